@@ -1,0 +1,1 @@
+"""The name gate: which names does a patch newly leave unresolved?"""

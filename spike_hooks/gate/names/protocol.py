@@ -1,0 +1,24 @@
+"""What a language's name checker offers."""
+
+from typing import NamedTuple, Protocol
+
+from spike_hooks.git.patch import Patch
+from spike_hooks.git.repo import Repo
+from spike_hooks.model import Finding, Removed
+from spike_hooks.policy import Policy
+
+
+class NameReport(NamedTuple):
+    findings: tuple[Finding, ...] = ()
+    removed: tuple[Removed, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
+class NameChecker(Protocol):
+    """Each checker is a module with these functions. None of them runs code that a judged tree supplies."""
+
+    def compare(self, patch: Patch, policy: Policy) -> NameReport:
+        """The names that are unresolved in `patch.tree` and were not in `patch.base`."""
+
+    def prepare(self, repo: Repo, tree: str, policy: Policy) -> None:
+        """Do now whatever is quick and makes a later comparison against `tree` quicker."""

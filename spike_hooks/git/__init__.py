@@ -1,0 +1,1 @@
+"""Access to git: objects and trees through plumbing, history and notes through GitPython."""

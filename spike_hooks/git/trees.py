@@ -1,0 +1,95 @@
+"""Trees that no commit holds yet. Each is built in a scratch index, so the user's is never written."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from spike_hooks.errors import GitError, SpikeError
+from spike_hooks.git.repo import Entry, Repo, complaint, split_nul
+
+# A split index would leave a shared file in the git dir, and writing any index fires a hook.
+_PRIVATE_INDEX = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
+
+
+class Merge(NamedTuple):
+    tree: str
+    conflicts: tuple[str, ...]
+
+
+class _ScratchIndex(NamedTuple):
+    repo: Repo
+    path: Path
+
+    def git(self, *arguments: str, stdin: bytes = b"") -> str:
+        done = self.repo.attempt(*_PRIVATE_INDEX, *arguments, stdin=stdin, extra_env={"GIT_INDEX_FILE": str(self.path)})
+        if b"unmerged" in done.stderr:
+            raise SpikeError("the index has unmerged paths; resolve them and `git add` them first")
+        if done.returncode:
+            raise GitError(f"git {arguments[0]} failed: {complaint(done.stderr)}")
+        return done.stdout.decode(errors="replace").strip()
+
+    def copy_users_index(self) -> None:
+        if not self.repo.has_worktree:
+            raise SpikeError("this needs a working tree; run it inside one, or name a commit")
+        # During `commit -a` and `commit PATH` git points hooks at the index being committed.
+        source = Path(self.repo.environment.get("GIT_INDEX_FILE") or self.repo.git_dir / "index")
+        with suppress(FileNotFoundError):
+            stamp = source.stat()
+            self.path.write_bytes(source.read_bytes())
+            # Git distrusts cached file stats that are as new as the index, so the copy keeps its age.
+            os.utime(self.path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+
+
+@contextmanager
+def _scratch_index(repo: Repo) -> Iterator[_ScratchIndex]:
+    path = repo.git_dir / f"spike-index-{os.urandom(6).hex()}"
+    try:
+        yield _ScratchIndex(repo, path)
+    finally:
+        with suppress(OSError):
+            path.unlink()
+
+
+def staged_tree(repo: Repo) -> str:
+    """The tree that the commit under way, or the next one, would have."""
+    with _scratch_index(repo) as index:
+        index.copy_users_index()
+        return index.git("write-tree")
+
+
+def working_tree(repo: Repo) -> str:
+    """The files as they are on disk: staged, unstaged and untracked, but not ignored."""
+    with _scratch_index(repo) as index:
+        index.copy_users_index()
+        index.git("add", "--all", "--ignore-errors")
+        return index.git("write-tree")
+
+
+def overlay(repo: Repo, tree: str, replacements: Mapping[str, Entry | None]) -> str:
+    """`tree` with some paths replaced; None deletes one."""
+    absent = Entry("0", "0" * len(tree))
+    # Deletions go first, so that a file can take the place of a folder.
+    ordered = sorted(replacements.items(), key=lambda item: item[1] is not None)
+    records = "".join(f"{(entry or absent).mode} {(entry or absent).oid}\t{path}\0" for path, entry in ordered)
+    with _scratch_index(repo) as index:
+        index.git("read-tree", "--no-sparse-checkout", tree)
+        index.git("update-index", "-z", "--add", "--replace", "--index-info", stdin=os.fsencode(records))
+        return index.git("write-tree")
+
+
+def write_blob(repo: Repo, content: bytes) -> str:
+    return repo.text("hash-object", "-w", "--stdin", stdin=content)
+
+
+def merge(repo: Repo, ours: str, theirs: str) -> Merge:
+    """Git's own merge of two commits. Conflicted files hold their markers."""
+    options = ("--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
+    done = repo.attempt("merge-tree", *options, ours, theirs)
+    if done.returncode == 129:
+        raise SpikeError("judging a merge needs git 2.38 or newer; upgrade git")
+    if done.returncode > 1 or not done.stdout:
+        raise GitError(f"git merge-tree failed: {complaint(done.stderr)}")
+    tree, *conflicts = split_nul(done.stdout)
+    return Merge(tree, tuple(dict.fromkeys(filter(None, conflicts))))

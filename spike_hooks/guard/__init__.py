@@ -1,0 +1,1 @@
+"""The revert guard: do the tests fail without the fix?"""

@@ -1,0 +1,46 @@
+"""How this installation is started, by us and by the user."""
+
+import os
+import sys
+from collections.abc import Mapping
+
+# The flags keep the project's files and PYTHONPATH from shadowing our modules.
+OWN_ARGV = (sys.executable, "-P", "-E", "-m", "spike_hooks")
+
+
+def under_framework() -> bool:
+    """Whether pre-commit or prek started us, and so may be holding the user's unstaged edits."""
+    return os.environ.get("PRE_COMMIT") == "1"
+
+
+def users_environment() -> dict[str, str]:
+    """Our environment, less the venv that pre-commit or prek put in front of the user's own."""
+    environment = dict(os.environ)
+    venv = environment.get("VIRTUAL_ENV")
+    if under_framework() and venv and _is_framework_venv(venv):
+        del environment["VIRTUAL_ENV"]
+        hook_bin = os.path.join(venv, "bin")
+        folders = environment.get("PATH", "").split(os.pathsep)
+        environment["PATH"] = os.pathsep.join(folder for folder in folders if folder != hook_bin)
+    return environment
+
+
+def _is_framework_venv(venv: str) -> bool:
+    # A `language: system` hook can run from the user's own activated venv, which must stay.
+    is_ours = os.path.realpath(venv) == os.path.realpath(sys.prefix)
+    return is_ours and os.path.basename(venv).startswith(("py_env-", "python-"))
+
+
+def suggest(arguments: str, environment: Mapping[str, str] | None = None) -> str:
+    """A spike-hooks command line that works when typed into the user's shell."""
+    import shlex
+    import shutil
+
+    script = os.path.join(os.path.dirname(sys.executable), "spike-hooks")
+    if shutil.which("spike-hooks", path=(environment or users_environment()).get("PATH", "")):
+        program = "spike-hooks"
+    elif os.access(script, os.X_OK):
+        program = shlex.quote(script)
+    else:
+        program = shlex.join(OWN_ARGV)
+    return f"{program} {arguments}"

@@ -1,0 +1,104 @@
+"""Results, as frozen data.
+
+They are named tuples because importing `dataclasses` costs a tenth of the gate's whole budget.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+SCHEMA = 1
+
+Verdict = Literal["accepted", "weak", "unguarded", "failed", "killed", "skipped", "inconclusive"]
+GOOD_VERDICTS = ("accepted", "skipped")
+
+FlagKind = Literal[
+    "test-deleted",
+    "test-skipped",
+    "assertion-removed",
+    "expectation-rewritten",
+    "dependency-added",
+    "network-call",
+    "suppression-added",
+    "gate-bypassed",
+    "sealed",
+]
+
+Json = dict[str, Any]
+
+# Told in a few words what a slow job is about to do.
+Progress = Callable[[str], None]
+
+
+def silent(_step: str) -> None:
+    """The `Progress` of a job that nobody watches."""
+
+
+class Finding(NamedTuple):
+    """One reason to kill. `message` says where things stand and, where it helps, what to do."""
+
+    check: Literal["names", "harness", "snapshot"]
+    rule: str
+    path: str
+    line: int
+    name: str
+    message: str
+
+
+class Removed(NamedTuple):
+    """A definition that a patch took away."""
+
+    module: str
+    name: str
+
+
+class Flag(NamedTuple):
+    """Something that a reviewer should look at. It changes no verdict."""
+
+    kind: FlagKind
+    path: str
+    detail: str
+
+
+class Hunk(NamedTuple):
+    """One source hunk; `line` is its first line in the patched file."""
+
+    path: str
+    line: int
+    status: Literal["guarded", "unguarded", "unknown"]
+
+
+class GateResult(NamedTuple):
+    base: str | None
+    tree: str
+    findings: tuple[Finding, ...] = ()
+    removed: tuple[Removed, ...] = ()
+    notices: tuple[str, ...] = ()
+    # Paths whose harness change ships only under a seal, or only because it adopts spike-hooks.
+    sealed: tuple[str, ...] = ()
+    adopted: tuple[str, ...] = ()
+
+    @property
+    def killed(self) -> bool:
+        return bool(self.findings)
+
+
+class GuardResult(NamedTuple):
+    verdict: Verdict
+    reason: str
+    test: str = ""
+    test_rc: int | None = None
+    guard_rc: int | None = None
+    fail_to_pass: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
+    hunks: tuple[Hunk, ...] | None = None
+
+
+def to_json(value: Any) -> Any:
+    """Turn nested results into what `json.dumps` writes as objects and arrays."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: to_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json(item) for item in value]
+    return value

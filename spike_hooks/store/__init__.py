@@ -1,0 +1,1 @@
+"""What is kept in the git dir: snapshot, ledger, queue and caches."""

@@ -1,0 +1,46 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from workspace import PROJECT, Workspace
+
+TOOLS = Path(__file__).parent.parent / ".tools"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def isolated_environment(tmp_path_factory):
+    """Shut out the developer's git settings, and put this venv and the CI tools first on PATH."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if (
+                name.startswith(("GIT_", "SPIKE_", "PRE_COMMIT", "PYTEST_XDIST", "GITHUB_"))
+                and name != "GIT_SSL_CAINFO"
+            ):
+                patch.delenv(name)
+        folders = [Path(sys.executable).parent, TOOLS / "bin", os.environ["PATH"]]
+        patch.setenv("PATH", os.pathsep.join(map(str, folders)))
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        patch.setenv("GIT_EDITOR", "true")
+        for role in ("AUTHOR", "COMMITTER"):
+            patch.setenv(f"GIT_{role}_NAME", "Test")
+            patch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+        patch.setenv("PRE_COMMIT_HOME", str(tmp_path_factory.mktemp("pre-commit-home")))
+        patch.setenv("PREK_HOME", str(tmp_path_factory.mktemp("prek-home")))
+        # Without bytecode, each of the thousands of processes below would compile its imports again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """An empty repository."""
+    return Workspace.create(tmp_path / "repo")
+
+
+@pytest.fixture
+def project(workspace):
+    """A small Python project with one commit, and no hooks."""
+    workspace.commit(PROJECT)
+    return workspace

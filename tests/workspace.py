@@ -1,0 +1,104 @@
+"""A real repository in a temporary folder, driven through git and the command line."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from textwrap import dedent
+
+from spike_hooks.git.patch import Patch
+from spike_hooks.git.repo import Repo
+
+PRICING = "def total(price, discount):\n    return price - discount\n"
+FIXED_PRICING = "def total(price, discount):\n    return max(price - discount, 0)\n"
+PROJECT = {
+    ".gitignore": "__pycache__/\n",
+    "app/__init__.py": "",
+    "app/pricing.py": PRICING,
+    "app/tax.py": "def apply_tax(net):\n    return net * 1.1\n",
+    "app/legacy.py": "from app.tax import apply_tax\n\nTOTAL = apply_tax(1)\n",
+    "harness/limits.txt": "".join(f"limit {number}\n" for number in range(12)),
+    "tests/test_pricing.py": "from app.pricing import total\n\n\ndef test_total():\n    assert total(10, 3) == 7\n",
+}
+# Patches to PROJECT.
+PROVING_TEST = {
+    "tests/test_floor.py": "from app.pricing import total\n\n\ndef test_floor():\n    assert total(5, 8) == 0\n"
+}
+PROVEN_FIX = {"app/pricing.py": FIXED_PRICING, **PROVING_TEST}
+UNPROVEN_FIX = {"app/pricing.py": FIXED_PRICING}
+DANGLING = {"app/tax.py": "RATE = 1.1\n"}
+
+
+class Workspace:
+    def __init__(self, root: Path):
+        self.root = root
+
+    @classmethod
+    def create(cls, root, *init_options):
+        root.mkdir(parents=True)
+        workspace = cls(root)
+        workspace.git("init", "-q", "-b", "main", *init_options)
+        return workspace
+
+    def run(self, *command, env=None, stdin="", timeout=300):
+        return subprocess.run(
+            [str(part) for part in command],
+            cwd=self.root,
+            env=os.environ | (env or {}),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+        )
+
+    def git(self, *arguments, env=None):
+        done = self.run("git", *arguments, env=env)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout.strip()
+
+    def spike(self, *arguments, **options):
+        done = self.run("spike-hooks", *arguments, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        done = self.spike(*arguments, "--json", **options)
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+    def write(self, files):
+        """Text is dedented, bytes are written as they are, and None deletes."""
+        for name, content in files.items():
+            path = self.root / name
+            if content is None:
+                path.unlink()
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+
+    def stage(self, files):
+        self.write(files)
+        self.git("add", "-A")
+
+    def try_commit(self, files, *options, env=None):
+        self.stage(files)
+        return self.run("git", "commit", "-q", "--allow-empty", "-m", "change", *options, env=env)
+
+    def commit(self, files, *options, env=None):
+        done = self.try_commit(files, *options, env=env)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return self.head()
+
+    def head(self):
+        return self.git("rev-parse", "HEAD")
+
+    def receipts(self):
+        return [json.loads(line) for line in self.spike("log", "--wait", "--json").stdout.splitlines()]
+
+    def repo(self):
+        return Repo.discover(self.root)
+
+    def patch(self, base="HEAD^", head="HEAD"):
+        repo = self.repo()
+        return Patch(repo, repo.tree_of(base), repo.tree_of(head))
