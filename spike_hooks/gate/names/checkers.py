@@ -78,4 +78,6 @@ def check_names(patches: Sequence[Patch], policy: Policy) -> NameReport:
 def prepare_names(repo: Repo, tree: str, policy: Policy) -> None:
     # The compilers take seconds, which a checkout should not wait for; their answers are cached on first use.
     if "python" in _enabled(policy):
-        _python().prepare(repo, tree, policy)
+        from spike_hooks.gate.names.python import checker
+
+        checker.prepare(repo, tree, policy)

@@ -3,7 +3,6 @@
 from typing import NamedTuple, Protocol
 
 from spike_hooks.git.patch import Patch
-from spike_hooks.git.repo import Repo
 from spike_hooks.model import Finding, Removed
 from spike_hooks.policy import Policy
 
@@ -15,10 +14,7 @@ class NameReport(NamedTuple):
 
 
 class NameChecker(Protocol):
-    """Each checker is a module with these functions. None of them runs code that a judged tree supplies."""
+    """Each checker is a module with this function. None of them runs code that a judged tree supplies."""
 
     def compare(self, patch: Patch, policy: Policy) -> NameReport:
         """The names that are unresolved in `patch.tree` and were not in `patch.base`."""
-
-    def prepare(self, repo: Repo, tree: str, policy: Policy) -> None:
-        """Do now whatever is quick and makes a later comparison against `tree` quicker."""

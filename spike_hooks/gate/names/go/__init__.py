@@ -1,0 +1,1 @@
+"""Unresolved names in Go, as its compiler reports them."""

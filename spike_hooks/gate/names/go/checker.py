@@ -1,0 +1,9 @@
+"""The name checker for Go."""
+
+from spike_hooks.gate.names.protocol import NameReport
+from spike_hooks.git.patch import Patch
+from spike_hooks.policy import Policy
+
+
+def compare(patch: Patch, policy: Policy) -> NameReport:
+    return NameReport()

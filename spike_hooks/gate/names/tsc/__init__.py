@@ -1,0 +1,1 @@
+"""Unresolved names in TypeScript, as its compiler reports them."""
