@@ -1,0 +1,252 @@
+"""Follows the test command through the scripts, Makefiles and tasks that it runs.
+
+A command that runs none of them is settled from its words, without a call to git.
+"""
+
+import posixpath
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from spike_hooks.gate.harness import programs
+from spike_hooks.gate.harness.pieces import UNREADABLE, Pieces, as_text, dig, ini_sections
+from spike_hooks.gate.harness.shell import commands, join, operands, option_values
+from spike_hooks.git.files import TreeFiles
+from spike_hooks.git.repo import SYMLINK_MODE
+
+if TYPE_CHECKING:
+    from spike_hooks.gate.harness.tasks import Task
+
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_MAKE_VALUE_OPTIONS = {"-C", "--directory", "-f", "--file", "--makefile", "-I", "-o", "-W"}
+# Task runners whose file is referee as a whole, with the option that names another file.
+_TASK_FILES = {
+    "nox": (("noxfile.py",), ("-f", "--noxfile")),
+    "just": (("justfile", "Justfile", ".justfile"), ("-f", "--justfile")),
+    "task": (("Taskfile.yml", "Taskfile.yaml"), ("-t", "--taskfile")),
+    "invoke": (("tasks.py",), ()),
+}
+_PYPROJECT_RUNNERS = ("pdm", "hatch", "rye", "poe", "pixi")
+_WORKSPACE_RUNNERS = ("turbo", "lerna", "nx")
+_INSTALLED_FOLDERS = {"node_modules", ".venv", "venv", ".tox"}
+_COMPARERS = {"diff", "cmp", "grep"}
+_MOST_DEPTH = 12
+
+
+class Reach(NamedTuple):
+    """What the test command brings into play, by path from the root."""
+
+    scripts: set[str]
+    tasks: dict[str, Pieces]
+    pytest_folders: set[str]  # where pytest looks for its settings
+    pytest_configs: set[str]
+    js_folders: set[str]
+    js_configs: set[str]
+    runs_workspaces: bool = False
+
+
+def find_reach(files: TreeFiles, test: str) -> Reach:
+    walk = _Walk(files)
+    walk.shell(test, "")
+    return walk.reach
+
+
+class _Walk:
+    """Each step returns whether it leads to a test runner."""
+
+    def __init__(self, files: TreeFiles) -> None:
+        self._files = files
+        self._results: dict[object, bool] = {}
+        self._depth = 0
+        self.reach = Reach(set(), {}, {"", "tests", "test"}, set(), {""}, set())
+
+    def shell(self, text: str, folder: str, script: str = "") -> bool:
+        found = list(commands(text, folder, script))
+        # A program whose output the command compares is the one under test.
+        is_direct = not self._depth and _COMPARERS.isdisjoint(words[0] for _, words in found)
+        return self._once(
+            (text, folder),
+            lambda: max((self._command(where, words, is_direct) for where, words in found), default=False),
+        )
+
+    def _once(self, key: object, step: Callable[[], bool]) -> bool:
+        """Scripts can call each other in circles."""
+        if key not in self._results and self._depth < _MOST_DEPTH:
+            self._results[key] = False
+            self._depth += 1
+            self._results[key] = step()
+            self._depth -= 1
+        return self._results.get(key, False)
+
+    def _command(self, folder: str, words: list[str], is_direct: bool) -> bool:
+        if words[0] in (".", "source") and words[1:]:
+            return self._script(folder, words[1], is_direct=True)
+        if "/" in words[0] and _INSTALLED_FOLDERS.isdisjoint(words[0].split("/")):
+            if self._script(folder, words[0], is_direct):
+                return True
+        elif words[0].endswith(".py"):  # after `uv run`
+            return self._script(folder, words[0], is_direct)
+        if programs.is_test_runner(words):
+            self._runner(folder, words)
+            return True
+        if call := programs.package_script(folder, words):
+            return self._package_script(call, words)
+        if run := programs.interpreted(words):
+            return self._interpreted(folder, run, is_direct)
+        return self._task_runner(folder, words, is_direct)
+
+    def _interpreted(self, folder: str, run: programs.Interpreted, is_direct: bool) -> bool:
+        if run.kind == "shell text":
+            self._depth -= 1  # quoting a command does not make it a called one
+            leads = self.shell(run.target, folder)
+            self._depth += 1
+            return leads
+        if run.kind == "file":
+            if "node_modules" in run.target:
+                name = posixpath.splitext(posixpath.basename(run.target))[0]
+                return self._command(folder, [name, *run.arguments], is_direct)
+            return self._script(folder, run.target, is_direct)
+        stem = run.target.replace(".", "/")
+        paths = [join(root, stem + end) for root in (folder, join(folder, "src")) for end in (".py", "/__main__.py")]
+        words = [run.target, *run.arguments]
+        if programs.is_test_runner(words) or run.target in ("coverage", "tox", "nox"):
+            # Installed, unless a module of the same name stands in for it.
+            self.reach.scripts.update([*paths, join(folder, f"{stem}/__init__.py")])
+            return self._command(folder, words, is_direct)
+        return any(self._file(path, folder, is_direct) for path in self._files.find(paths))
+
+    def _runner(self, folder: str, words: list[str]) -> None:
+        program = posixpath.basename(words[0])
+        if program in programs.PYTEST:
+            self.reach.pytest_configs.update(join(folder, at) for at in option_values(words, "-c", "--config-file"))
+            for argument in [".", *operands(words[1:], {"-c", "--ignore", "--deselect", "--cov", "-k", "-m", "-p"})]:
+                parts = join(folder, argument.partition("::")[0]).split("/")
+                self.reach.pytest_folders.update("/".join(parts[: end + 1]) for end in range(len(parts)))
+        elif program in programs.JS_RUNNERS:
+            self.reach.js_configs.update(join(folder, at) for at in option_values(words, "-c", "--config"))
+            self.reach.js_folders.update(join(folder, at) for at in [".", *option_values(words, "--root")])
+            from spike_hooks.gate.harness.scripts import lists_projects
+
+            if lists_projects(self._files, folder):
+                self.reach = self.reach._replace(runs_workspaces=True)
+
+    def _script(self, folder: str, word: str, is_direct: bool) -> bool:
+        return self._file(join(folder, word), folder, is_direct)
+
+    def _file(self, path: str, folder: str, is_direct: bool | None) -> bool:
+        """`is_direct` is None for a file that a script only mentions."""
+        from spike_hooks.gate.harness import scripts
+
+        entry = self._files.find([path]).get(path)
+        if entry is None:
+            return False
+        text = self._text(path)
+        if entry.mode == SYMLINK_MODE:
+            target = join(posixpath.dirname(path), text)
+            leads = self._once(path, lambda: self._file(target, folder, is_direct))
+        elif scripts.holds_tests(path, text):
+            return False
+        elif scripts.is_shell(path, text):
+            leads = self.shell(text, folder, path)
+        else:
+            named = scripts.named_files(path, text, folder)
+            leads = self._once(path, lambda: sum(self._file(at, folder, None) for at in self._files.find(named)) > 0)
+            leads = leads or scripts.starts_runner(text)
+        if scripts.is_referee(path, leads, is_direct):
+            self.reach.scripts.add(path)
+        return leads
+
+    def _text(self, path: str) -> str:
+        return as_text(self._files.read(path) or b"")
+
+    def _task_runner(self, folder: str, words: list[str], is_direct: bool) -> bool:
+        program = programs.program_name(words[0])
+        if program in ("make", "gmake"):
+            return self._make(folder, words[1:])
+        if program == "tox":
+            return self._tox(folder, words[1:])
+        if program in _PYPROJECT_RUNNERS:
+            return self._pyproject_task(folder, program, words[1:], is_direct)
+        if program in _TASK_FILES:
+            names, options = _TASK_FILES[program]
+            self.reach.scripts.update(join(folder, name) for name in option_values(words, *options) or names)
+        elif program in _WORKSPACE_RUNNERS:
+            self.reach = self.reach._replace(runs_workspaces=True)
+        return program in (*_TASK_FILES, *_WORKSPACE_RUNNERS)
+
+    def _make(self, folder: str, arguments: list[str]) -> bool:
+        from spike_hooks.gate.harness.makefiles import Makefile
+
+        for step in option_values(arguments, "-C", "--directory"):
+            folder = join(folder, step)
+        paths = [join(folder, name) for name in option_values(arguments, "-f", "--file", "--makefile")]
+        paths = paths or list(self._files.find(join(folder, name) for name in _MAKEFILES))[:1]
+        makefile = Makefile()
+        for path in paths:  # grows as includes are found
+            text = self._text(path)
+            if any(entry.mode == SYMLINK_MODE for entry in self._files.find([path]).values()):
+                named = [join(posixpath.dirname(path), text)]
+            else:
+                named = [join(folder, name) for name in makefile.read(text)]
+            paths += [name for name in named if name not in paths]
+        self.reach.scripts.update(paths)
+        goals = [word for word in operands(arguments, _MAKE_VALUE_OPTIONS) if "=" not in word and not word.isdigit()]
+        return self._lines(makefile.commands(goals), folder)
+
+    def _lines(self, lines: list[str], folder: str) -> bool:
+        return sum(self.shell(line, folder) for line in lines) > 0
+
+    def _task(self, path: str, folder: str, read: Callable[[str], "Task"]) -> bool | None:
+        """Follow the task that `read` finds in a settings file; None if it finds none."""
+        with suppress(*UNREADABLE):
+            task = read(self._text(path))
+            if task.pieces:
+                self.reach.tasks.setdefault(path, {}).update(task.pieces)
+                return self._lines(task.lines, folder)
+        return None
+
+    def _package_script(self, call: programs.PackageScript, words: list[str]) -> bool:
+        import json
+
+        from spike_hooks.gate.harness.tasks import package_scripts
+
+        self.reach.js_folders.add(call.folder)
+        if call.in_workspaces:
+            self.reach = self.reach._replace(runs_workspaces=True)
+            return True
+        path = join(call.folder, "package.json")
+        leads = self._task(path, call.folder, lambda text: package_scripts(json.loads(text), call.name))
+        if leads is None and call.name in programs.JS_RUNNERS:  # `yarn jest` runs the installed program
+            return self._command(call.folder, words[words.index(call.name) :], is_direct=False)
+        return bool(leads)
+
+    def _pyproject_task(self, folder: str, tool: str, arguments: list[str], is_direct: bool) -> bool:
+        import tomllib
+
+        from spike_hooks.gate.harness.tasks import pyproject_task
+
+        words = arguments[1:] if arguments[:1] == ["run"] else arguments
+        if not words:
+            return False
+        path = join(folder, "pyproject.toml")
+        leads = self._task(path, folder, lambda text: pyproject_task(tomllib.loads(text), tool, words[0]))
+        return self._command(folder, words, is_direct) if leads is None else leads
+
+    def _tox(self, folder: str, arguments: list[str]) -> bool:
+        import tomllib
+
+        from spike_hooks.gate.harness.tasks import tox_sections, tox_task
+
+        def read(name: str, text: str) -> "Task":
+            if not name.endswith(".toml"):
+                return tox_task(ini_sections(text), environments)
+            table = dig(tomllib.loads(text), "tool", "tox") if name == "pyproject.toml" else tomllib.loads(text)
+            if legacy := dig(table, "legacy_tox_ini"):
+                return read("tox.ini", legacy)
+            return tox_task(tox_sections(table), environments)
+
+        environments = option_values(arguments, "-e")
+        for name in option_values(arguments, "-c", "--conf") or ("tox.ini", "setup.cfg", "pyproject.toml", "tox.toml"):
+            self._task(join(folder, name), folder, partial(read, name))
+        return True

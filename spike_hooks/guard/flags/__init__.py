@@ -1,0 +1,1 @@
+"""Flags that can be read off a patch, without running anything."""
