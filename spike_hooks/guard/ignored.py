@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spike_hooks.git.repo import Repo, split_nul
-from spike_hooks.guard.checkout import users_trees
+from spike_hooks.guard.checkout import remove_folder, users_trees
 
 NODE_MODULES = "node_modules"
 # Build products that sit among the source: generated modules, extensions, catalogues and package metadata.
 _BUILT = (
-    r"[^/]*_version\.py|.*/(_*version_*\.py|\w+_pb2\w*\.py|[^/]*\.pb\.go)"
+    r"[^/]*_version\.py|.*/(_*version_*\.py|\w+_pb2\w*\.py)"
+    r"|.*\.(go|[cm]?ts|tsx)|(.*/)?(go\.work|gen/|generated/|__generated__/)"
     r"|.*\.(so|dylib|mo|egg-info/)|\.python-version|\.tool-versions"
 )
 _CACHES = (".cache", ".vite", ".vite-temp", ".vitest", "__pycache__")
@@ -73,6 +74,14 @@ def bring(items: Iterable[Ignored], checkout: Path, read_only: bool = False) -> 
         if target.parent.is_dir() or not (re.fullmatch(_BUILT, path) or target.name == NODE_MODULES):
             target.parent.mkdir(parents=True, exist_ok=True)
             _Copier(home, checkout, read_only).copy(source, target)
+
+
+def drop_caches(items: Iterable[Ignored], checkout: Path) -> None:
+    """Remove what tools have cached among the packages that were brought into a checkout."""
+    for item in items:
+        if item.path.endswith(NODE_MODULES) and (checkout / item.path).resolve().is_relative_to(checkout):
+            for cache in _CACHES:
+                remove_folder(checkout / item.path / cache)
 
 
 class _Copier(NamedTuple):

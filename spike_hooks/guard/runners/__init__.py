@@ -1,0 +1,1 @@
+"""Test runners: how to get per-test results out of a command."""
