@@ -1,0 +1,1 @@
+"""What the checkers that ask a compiler have in common."""
