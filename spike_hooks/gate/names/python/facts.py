@@ -1,0 +1,113 @@
+"""What one file defines and what it needs, independent of every other file, so that it can be cached by blob id."""
+
+import marshal
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+MAX_SOURCE_BYTES = 2 * 1024 * 1024
+
+# A module as an import spells it ("..text"; "" for the file itself), then attributes of it.
+Link = tuple[str, tuple[str, ...]]
+# What a name stands for: something defined elsewhere, the qualified name of a class here, or None for any other value.
+Meaning = Link | str | None
+
+Kind = Literal[
+    "import",  # import a.b, from a import b, import_module("a.b")
+    "star",  # from a import *
+    "attribute",  # a chain of attributes on a module or a class
+    "dotted",  # "a.b.c" in a string, where each part is a module or an attribute
+    "export",  # an entry of __all__
+    "global",  # a bare name that the file does not bind
+    "unbound",  # a bare name that the file binds, but never on a path to this use
+    "self",  # self.x or cls.x; `module` holds the class's qualified name
+    "super",  # super().x, likewise
+]
+
+# Flags of a reference. They are plain integers because they are stored, and tested in hot loops.
+MAY_LACK_MODULE = 1
+MAY_LACK_IMPORT = 2
+MAY_LACK_ATTRIBUTE = 4
+MAY_LACK_GLOBAL = 8
+CONDITIONAL = 16  # under a test of the version or the platform
+TYPING = 32  # never evaluated at run time
+TENTATIVE = 64  # may be no reference at all, so it counts only if it resolved before the patch
+EAGER_ANNOTATION = 128  # evaluated on the spot, until Python 3.14
+MOCKED = 256  # mock.patch lets a builtin be patched on any module
+SUPPRESSED = 512  # by a noqa comment
+
+# Ways in which a module makes names, or finds modules, at run time.
+SERVES_ATTRIBUTES = 1  # it answers lookups from outside
+WRITES_GLOBALS = 2  # it binds names that its source does not show
+SERVES_MODULES = 4  # it makes submodules that no file backs
+MAKES_NAMES = SERVES_ATTRIBUTES | WRITES_GLOBALS | SERVES_MODULES
+EDITS_SYS_PATH = 8
+RUNS_AS_SCRIPT = 16  # so its own folder may be on sys.path
+
+
+class Ref(NamedTuple):
+    """A place that needs a name to exist."""
+
+    kind: Kind
+    module: str
+    attrs: tuple[str, ...]
+    imported: int  # how many of `attrs` an import statement supplied; that import answers for them
+    flags: int
+    line: int
+    scope: str
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """What stays the same when the reference moves within its file."""
+        return self[:5]
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """Every name that the reference spells, in order."""
+        module = "" if self.kind in ("self", "super", "unbound") else self.module.lstrip(".")
+        return (*module.split("."), *self.attrs) if module else self.attrs
+
+
+class ClassFacts(NamedTuple):
+    bases: tuple[Link | None, ...]  # None: a base that is computed
+    members: Mapping[str, Meaning]  # with what its methods store on self and cls
+    is_open: bool  # it may have members that its source does not show
+
+
+class Problem(NamedTuple):
+    """Why a file gave no facts."""
+
+    is_syntax: bool  # otherwise it is past a limit
+    line: int
+    message: str
+
+
+class Facts(NamedTuple):
+    names: Mapping[str, Meaning] = {}  # bound at the top level
+    unexported: frozenset[str] = frozenset()  # those bound only for type checkers, or only when run as a script
+    exports: tuple[str, ...] | None = None  # __all__
+    has_computed_exports: bool = False
+    stars: tuple[str, ...] = ()
+    classes: Mapping[str, ClassFacts] = {}
+    refs: tuple[Ref, ...] = ()
+    stores: frozenset[tuple[Link | None, str]] = frozenset()  # attributes that it sets on other objects; "*": any
+    registers: frozenset[str] = frozenset()  # module and task names that it makes known by a string
+    local_names: Mapping[str, str] = {}  # of each function and class, with spaces between
+    dynamics: int = 0
+    problem: Problem | None = None
+
+
+def dump(facts: Facts) -> bytes:
+    fields = facts._asdict() | {
+        "classes": {name: tuple(found) for name, found in facts.classes.items()},
+        "refs": [tuple(ref) for ref in facts.refs],
+        "problem": facts.problem and tuple(facts.problem),
+    }
+    return marshal.dumps(fields)
+
+
+def load(stored: bytes) -> Facts:
+    fields = marshal.loads(stored)
+    fields["classes"] = {name: ClassFacts._make(found) for name, found in fields["classes"].items()}
+    fields["refs"] = tuple(map(Ref._make, fields["refs"]))
+    fields["problem"] = fields["problem"] and Problem._make(fields["problem"])
+    return Facts(**fields)

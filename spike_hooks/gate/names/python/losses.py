@@ -1,0 +1,143 @@
+"""What a patch takes away, and so which references elsewhere are worth a second look."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from spike_hooks.gate.names.python import facts as model
+from spike_hooks.gate.names.python import paths
+from spike_hooks.gate.names.python.resolving.resolver import Resolver
+from spike_hooks.gate.names.python.resolving.targets import Class, Missing, Module, Outcome, Standard, Vague
+from spike_hooks.gate.names.python.search.index import WordIndex
+
+
+class Loss(NamedTuple):
+    name: str | None  # None: a module that could have any name no longer can
+    owner: str  # the last part of its module's or class's name; "" if any file may refer to it
+    is_member: bool = False
+
+
+def _short_name(owner: Module | Class) -> str:
+    if isinstance(owner, Class):
+        return owner.name.rpartition(".")[2]
+    return paths.module_name(owner.source) if owner.source else paths.base_name("".join(owner.folders[:1]))
+
+
+def _names(resolver: Resolver, owner: Module | Class) -> tuple[set[str], bool]:
+    """Every name that a module or class may offer, and whether it may have yet others."""
+    names: set[str] = set()
+    if isinstance(owner, Class):
+        for one in resolver.lineage(owner):
+            facts = resolver.tree.facts(one.path).classes.get(one.name) if isinstance(one, Class) else None
+            names.update(facts.members if facts else ())
+        return names, False
+    is_open = False
+    sources: list[Outcome] = [owner]
+    for source in sources:
+        if isinstance(source, Module):
+            module = resolver.tree.facts(source.source)
+            names.update(module.names, module.exports or (), resolver.tree.facts(f"{source.source}i").names)
+            names.update(paths.stem(name) for folder in source.folders for name in resolver.tree.folder(folder))
+            is_open |= bool(source.is_opaque or module.problem or module.dynamics & model.MAKES_NAMES)
+            sources += [one for one in resolver.star_sources(source) if one not in sources]
+        else:
+            exports = resolver.oracle.exports(".".join(source.parts)) if isinstance(source, Standard) else None
+            names.update(exports or ())
+            is_open |= exports is None
+    return names, is_open
+
+
+class LossFinder:
+    def __init__(self, old: Resolver, new: Resolver) -> None:
+        self._old = old
+        self._new = new
+        self._compared: set[tuple[Outcome | None, Outcome | None]] = set()
+        self.losses: set[Loss] = set()
+
+    def file_changed(self, old_path: str, new_path: str) -> None:
+        before, after = self._old.tree.facts(old_path), self._new.tree.facts(new_path)
+        old_module, new_module = self._old.layout.module_of(old_path), self._new.layout.module_of(new_path)
+        if before.stars != after.stars or after.problem or before.problem or old_path != new_path:
+            self._compare(old_module, new_module)
+        else:
+            changed = {name for name, meaning in before.names.items() if after.names.get(name, "") != meaning}
+            self._compare_names(old_module, new_module, changed | (after.unexported - before.unexported))
+        owner = paths.module_name(old_path)
+        if (before.exports, before.has_computed_exports) != (after.exports, after.has_computed_exports):
+            names, is_open = _names(self._old, old_module)
+            self.losses.update(Loss(name, owner) for name in names.difference(after.exports or ()))
+            self.losses.update([Loss(None, owner)] if is_open else ())
+        if before.dynamics & ~after.dynamics & model.MAKES_NAMES:
+            self.losses.add(Loss(None, owner))
+        for name, found in before.classes.items():
+            if name in after.classes and (after.classes[name] != found or old_path != new_path):
+                self._compare(Class(old_path, name), Class(new_path, name))
+
+    def file_added_or_deleted(self, path: str) -> None:
+        """A file can make or unmake its own module, and each package around it."""
+        name = re.sub(r"\.proto$", "_pb2", paths.base_name(path)).partition(".")[0]
+        for folder in paths.ancestors(path):
+            before, after = self._old.layout.child((folder,), name), self._new.layout.child((folder,), name)
+            if before != after or name.endswith("_pb2"):
+                self._module_changed(folder, name, before, after)
+            name = paths.base_name(folder)
+
+    def _module_changed(self, folder: str, name: str, before: Module | None, after: Module | None) -> None:
+        importer = paths.join(folder, "<any>.py")
+        if after is None:
+            self.losses.add(Loss(name, ""))
+            self._compare(before, self._new.layout.top(name, importer))
+        elif before is None:  # it may shadow a module that is further away
+            self._compare(self._old.layout.top(name, importer), self._new.layout.top(name, importer))
+        else:
+            self._compare(before, after)
+
+    def _compare(self, before: Outcome | None, after: Outcome | None) -> None:
+        """Two things that go by the same name."""
+        if not isinstance(before, Module | Class) or not isinstance(after, Module | Class | Standard):
+            return
+        if (before, after) in self._compared:
+            return
+        self._compared.add((before, after))
+        names, was_open = _names(self._old, before)
+        if isinstance(after, Standard):
+            self.losses.update(Loss(name, _short_name(before), isinstance(before, Class)) for name in names)
+            return
+        self._compare_names(before, after, names)
+        if was_open and not _names(self._new, after)[1]:
+            self.losses.add(Loss(None, _short_name(before)))
+
+    def _compare_names(self, before: Module | Class, after: Module | Class, names: Iterable[str]) -> None:
+        for name in names:
+            was, now = _lookup(self._old, before, name, model.TYPING), _lookup(self._new, after, name, 0)
+            # A module's own code sees less than its importers do, so a name that is now dynamic is lost to it.
+            if isinstance(now, Missing) or now is Vague.DYNAMIC:
+                self.losses.add(Loss(name, _short_name(before), isinstance(before, Class)))
+            elif was != now:
+                self._compare(was, now)
+
+
+def _lookup(resolver: Resolver, owner: Module | Class, name: str, flags: int) -> Outcome:
+    return resolver.member(owner, name) if isinstance(owner, Class) else resolver.attribute(owner, name, flags)
+
+
+def suspects(losses: Iterable[Loss], index: WordIndex) -> Iterator[tuple[str, str | None]]:
+    """Each file that may refer to a lost name, with that name; None if any of its references may."""
+    by_owner: dict[tuple[str, bool], list[str | None]] = {}
+    for loss in losses:
+        by_owner.setdefault((loss.owner, loss.is_member), []).append(loss.name)
+    for (owner, is_member), names in by_owner.items():
+        routes = index.passed_on_as(owner)
+        # A base class or a mixin can rely on a member of its subclass without naming it.
+        relatives = {path for name in index.derived_from(routes) for path in index.defining(name)} if is_member else ()
+        for name in names:
+            # `from . import name` mentions no module.
+            mentions = index.mentioning(name or "import")
+            found = {
+                path for path in mentions if not owner or path in relatives or not routes.isdisjoint(path.split("/"))
+            }
+            if name is None:
+                found.update(*map(index.mentioning, routes))
+            elif owner:
+                found |= index.mentioning(name, and_any_of=routes)
+            yield from ((path, name) for path in found)

@@ -1,0 +1,56 @@
+"""`self.x`, `cls.x` and `super().x`. They are faulted only where the patch removed `x` from a hierarchy seen whole."""
+
+import re
+from collections.abc import Callable
+
+from spike_hooks.gate.names.python.facts import Ref
+from spike_hooks.gate.names.python.resolving.resolver import Resolver
+from spike_hooks.gate.names.python.resolving.targets import Class, Missing, Outcome, exists
+from spike_hooks.gate.names.python.sides import Sides
+
+
+def _descendants(sides: Sides, ancestor: Class) -> list[Class]:
+    names = sides.index.passed_on_as(ancestor.name.rpartition(".")[2])
+    files = sorted({path for name in names for path in sides.index.defining(name)})
+    classes = (
+        Class(path, name)
+        for path in files
+        for name in sides.new.tree.facts(path).classes
+        if name.rpartition(".")[2] in names
+    )
+    return [one for one in classes if ancestor in sides.new.lineage(one)[1:]]
+
+
+def _is_instantiated(sides: Sides, one: Class) -> bool:
+    name = one.name.rpartition(".")[2]
+    call = re.compile(rf"(?<!class )\b{re.escape(name)}\(")
+    return any(call.search(sides.new.tree.text(path)) for path in sides.index.mentioning(name))
+
+
+def _hosts(sides: Sides, home: Class) -> list[Class]:
+    """The classes that `self` may be an instance of. One that is only ever subclassed may rely on its subclasses."""
+    family = [home, *_descendants(sides, home)]
+    parents = {base for one in family for base in sides.new.lineage(one)[1:]}
+    return [one for one in family if one not in parents or _is_instantiated(sides, one)]
+
+
+def _lookup(resolver: Resolver, host: Class, home: Class, ref: Ref) -> Outcome:
+    # super() passes over the class that calls it, and over everything derived from that.
+    return resolver.member(host, ref.attrs[0], beyond=home if ref.kind == "super" else None)
+
+
+def lost_member(sides: Sides, path: str, ref: Ref, old_path: Callable[[str], str]) -> Missing | None:
+    home = Class(path, ref.module)
+    old_home = home._replace(path=old_path(path))
+
+    def had(host: Class) -> bool:
+        bases = (base for base in sides.new.lineage(host) if isinstance(base, Class))
+        return any(exists(_lookup(sides.old, base._replace(path=old_path(base.path)), old_home, ref)) for base in bases)
+
+    if not isinstance(_lookup(sides.new, home, home, ref), Missing):
+        return None
+    for host in _hosts(sides, home):
+        found = _lookup(sides.new, host, home, ref)
+        if isinstance(found, Missing) and had(host):
+            return found
+    return None

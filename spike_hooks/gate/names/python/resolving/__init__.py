@@ -1,0 +1,1 @@
+"""Follows references through one tree."""

@@ -1,0 +1,1 @@
+"""Finds the files that may depend on a name, without parsing any."""

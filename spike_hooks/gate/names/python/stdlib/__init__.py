@@ -1,0 +1,1 @@
+"""What the standard library of the running Python defines."""
