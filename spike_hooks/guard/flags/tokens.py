@@ -60,6 +60,9 @@ class Code:
     def __getitem__(self, index: int) -> str:
         return self.tokens[index].text if 0 <= index < len(self.tokens) else ""
 
+    def line(self, index: int) -> int:
+        return self.tokens[index].line if 0 <= index < len(self.tokens) else 0
+
     def closer(self, index: int) -> int:
         """The index of the bracket that closes the one at `index`; `index` itself for any other token."""
         return self._closers.get(index, index)

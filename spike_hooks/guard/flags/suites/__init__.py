@@ -1,0 +1,1 @@
+"""Test files as units that can be compared, with one reader for each language."""
