@@ -50,7 +50,7 @@ class Comparison:
             if is_module and (old and old.is_file) != (new and new.is_file):
                 finder.file_added_or_deleted(path)
         found: dict[str, set[str | None]] = {path: {loss.name for loss in finder.losses} for path in self._changed}
-        for path, name in suspects(finder.losses, self._sides.index):
+        for path, name in suspects(finder.losses, self._sides.words):
             found.setdefault(path, set()).add(name)
         return found
 

@@ -30,7 +30,7 @@ def may_exist(sides: Sides, path: str, ref: Ref, missing: Missing) -> bool:
 def _files_with(sides: Sides, word: str, others: set[str], pattern: str) -> Iterator[str]:
     """The pattern spares parsing most of the files that have the words."""
     wanted = re.compile(pattern)
-    return (path for path in sorted(sides.index.mentioning(word, others)) if wanted.search(sides.new.tree.text(path)))
+    return (path for path in sorted(sides.words.mentioning(word, others)) if wanted.search(sides.new.tree.text(path)))
 
 
 def _is_builtins(owner: Link | None) -> bool:
@@ -57,11 +57,11 @@ def _is_set_from_outside(sides: Sides, missing: Missing) -> bool:
     owner = missing.owner
     if isinstance(owner, Class):
         family = [one for one in sides.new.lineage(owner) if isinstance(one, Class)]
-        routes = sides.index.passed_on_as(owner.name.rpartition(".")[2]) | {
+        routes = sides.words.passed_on_as(owner.name.rpartition(".")[2]) | {
             one.name.rpartition(".")[2] for one in family
         }
     elif isinstance(owner, Module):
-        routes = sides.index.passed_on_as(paths.module_name(owner.source))
+        routes = sides.words.passed_on_as(paths.module_name(owner.source))
     else:
         routes = {owner.parts[-1]} if owner else set()
     files = {*_files_with(sides, missing.name, routes, _store_pattern(missing.name))}
@@ -99,7 +99,7 @@ def _is_registered(sides: Sides, ref: Ref, missing: Missing) -> bool:
 def _is_generated(sides: Sides, path: str, missing: Missing) -> bool:
     name, tree = missing.name, sides.new.tree
     proto = re.sub(r"_pb2(_grpc)?$", "", name)
-    if proto != name and any(f"{proto}.proto" in tree.folder(folder) for folder in sides.index.holding(proto)):
+    if proto != name and any(f"{proto}.proto" in tree.folder(folder) for folder in sides.words.holding(proto)):
         return True
     folders = missing.owner.folders if isinstance(missing.owner, Module) else paths.ancestors(path)
     locations = [paths.join(folder, name) for folder in folders]

@@ -27,8 +27,6 @@ def _is_expected(ref: Ref, missing: Missing) -> bool:
     if ref.kind in ("global", "unbound") and not missing.depth:
         is_of_another_python = missing.name in PYTHON_2_BUILTINS | NEWER_BUILTINS and flags & model.CONDITIONAL
         return bool(flags & model.MAY_LACK_GLOBAL or is_of_another_python)
-    if isinstance(missing.owner, Standard) and flags & model.CONDITIONAL:
-        return True
     if ref.kind == "import":
         return bool(flags & (model.MAY_LACK_MODULE if missing.depth < module_size else model.MAY_LACK_IMPORT))
     if ref.kind == "attribute" and missing.depth < module_size + ref.imported:
@@ -36,18 +34,25 @@ def _is_expected(ref: Ref, missing: Missing) -> bool:
     return bool(flags & (model.MAY_LACK_ATTRIBUTE | (model.MAY_LACK_MODULE if ref.kind == "dotted" else 0)))
 
 
+def _check_standard(resolver: Resolver, ref: Ref, found: Standard) -> Outcome:
+    absent = resolver.oracle.missing(found.parts, found.module_size)
+    if absent is None:
+        return found
+    position = absent[0]
+    owner = Standard(found.parts[:position], min(position, found.module_size))
+    depth = len(ref.parts) - len(found.parts) + position
+    # What a first-party module imports from the standard library is reported in that module.
+    is_spelt_here = depth > 0 and ref.parts[depth] == found.parts[position]
+    return Missing(found.parts[position], owner, position < found.module_size, False, depth) if is_spelt_here else found
+
+
 def unresolved(resolver: Resolver, path: str, ref: Ref, asks_standard_library: bool = True) -> Missing | None:
     if ref.kind in ("self", "super", "star"):
         return None
     found = Missing(ref.attrs[0], None) if ref.kind == "unbound" else resolver.resolve(path, ref)
     if isinstance(found, Standard) and asks_standard_library and not ref.flags & model.CONDITIONAL:
-        if absent := resolver.oracle.missing(found.parts, found.module_size):
-            position, from_end = absent[0], len(found.parts) - absent[0]
-            owner = Standard(found.parts[:position], min(position, found.module_size))
-            found = Missing(
-                found.parts[position], owner, position < found.module_size, False, len(ref.parts) - from_end
-            )
-    return found if isinstance(found, Missing) and found.depth >= 0 and not _is_expected(ref, found) else None
+        found = _check_standard(resolver, ref, found)
+    return found if isinstance(found, Missing) and not _is_expected(ref, found) else None
 
 
 class Judge:
@@ -111,6 +116,9 @@ class Judge:
             if any(missing.name in facts.local_names.get(scope, "").split() for scope in scopes):
                 return Vague.VALUE
         found = self._old.resolve(old_path, ref, missing.depth + 1)
+        if isinstance(found, Standard) and missing.owner:  # it existed if a first-party module passed it on
+            holder = self._old.resolve(old_path, ref, missing.depth) if missing.depth else missing.owner
+            return Vague.VALUE if isinstance(holder, Module) else Vague.UNKNOWN
         if missing.owner is not None or not isinstance(found, Module):
             return found
         if found.is_namespace:  # a folder called `docker` is not what `import docker` meant, unless more of it fits

@@ -10,8 +10,8 @@ from spike_hooks.gate.names.python.sides import Sides
 
 
 def _descendants(sides: Sides, ancestor: Class) -> list[Class]:
-    names = sides.index.passed_on_as(ancestor.name.rpartition(".")[2])
-    files = sorted({path for name in names for path in sides.index.defining(name)})
+    names = sides.words.passed_on_as(ancestor.name.rpartition(".")[2])
+    files = sorted({path for name in names for path in sides.words.defining(name)})
     classes = (
         Class(path, name)
         for path in files
@@ -24,7 +24,7 @@ def _descendants(sides: Sides, ancestor: Class) -> list[Class]:
 def _is_instantiated(sides: Sides, one: Class) -> bool:
     name = one.name.rpartition(".")[2]
     call = re.compile(rf"(?<!class )\b{re.escape(name)}\(")
-    return any(call.search(sides.new.tree.text(path)) for path in sides.index.mentioning(name))
+    return any(call.search(sides.new.tree.text(path)) for path in sides.words.mentioning(name))
 
 
 def _hosts(sides: Sides, home: Class) -> list[Class]:

@@ -18,7 +18,7 @@ from spike_hooks.policy import Policy
 class Sides(NamedTuple):
     old: Resolver
     new: Resolver
-    index: WordIndex
+    words: WordIndex
 
 
 @contextmanager

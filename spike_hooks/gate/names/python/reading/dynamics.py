@@ -97,11 +97,8 @@ def note_item_store(notes: Notes, target: ast.Subscript) -> None:
 
 def note_call(notes: Notes, call: ast.Call, callee: str) -> None:
     name = callee.rpartition(".")[2]
-    if (
-        (callee in ("exec", "execfile") and len(call.args) == 1 and notes.scope is notes.module)
-        or name == "_convert_"
-        or ("__name__" in map(last_name, call.args[:1]) and "lazy" in callee.lower())
-    ):
+    runs_code_here = callee == "exec" and len(call.args) == 1 and notes.scope is notes.module
+    if runs_code_here or name == "_convert_":  # which turns a module's constants into an enum
         notes.dynamics |= WRITES_GLOBALS
     elif callee in ("setattr", "object.__setattr__") and len(call.args) == 3:
         _note_store(notes, call.args[0], call.args[1])

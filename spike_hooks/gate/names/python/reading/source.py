@@ -87,7 +87,7 @@ def _meaning(use: Use) -> Meaning:
 
 
 def _link(use: Use | None) -> Link | None:
-    meaning = use and _meaning(use)
+    meaning = _meaning(use) if use else None
     if use is None or meaning is None or meaning[0] == RECEIVER:
         return None
     module, attrs = ("", (meaning,)) if isinstance(meaning, str) else meaning

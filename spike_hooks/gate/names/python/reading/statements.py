@@ -9,24 +9,12 @@ from spike_hooks.gate.names.python.reading.expressions import parameters
 from spike_hooks.gate.names.python.reading.flow import FlowWalker
 from spike_hooks.gate.names.python.reading.notes import ClassDraft
 from spike_hooks.gate.names.python.reading.scopes import RECEIVER
+from spike_hooks.gate.names.python.vocabulary import word_set
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # Class decorators that add no members, beyond those with two underscores at each end.
-_PLAIN_DECORATORS = frozenset(
-    [
-        "dataclass",
-        "total_ordering",
-        "final",
-        "unique",
-        "verify",
-        "runtime_checkable",
-        "define",
-        "frozen",
-        "mutable",
-        "s",
-        "attrs",
-        "deprecated",
-    ]
+_PLAIN_DECORATORS = word_set(
+    "dataclass total_ordering final unique verify runtime_checkable define frozen mutable s attrs deprecated"
 )
 
 

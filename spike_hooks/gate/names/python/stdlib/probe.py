@@ -63,7 +63,7 @@ def members(*parts: str) -> list[str]:
     found = getattr(found, "__origin__", found)
     if any("__getattr__" in vars(base) for base in found.__mro__ if base.__module__ != "enum"):
         return _UNKNOWN
-    names = set()
+    names: set[str] = set()
     for base in (*found.__mro__, *type(found).__mro__):
         for name, value in vars(base).items():
             names.update((name, *getattr(getattr(value, "__code__", None), "co_names", ())))
