@@ -31,6 +31,13 @@ class Additions:
     def redefines_class(self, name: str) -> bool:
         return bool(re.search(rf"\bclass {re.escape(name)}\b", self._new_lines))
 
+    def gains(self, pattern: str) -> bool:
+        """Whether the changed files match `pattern` in more places than they did."""
+        old = [self._content(change.old) for change in self._changes]
+        new = [self._content(change.new) for change in self._changes]
+        before, after = (re.findall(pattern, b"\n".join(files).decode(errors="replace")) for files in (old, new))
+        return len(after) > len(before)
+
     def tests_mention(self, name: str) -> bool:
         if name not in self._mentions:
             found = self._repo.attempt("grep", "-lzwF", "-e", name, self._tree).stdout
@@ -62,12 +69,17 @@ class Additions:
         return {str(path): path.name for path in (*map(PurePosixPath, self.files), *sorted(folders))}
 
     @cached_property
-    def _new_lines(self) -> str:
+    def _contents(self) -> dict[str, bytes]:
         entries = [entry for change in self._changes for entry in (change.old, change.new) if entry and entry.is_file]
-        contents = dict(self._repo.blobs(entry.oid for entry in entries))
+        return dict(self._repo.blobs(entry.oid for entry in entries))
 
+    def _content(self, entry: Entry | None) -> bytes:
+        return self._contents.get(entry.oid, b"") if entry else b""
+
+    @cached_property
+    def _new_lines(self) -> str:
         def lines(entry: Entry | None) -> list[bytes]:
-            return contents.get(entry.oid, b"").splitlines() if entry else []
+            return self._content(entry).splitlines()
 
         new = (line for change in self._changes for line in Counter(lines(change.new)) - Counter(lines(change.old)))
         return b"\n".join(new).decode(errors="replace")

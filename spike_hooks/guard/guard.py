@@ -33,6 +33,7 @@ class GuardRequest(NamedTuple):
     killed: bool = False  # by the gate: only run the patched tree
     deep_budget: float | None = None  # seconds; None: not deep
     reuse: bool = True
+    run_tests: bool = True  # False: say only what can be told without running any of the tree's code
 
 
 def run_guard(request: GuardRequest, progress: Progress = silent) -> GuardResult:
@@ -40,7 +41,7 @@ def run_guard(request: GuardRequest, progress: Progress = silent) -> GuardResult
     command = test_command(patch.repo, patch.base, policy) or test_command(patch.repo, patch.tree, policy)
     sides = Sides(patch, policy, command)
     if ruling := _without_running(request, sides, command):
-        result = GuardResult(ruling.verdict, ruling.reason, hunks=None if request.deep_budget is None else ())
+        result = GuardResult(ruling.verdict, ruling.reason)
     else:
         trees = [patch.tree, patch.base]
         with Bench(patch.repo, trees, command, policy, request.environment, request.commit) as bench:
@@ -55,7 +56,7 @@ def _without_running(request: GuardRequest, sides: Sides, command: str) -> Rulin
     if not sides.tests and sides.depth != "code" and not sides.changes_doctests:
         return _NOTHING_TO_GUARD
     if command:
-        return None
+        return None if request.run_tests else Ruling("inconclusive", "the gate ships it, but its tests were not run")
     if request.policy.test is not None:
         return Ruling("skipped", "the gate runs alone here: `test` is empty")
     return Ruling("inconclusive", NO_COMMAND) if sides.depth == "code" else Ruling("skipped", "no source changed")
@@ -72,10 +73,15 @@ def _by_running(request: GuardRequest, trial: Trial) -> GuardResult:
         ruling = assign_blame(trial, patched)
     else:
         ruling, guard_rc = _revert(trial, patched)
-    result = GuardResult(ruling.verdict, ruling.reason, "", patched.rc, guard_rc, ruling.fail_to_pass)
-    if not request.killed and not patched.problem and trial.sides.depth == "code":
-        result = result._replace(flags=rewritten_expectations(trial, patched))
-    return result
+    has_new_code = not request.killed and not patched.problem and trial.sides.depth == "code"
+    flags = rewritten_expectations(trial, patched) if has_new_code else ()
+    hunks = None
+    if request.deep_budget is not None:
+        from spike_hooks.guard.deep.examine import examine
+
+        trial.limit_to(request.deep_budget)
+        ruling, hunks = examine(trial, patched, ruling)
+    return GuardResult(ruling.verdict, ruling.reason, "", patched.rc, guard_rc, ruling.fail_to_pass, flags, hunks)
 
 
 def _revert(trial: Trial, patched: SuiteRun) -> tuple[Ruling, int | None]:

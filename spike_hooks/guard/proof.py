@@ -21,6 +21,7 @@ class Ruling(NamedTuple):
     verdict: Verdict
     reason: str
     fail_to_pass: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # the new names that make it weak
 
 
 class Removal(NamedTuple):
@@ -44,12 +45,17 @@ def weigh(trial: Trial, patched: SuiteRun, removal: Removal, run: SuiteRun) -> R
         if finding:
             return finding
     if missing:
-        tests, name = list(missing), next(iter(missing.values()))
-        cause = f"{ids.mention(tests, 'fail')} {removal.words} only for want of {name}, which is new"
-        return Ruling("weak", f"{cause}; test through code that existed before, or try --deep")
+        names = tuple(dict.fromkeys(missing.values()))
+        cause = f"{ids.mention(list(missing), 'fail')} {removal.words} only for want of {names[0]}, which is new"
+        return Ruling("weak", f"{cause}; test through code that existed before, or try --deep", (), names)
     if THE_COMMAND in run.failures:
         return Ruling("inconclusive", f"the command fails {removal.words}, but no test does; see the log")
     return Ruling("unguarded", f"the tests also pass {removal.words}; add one that fails {removal.words}")
+
+
+def only_fails_to_load(patched: SuiteRun, run: SuiteRun) -> bool:
+    """Whether `run` is red although no test got as far as running and failing."""
+    return bool(patched.outcomes and run.failures) and "failed" not in run.outcomes.values()
 
 
 def _turned_green(failure: str, patched: SuiteRun) -> list[str]:

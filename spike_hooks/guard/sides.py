@@ -5,7 +5,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Change, Entry
@@ -22,6 +22,7 @@ class Sides:
     def __init__(self, patch: Patch, policy: Policy, command: str) -> None:
         self.patch = patch
         self._policy = policy
+        self._blob = lru_cache(maxsize=64)(patch.repo.blob)
         self._programs = set(re.findall(_PROGRAM, command))
         if "make" in self._programs:
             self._programs |= {"Makefile", "makefile", "GNUmakefile"}
@@ -43,7 +44,7 @@ class Sides:
         return classify(path, self._policy, self._layout)
 
     def content(self, entry: Entry | None) -> bytes:
-        return self.patch.repo.blob(entry.oid) if entry and entry.is_file else b""
+        return self._blob(entry.oid) if entry and entry.is_file else b""
 
     def without(self, changes: Iterable[Change]) -> str:
         """The patched tree with `changes` undone."""
