@@ -5,7 +5,7 @@ from collections.abc import Callable
 from spike_hooks.git.patch import Patch
 from spike_hooks.guard.flags.dependencies import added_dependencies
 from spike_hooks.guard.flags.edits import Edits
-from spike_hooks.guard.flags.network import added_network_calls
+from spike_hooks.guard.flags.network.calls import added_network_calls
 from spike_hooks.guard.flags.suppressions import added_suppressions
 from spike_hooks.guard.flags.weakened_tests import weakened_tests
 from spike_hooks.model import Flag

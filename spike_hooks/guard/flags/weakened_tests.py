@@ -23,7 +23,7 @@ _OUTPUT_CALLS = {"print", "log", "Log", "Logf", "Println", "Printf", "warn", "in
 def weakened_tests(edits: Edits) -> list[Flag]:
     old, new, deleted = _read_sides(edits.files)
     pairing = pair_units(old, new)
-    gains = _Gains(pairing)
+    gains = _Gains(pairing, new)
     deleted += [(test.path, test.unit.title) for test in pairing.gone]
     skipped, unchecked = [], []
     for before, after in pairing.pairs:
@@ -74,13 +74,18 @@ def _units(file: Version) -> list[Unit] | None:
 class _Gains:
     """What the patch adds to tests anywhere, which is where a moved assertion or case turns up."""
 
-    def __init__(self, pairing: Pairing) -> None:
+    def __init__(self, pairing: Pairing, new: Side) -> None:
+        self._new = new
         self.checks = {check for found in pairing.fresh if found.unit.is_test for check in found.unit.checks}
         self.literals = [found.unit.literals for found in pairing.fresh if found.unit.is_test]
         for before, after in pairing.pairs:
             if before.unit != after.unit:
                 self.checks.update(Counter(after.unit.checks) - Counter(before.unit.checks))
                 self.literals.append(after.unit.literals - before.unit.literals)
+
+    def calls_unseen_helper(self, was: Unit, now: Unit) -> bool:
+        """Whether a test starts to call something that the patch does not show, and that may assert."""
+        return not all(map(self._new.defines, now.calls.keys() - was.calls.keys() - _OUTPUT_CALLS))
 
     def holds(self, literals: Counter[str]) -> bool:
         return bool(literals) and any(literals <= gained for gained in self.literals)
@@ -132,7 +137,7 @@ def _removed_checks(was: Unit, now: Unit, gains: _Gains) -> list[Check]:
     if len(gained) >= len(lost) and len(firm) >= len(exact):
         return []
     # Fewer assertions can say as much: in a tuple, a loop or a table, or through a helper that we cannot see.
-    has_new_means = firm or (now.calls.keys() - was.calls.keys() - _OUTPUT_CALLS and not gained)
+    has_new_means = firm or (not gained and gains.calls_unseen_helper(was, now))
     return [] if has_new_means and not hollowed and _keeps_its_values(was, now, gains) else lost
 
 

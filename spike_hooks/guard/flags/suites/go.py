@@ -123,6 +123,6 @@ def _block_of(code: Code, keyword: int) -> int:
 
 
 def _is_never_true(code: Code, condition: range) -> bool:
-    text = braces.text_of(code, condition).rpartition(";")[2]
+    text = "".join(code[index] for index in condition).rpartition(";")[2]
     left, _, right = text.partition("!=")
     return "false" in text.split("&&") or (bool(left) and left == right)

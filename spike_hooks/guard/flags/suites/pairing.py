@@ -27,6 +27,9 @@ class Side:
             if not found.unit.is_test:
                 self._helpers.setdefault(found.unit.name, []).append(found)
 
+    def defines(self, name: str) -> bool:
+        return name in self._helpers
+
     def helpers(self, path: str, names: Iterable[str]) -> list[Unit]:
         """The helpers with these names, and those that they use. One in the same file comes first."""
         found: dict[str, Unit] = {}
@@ -61,7 +64,7 @@ def pair_units(old: Side, new: Side) -> Pairing:
         score, heir = max(((_likeness(test.unit, flat), at) for at, (_, flat) in enumerate(candidates)), default=(0, 0))
         if score:
             pairs.append((test, heirs[heir][0]))
-        elif not _is_split(test.unit, pairing.fresh):
+        elif not _is_split(test.unit, [flat for _, flat in candidates]):
             unexplained.append(test)
     return Pairing(pairs, unexplained, pairing.fresh)
 
@@ -129,13 +132,9 @@ def _likeness(old: Unit, new: Unit) -> float:
     return literals + names + title if is_alike or old.name == new.name else 0
 
 
-def _is_split(old: Unit, fresh: list[Located]) -> bool:
-    """Whether each of a test's assertions now stands in some new test."""
-    return (
-        bool(old.checks)
-        and set(old.checks) <= {check for found in fresh for check in found.unit.checks}
-        and (
-            old.literals
-            <= sum((found.unit.literals for found in fresh if set(found.unit.checks) & set(old.checks)), Counter[str]())
-        )
-    )
+def _is_split(old: Unit, fresh: list[Unit]) -> bool:
+    """Whether each of a test's assertions, and each of its values, now stands in some new test."""
+    checks = set(old.checks)
+    parts = [unit for unit in fresh if not checks.isdisjoint(unit.checks)]
+    has_checks = bool(parts) and checks <= {check for unit in parts for check in unit.checks}
+    return has_checks and old.literals <= sum((unit.literals for unit in parts), Counter[str]())

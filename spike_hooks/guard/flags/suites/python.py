@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from spike_hooks.guard.flags.edits import parse_python
-from spike_hooks.guard.flags.suites.python_checks import checks_in, is_literal, last_name
+from spike_hooks.guard.flags.suites.python_checks import checks_in, checks_of, is_literal, last_name
 from spike_hooks.guard.flags.suites.units import ALWAYS, Row, Unit
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -21,7 +21,7 @@ def read_python(text: str) -> list[Unit] | None:
     module = parse_python(text)
     try:
         return list(_Reader(module).units(module.body, "", (), is_collected=True)) if module else None
-    except RecursionError:
+    except (RecursionError, ValueError):  # too deep, or a number too long to print
         return None
 
 
@@ -38,9 +38,10 @@ class _Reader:
             yield _unit("", "every test in its scope", [])._replace(skips=skips if not _has_tests(body) else ())
         for name, value in _assignments(body):
             yield _unit(scope, name, [value])
+        opted_out = {ast.unparse(node).removesuffix(".__test__ = False") for node in body if _sets_attribute(node)}
         # A later definition replaces an earlier one of the same name.
         for node, conditions in {node.name: (node, found) for node, found in _definitions(body)}.values():
-            own_skips = (*conditions, *self._marks(node.decorator_list))
+            own_skips = (ALWAYS,) if node.name in opted_out else (*conditions, *self._marks(node.decorator_list))
             if isinstance(node, ast.ClassDef):
                 inner = f"{scope} > {node.name}" if scope else node.name
                 yield from self.units(node.body, inner, skips + own_skips, is_collected and self._is_suite(node))
@@ -62,7 +63,7 @@ class _Reader:
         return unit._replace(
             is_test=is_test,
             names=unit.names | fixtures,
-            checks=tuple(checks_in(node.body)),
+            checks=tuple(checks_of(node, unit.names)),
             skips=(*skips, *_skips_in(node.body, returns=is_test)),
             rows=tuple(self._row(row) for table in tables for row in _elements(table, constants)),
         )
@@ -104,6 +105,10 @@ def _assignments(body: list[ast.stmt]) -> Iterator[tuple[str, ast.expr]]:
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
             if isinstance(target, ast.Name):
                 yield target.id, node.value
+
+
+def _sets_attribute(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Attribute)
 
 
 def _definitions(

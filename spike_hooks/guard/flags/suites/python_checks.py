@@ -36,6 +36,12 @@ def is_literal(node: ast.AST) -> bool:
     return not any(isinstance(part, ast.Name) for part in ast.walk(node))
 
 
+def checks_of(function: ast.FunctionDef | ast.AsyncFunctionDef, used_names: frozenset[str]) -> Iterator[Check]:
+    for node in function.body:
+        is_never_called = isinstance(node, ast.FunctionDef) and not node.decorator_list and node.name not in used_names
+        yield from checks_in([node], can_fail=not is_never_called)
+
+
 def checks_in(nodes: Iterable[ast.AST], *, can_fail: bool = True) -> Iterator[Check]:
     for node in nodes:
         for check in _own_checks(node):
@@ -101,7 +107,7 @@ def _strength(condition: ast.expr) -> Strength:
 def _comparison_strength(comparison: ast.Compare) -> Strength:
     left, operator, right = ast.unparse(comparison.left), comparison.ops[0], ast.unparse(comparison.comparators[0])
     if isinstance(operator, ast.Eq | ast.Is):
-        return "hollow" if left == right else "plain" if right in _EMPTY_VALUES else "exact"
+        return "hollow" if left == right else "plain" if right == "True" else "exact"
     if isinstance(operator, ast.GtE) and right == "0" and left.startswith("len("):
         return "hollow"
     return "loose" if right in _EMPTY_VALUES else "plain"

@@ -1,0 +1,1 @@
+"""`network-call`, with one reader for each language."""
