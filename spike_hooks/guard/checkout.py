@@ -11,7 +11,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from spike_hooks.errors import GitError, SpikeError
-from spike_hooks.git.repo import SUBMODULE_MODE, Repo, split_nul
+from spike_hooks.git.repo import SUBMODULE_MODE, Repo, complaint, split_nul
 
 # `git rev-parse --local-env-vars` omits these.
 _HOOK_VARIABLES = r"GIT_(AUTHOR_\w+|COMMITTER_DATE|EDITOR|REFLOG_ACTION|NAMESPACE|QUARANTINE_PATH|OPTIONAL_LOCKS)"
@@ -151,11 +151,16 @@ def _populate(repo: Repo, checkout: Path, tree: str, commit: str | None) -> None
 
 
 def _check_out(repo: Repo, own: Repo, tree: str, commit: str | None) -> None:
-    if own.attempt("read-tree", "-u", "--reset", tree).returncode:
+    done = own.attempt("read-tree", "-u", "--reset", tree)
+    if done.returncode and any(repo.common_dir.glob("objects/pack/*.promisor")):
         # A partial clone gets the blobs that it lacks when they are asked for there.
         blobs = "".join(f"{entry.oid}\n" for entry in repo.files(tree).values() if entry.mode != SUBMODULE_MODE)
         repo.run("cat-file", "--batch-check", stdin=blobs.encode())
-        own.run("read-tree", "-u", "--reset", tree)
+        done = own.attempt("read-tree", "-u", "--reset", tree)
+    if done.returncode:
+        raise GitError(
+            f"cannot write a checkout ({complaint(done.stderr)}); if the disk is full, free it or set TMPDIR"
+        )
     head = commit or repo.head()
     if head is None or repo.tree_of(head) != tree:
         # HEAD has to match the files, or a test that wants a clean `git status` would look like proof.
