@@ -75,3 +75,15 @@ def kills(judge):
         return sorted(f"{found.path}:{found.line} {found.name}".strip() for found in judge(*arguments).findings)
 
     return check
+
+
+@pytest.fixture
+def receipt(workspace):
+    """Commit two sets of files, and take the second commit's receipt."""
+
+    def take(before, after, command=None):
+        workspace.commit(before)
+        workspace.commit(after)
+        return workspace.json("receipt", "HEAD", *(["--test", command] if command else []))
+
+    return take

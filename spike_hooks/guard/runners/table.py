@@ -2,10 +2,10 @@
 
 from spike_hooks.guard.additions import Additions
 from spike_hooks.guard.process import Finished
-from spike_hooks.guard.runners import generic, pytest
+from spike_hooks.guard.runners import generic, go, javascript, pytest
 from spike_hooks.guard.runners.protocol import Failure, Launch, Report, Runner
 
-_PER_TEST_RUNNERS: tuple[Runner, ...] = (pytest,)
+_PER_TEST_RUNNERS: tuple[Runner, ...] = (pytest, go, javascript)
 _RUNNERS: tuple[Runner, ...] = (*_PER_TEST_RUNNERS, generic)
 
 
