@@ -40,7 +40,8 @@ def _load_framework_config(path: str, text: str) -> Any:
         import tomllib
 
         return tomllib.loads(text)
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     try:
         return YAML(typ="safe", pure=True).load(text)

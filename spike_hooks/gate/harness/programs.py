@@ -1,9 +1,12 @@
 """What a simple command starts, read from its words alone."""
 
 import posixpath
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from spike_hooks.gate.harness.shell import join, operands, option_values
+
+# How a file comes up: the test command runs it, a script calls it, or it may just be what a script tests.
+Role = Literal["run", "called", "mentioned"]
 
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 JS_RUNNERS = ("jest", "vitest", "mocha", "ava")

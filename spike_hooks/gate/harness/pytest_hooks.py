@@ -155,6 +155,8 @@ def _interferes(node: ast.AST) -> bool:
         return True
     if isinstance(node, ast.Call | ast.Raise) and _last_name(getattr(node, "exc", None) or node) in _INTERFERING_CALLS:
         return True
+    if isinstance(node, ast.Attribute) and (_last_name(node.value), node.attr) == ("pluginmanager", "register"):
+        return True
     target = _written(node)
     # A plain name is the module's own list or table; pytest's state is reached through an attribute.
     return target is not None and not isinstance(target, ast.Name) and not _RUN_STATE.isdisjoint(_words(target))

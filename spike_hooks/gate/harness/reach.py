@@ -4,13 +4,14 @@ A command that runs none of them is settled from its words, without a call to gi
 """
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from spike_hooks.gate.harness import programs
 from spike_hooks.gate.harness.pieces import UNREADABLE, Pieces, as_text, dig, ini_sections
+from spike_hooks.gate.harness.programs import Role
 from spike_hooks.gate.harness.shell import commands, join, operands, option_values
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import SYMLINK_MODE
@@ -30,26 +31,46 @@ _TASK_FILES = {
 _PYPROJECT_RUNNERS = ("pdm", "hatch", "rye", "poe", "pixi")
 _WORKSPACE_RUNNERS = ("turbo", "lerna", "nx")
 _INSTALLED_FOLDERS = {"node_modules", ".venv", "venv", ".tox"}
+_INSTALLED_MODULES = ("coverage", "tox", "nox", "pip", "mypy", "ruff", "flake8", "compileall")
+_PYTEST_VALUE_OPTIONS = {"-c", "-k", "-m", "-p", "--cov", "--deselect", "--ignore"}
 _COMPARERS = {"diff", "cmp", "grep"}
 _MOST_DEPTH = 12
 
 
-class Reach(NamedTuple):
+class Reach:
     """What the test command brings into play, by path from the root."""
 
-    scripts: set[str]
-    tasks: dict[str, Pieces]
-    pytest_folders: set[str]  # where pytest looks for its settings
-    pytest_configs: set[str]
-    js_folders: set[str]
-    js_configs: set[str]
-    runs_workspaces: bool = False
+    def __init__(self, files: TreeFiles) -> None:
+        self._files = files
+        self.scripts: set[str] = set()
+        self.tasks: dict[str, Pieces] = {}
+        self.pytest_folders = {"", "tests", "test"}  # where pytest may look for its settings
+        self.pytest_configs: set[str] = set()
+        self.pytest_plugins: set[str] = set()
+        self.js_folders = {""}
+        self.js_configs: set[str] = set()
+        self.runs_workspaces = False
+
+    def covers_nested_packages(self) -> bool:
+        from spike_hooks.gate.harness.scripts import lists_projects
+
+        return self.runs_workspaces or any(lists_projects(self._files, folder) for folder in self.js_folders)
 
 
 def find_reach(files: TreeFiles, test: str) -> Reach:
     walk = _Walk(files)
-    walk.shell(test, "")
+    walk.shell(test, "", "run")
     return walk.reach
+
+
+def _any_of_all(steps: Iterable[bool]) -> bool:
+    """`any` would stop walking at the first test runner."""
+    return sum(steps) > 0
+
+
+def _module_paths(folder: str, module: str, *endings: str) -> list[str]:
+    stem = module.replace(".", "/")
+    return [join(root, stem + ending) for root in (folder, join(folder, "src")) for ending in endings]
 
 
 class _Walk:
@@ -59,16 +80,14 @@ class _Walk:
         self._files = files
         self._results: dict[object, bool] = {}
         self._depth = 0
-        self.reach = Reach(set(), {}, {"", "tests", "test"}, set(), {""}, set())
+        self.reach = Reach(files)
 
-    def shell(self, text: str, folder: str, script: str = "") -> bool:
+    def shell(self, text: str, folder: str, role: Role, script: str = "") -> bool:
         found = list(commands(text, folder, script))
-        # A program whose output the command compares is the one under test.
-        is_direct = not self._depth and _COMPARERS.isdisjoint(words[0] for _, words in found)
-        return self._once(
-            (text, folder),
-            lambda: max((self._command(where, words, is_direct) for where, words in found), default=False),
-        )
+        # A program whose output is compared is the one under test.
+        if any(words[0] in _COMPARERS for _, words in found):
+            role = "mentioned"
+        return self._once((text, folder, role), lambda: _any_of_all(self._command(*each, role) for each in found))
 
     def _once(self, key: object, step: Callable[[], bool]) -> bool:
         """Scripts can call each other in circles."""
@@ -79,63 +98,53 @@ class _Walk:
             self._depth -= 1
         return self._results.get(key, False)
 
-    def _command(self, folder: str, words: list[str], is_direct: bool) -> bool:
+    def _command(self, folder: str, words: list[str], role: Role) -> bool:
         if words[0] in (".", "source") and words[1:]:
-            return self._script(folder, words[1], is_direct=True)
+            return self._file(join(folder, words[1]), folder, role if role == "mentioned" else "run")
         if "/" in words[0] and _INSTALLED_FOLDERS.isdisjoint(words[0].split("/")):
-            if self._script(folder, words[0], is_direct):
+            if self._file(join(folder, words[0]), folder, role):
                 return True
         elif words[0].endswith(".py"):  # after `uv run`
-            return self._script(folder, words[0], is_direct)
+            return self._file(join(folder, words[0]), folder, role)
         if programs.is_test_runner(words):
             self._runner(folder, words)
             return True
         if call := programs.package_script(folder, words):
             return self._package_script(call, words)
         if run := programs.interpreted(words):
-            return self._interpreted(folder, run, is_direct)
-        return self._task_runner(folder, words, is_direct)
+            return self._interpreted(folder, run, role)
+        return self._task_runner(folder, words, role)
 
-    def _interpreted(self, folder: str, run: programs.Interpreted, is_direct: bool) -> bool:
+    def _interpreted(self, folder: str, run: programs.Interpreted, role: Role) -> bool:
         if run.kind == "shell text":
-            self._depth -= 1  # quoting a command does not make it a called one
-            leads = self.shell(run.target, folder)
-            self._depth += 1
-            return leads
+            return self.shell(run.target, folder, role)
         if run.kind == "file":
             if "node_modules" in run.target:
                 name = posixpath.splitext(posixpath.basename(run.target))[0]
-                return self._command(folder, [name, *run.arguments], is_direct)
-            return self._script(folder, run.target, is_direct)
-        stem = run.target.replace(".", "/")
-        paths = [join(root, stem + end) for root in (folder, join(folder, "src")) for end in (".py", "/__main__.py")]
+                return self._command(folder, [name, *run.arguments], role)
+            return self._file(join(folder, run.target), folder, role)
+        paths = _module_paths(folder, run.target, ".py", "/__main__.py")
         words = [run.target, *run.arguments]
-        if programs.is_test_runner(words) or run.target in ("coverage", "tox", "nox"):
+        if programs.is_test_runner(words) or run.target in _INSTALLED_MODULES:
             # Installed, unless a module of the same name stands in for it.
-            self.reach.scripts.update([*paths, join(folder, f"{stem}/__init__.py")])
-            return self._command(folder, words, is_direct)
-        return any(self._file(path, folder, is_direct) for path in self._files.find(paths))
+            self.reach.scripts.update([*paths, *_module_paths(folder, run.target, "/__init__.py")])
+            return self._command(folder, words, role)
+        return any(self._file(path, folder, role) for path in self._files.find(paths))
 
     def _runner(self, folder: str, words: list[str]) -> None:
-        program = posixpath.basename(words[0])
+        program, reach = posixpath.basename(words[0]), self.reach
         if program in programs.PYTEST:
-            self.reach.pytest_configs.update(join(folder, at) for at in option_values(words, "-c", "--config-file"))
-            for argument in [".", *operands(words[1:], {"-c", "--ignore", "--deselect", "--cov", "-k", "-m", "-p"})]:
+            reach.pytest_configs.update(join(folder, path) for path in option_values(words, "-c", "--config-file"))
+            for plugin in option_values(words, "-p"):
+                reach.pytest_plugins.update(_module_paths(folder, plugin, ".py", "/__init__.py"))
+            for argument in [".", *operands(words[1:], _PYTEST_VALUE_OPTIONS)]:
                 parts = join(folder, argument.partition("::")[0]).split("/")
-                self.reach.pytest_folders.update("/".join(parts[: end + 1]) for end in range(len(parts)))
+                reach.pytest_folders.update("/".join(parts[: end + 1]) for end in range(len(parts)))
         elif program in programs.JS_RUNNERS:
-            self.reach.js_configs.update(join(folder, at) for at in option_values(words, "-c", "--config"))
-            self.reach.js_folders.update(join(folder, at) for at in [".", *option_values(words, "--root")])
-            from spike_hooks.gate.harness.scripts import lists_projects
+            reach.js_configs.update(join(folder, path) for path in option_values(words, "-c", "--config"))
+            reach.js_folders.update(join(folder, path) for path in [".", *option_values(words, "--root")])
 
-            if lists_projects(self._files, folder):
-                self.reach = self.reach._replace(runs_workspaces=True)
-
-    def _script(self, folder: str, word: str, is_direct: bool) -> bool:
-        return self._file(join(folder, word), folder, is_direct)
-
-    def _file(self, path: str, folder: str, is_direct: bool | None) -> bool:
-        """`is_direct` is None for a file that a script only mentions."""
+    def _file(self, path: str, folder: str, role: Role) -> bool:
         from spike_hooks.gate.harness import scripts
 
         entry = self._files.find([path]).get(path)
@@ -143,36 +152,35 @@ class _Walk:
             return False
         text = self._text(path)
         if entry.mode == SYMLINK_MODE:
-            target = join(posixpath.dirname(path), text)
-            leads = self._once(path, lambda: self._file(target, folder, is_direct))
+            leads = self._once(path, lambda: self._file(join(posixpath.dirname(path), text), folder, role))
         elif scripts.holds_tests(path, text):
             return False
         elif scripts.is_shell(path, text):
-            leads = self.shell(text, folder, path)
+            leads = self.shell(text, folder, "called" if scripts.is_referee(path, role) else "mentioned", path)
         else:
-            named = scripts.named_files(path, text, folder)
-            leads = self._once(path, lambda: sum(self._file(at, folder, None) for at in self._files.find(named)) > 0)
+            named = self._files.find(scripts.named_files(path, text, folder))
+            leads = self._once(path, lambda: _any_of_all(self._file(each, folder, "mentioned") for each in named))
             leads = leads or scripts.starts_runner(text)
-        if scripts.is_referee(path, leads, is_direct):
+        if path != "setup.py" and (leads or scripts.is_referee(path, role)):  # a version bump must ship
             self.reach.scripts.add(path)
         return leads
 
     def _text(self, path: str) -> str:
         return as_text(self._files.read(path) or b"")
 
-    def _task_runner(self, folder: str, words: list[str], is_direct: bool) -> bool:
+    def _task_runner(self, folder: str, words: list[str], role: Role) -> bool:
         program = programs.program_name(words[0])
         if program in ("make", "gmake"):
             return self._make(folder, words[1:])
         if program == "tox":
             return self._tox(folder, words[1:])
         if program in _PYPROJECT_RUNNERS:
-            return self._pyproject_task(folder, program, words[1:], is_direct)
+            return self._pyproject_task(folder, program, words[1:], role)
         if program in _TASK_FILES:
             names, options = _TASK_FILES[program]
             self.reach.scripts.update(join(folder, name) for name in option_values(words, *options) or names)
         elif program in _WORKSPACE_RUNNERS:
-            self.reach = self.reach._replace(runs_workspaces=True)
+            self.reach.runs_workspaces = True
         return program in (*_TASK_FILES, *_WORKSPACE_RUNNERS)
 
     def _make(self, folder: str, arguments: list[str]) -> bool:
@@ -195,7 +203,7 @@ class _Walk:
         return self._lines(makefile.commands(goals), folder)
 
     def _lines(self, lines: list[str], folder: str) -> bool:
-        return sum(self.shell(line, folder) for line in lines) > 0
+        return _any_of_all(self.shell(line, folder, "called") for line in lines)
 
     def _task(self, path: str, folder: str, read: Callable[[str], "Task"]) -> bool | None:
         """Follow the task that `read` finds in a settings file; None if it finds none."""
@@ -213,15 +221,15 @@ class _Walk:
 
         self.reach.js_folders.add(call.folder)
         if call.in_workspaces:
-            self.reach = self.reach._replace(runs_workspaces=True)
+            self.reach.runs_workspaces = True
             return True
         path = join(call.folder, "package.json")
         leads = self._task(path, call.folder, lambda text: package_scripts(json.loads(text), call.name))
         if leads is None and call.name in programs.JS_RUNNERS:  # `yarn jest` runs the installed program
-            return self._command(call.folder, words[words.index(call.name) :], is_direct=False)
+            return self._command(call.folder, words[words.index(call.name) :], "called")
         return bool(leads)
 
-    def _pyproject_task(self, folder: str, tool: str, arguments: list[str], is_direct: bool) -> bool:
+    def _pyproject_task(self, folder: str, tool: str, arguments: list[str], role: Role) -> bool:
         import tomllib
 
         from spike_hooks.gate.harness.tasks import pyproject_task
@@ -231,7 +239,7 @@ class _Walk:
             return False
         path = join(folder, "pyproject.toml")
         leads = self._task(path, folder, lambda text: pyproject_task(tomllib.loads(text), tool, words[0]))
-        return self._command(folder, words, is_direct) if leads is None else leads
+        return self._command(folder, words, role) if leads is None else leads
 
     def _tox(self, folder: str, arguments: list[str]) -> bool:
         import tomllib

@@ -16,6 +16,7 @@ _JS_RUNNER_STEMS = ("jest.config", "vitest.config", "vitest.workspace", "vitest.
 _JS_CONFIG_ENDINGS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts", ".json", ".jsonc", ".yml", ".yaml")
 _SAMPLE_FOLDERS = {"example", "examples", "fixtures", "__fixtures__", "testdata", "templates", "node_modules"}
 _HOOK_WORDS = (b"pytest_", b"collect_ignore")
+_ESCAPES = (b"\\u", b"\\U")  # with these, a key can be spelled without its letters
 
 
 class Reader(NamedTuple):
@@ -47,11 +48,11 @@ def _pytest_settings(path: str, reach: Reach) -> Reader | None:
         return None
     from spike_hooks.gate.harness.pytest_settings import pytest_settings
 
-    return Reader(pytest_settings, (b"pytest",)) if name in _PYTEST_SHARED_FILES else Reader(pytest_settings)
+    return Reader(pytest_settings, (b"pytest", *_ESCAPES)) if name in _PYTEST_SHARED_FILES else Reader(pytest_settings)
 
 
-def _pytest_hooks(path: str, _reach: Reach) -> Reader | None:
-    if posixpath.basename(path) == "conftest.py":
+def _pytest_hooks(path: str, reach: Reach) -> Reader | None:
+    if posixpath.basename(path) == "conftest.py" or path in reach.pytest_plugins:
         return Reader(_conftest_hooks, (*_HOOK_WORDS, b"import *"))
     return Reader(_plugin_hooks, _HOOK_WORDS, follows_links=False) if _may_be_plugin(path) else None
 
@@ -80,15 +81,19 @@ def _javascript(path: str, reach: Reach) -> Reader | None:
     folder, name = posixpath.split(path)
     stem, ending = posixpath.splitext(name)
     is_config = stem in (*_JS_RUNNER_STEMS, "vite.config") and ending in _JS_CONFIG_ENDINGS
-    is_workspace = reach.runs_workspaces and _SAMPLE_FOLDERS.isdisjoint(folder.split("/"))
-    is_used = (is_config or name == "package.json") and (folder in reach.js_folders or is_workspace)
+    is_used = (is_config or name == "package.json") and _is_tested_package(folder, reach)
     if not is_used and path not in reach.js_configs:
         return None
     from spike_hooks.gate.harness import javascript
 
     if name == "package.json":
-        return Reader(javascript.package_settings, (b"test", b"jest", b"mocha", b'"ava"'))
+        return Reader(javascript.package_settings, (b"test", b"jest", b"mocha", b'"ava"', *_ESCAPES))
     return Reader(javascript.vite_test_block if stem == "vite.config" else javascript.runner_config)
+
+
+def _is_tested_package(folder: str, reach: Reach) -> bool:
+    is_sample = not _SAMPLE_FOLDERS.isdisjoint(folder.split("/"))
+    return folder in reach.js_folders or (not is_sample and reach.covers_nested_packages())
 
 
 def _tasks(path: str, reach: Reach) -> Reader | None:

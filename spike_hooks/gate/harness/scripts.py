@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from spike_hooks.gate.harness.programs import SHELLS
+from spike_hooks.gate.harness.programs import SHELLS, Role
 from spike_hooks.gate.harness.shell import join
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.guard.paths import classify
@@ -22,6 +22,8 @@ def _is_among_tests(path: str) -> bool:
 
 
 def holds_tests(path: str, text: str) -> bool:
+    if "testmod(" in text and ">>> " in text:  # a source module that runs its own doctests
+        return True
     definition = r"^[ \t]*(?:(?:async )?def test|(?:test|it|describe)\(|@test )"
     return (_is_among_tests(path) or "test" in posixpath.basename(path)) and bool(re.search(definition, text, re.M))
 
@@ -34,29 +36,31 @@ def is_shell(path: str, text: str) -> bool:
 
 def starts_runner(text: str) -> bool:
     """Whether a program in another language than the shell's seems to start a test runner."""
-    call = r"pytest\.(?:console_)?main|unittest\.main|TextTestRunner|get_runner|from pytest import.*main|doctest\.test"
-    return bool(re.search(rf"""{call}|["'](?:[\w/. -]* )?(?:pytest|unittest|jest|vitest|mocha|--test)["' ]""", text))
+    call = r"pytest\.(?:console_)?main|unittest\.main|TextTestRunner|get_runner|from pytest import.*main"
+    argument = r"""[(\[,]\s*+f?["'](?:[\w/.{} -]{0,80} )?(?:pytest|unittest|jest|vitest|mocha|--test)["' ]"""
+    return bool(re.search(f"{call}|{argument}", text))
 
 
 def named_files(path: str, text: str, folder: str) -> list[str]:
-    """The scripts that a program may run or import."""
+    """The scripts that a program may run, and the modules beside it that it may import."""
+    own_folder = posixpath.dirname(path)
     quoted = re.findall(r"""(?<=["' ])[\w./-]{1,200}\.(?:sh|py|[cm]?js)(?=["' ])""", text)
-    modules = re.findall(r"^[ \t]*(?:from|import) \.?(\w[\w.]*)", text, re.M)
-    names = [*quoted, *(module.replace(".", "/") + ".py" for module in modules)]
-    return [join(root, name) for name in names for root in (posixpath.dirname(path), folder)]
+    imported = re.findall(r"\w+", " ".join(re.findall(r"^[ \t]*+(?:from|import) (.+)", text, re.M)))
+    scripts = [join(root, name) for name in quoted for root in (own_folder, folder)]
+    return scripts + [join(own_folder, f"{module}.py") for module in imported]
 
 
-def is_referee(path: str, leads_to_runner: bool, is_direct: bool | None) -> bool:
-    """`is_direct`: True if the command itself runs the file, False if a script does, None if one only mentions it."""
+def is_referee(path: str, role: Role) -> bool:
+    """Whether a file that starts no test runner still judges the code, going by its role and its name."""
     name = posixpath.basename(path).lower()
-    if name == "setup.py":  # mostly version and dependencies
+    if role == "mentioned":
         return False
-    if leads_to_runner or is_direct is None:
-        return leads_to_runner
+    if path.partition("/")[0] in _TOOL_FOLDERS:
+        return True
+    is_driver = bool(re.match(r"run|all\b|.*runner", name))
     if _is_among_tests(path):
-        # Among tests, only a driver is referee. The others hold checks, which a fix must be free to add to.
-        return bool(re.match(r"run|all\b|.*runner", name)) or ("/" not in path and is_direct)
-    return is_direct or path.partition("/")[0] in _TOOL_FOLDERS or bool(re.search(r"test|check|lint|verify", name))
+        return is_driver  # the others hold checks, which a fix must be free to add to
+    return role == "run" or is_driver or bool(re.search(r"test|check|lint|verify", name))
 
 
 def lists_projects(files: TreeFiles, folder: str) -> bool:

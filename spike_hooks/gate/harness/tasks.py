@@ -34,12 +34,19 @@ def package_scripts(package: Any, name: str) -> Task:
     found: dict[str, str] = {}
     patterns = [name]
     for pattern in patterns:  # grows as calls are found
-        called = [f"{when}{key}" for key in scripts if fnmatchcase(key, pattern) for when in ("pre", "", "post")]
+        called = [f"{when}{key}" for key in scripts if _selects(pattern, key) for when in ("pre", "", "post")]
         for key in called:
             if key in scripts and key not in found and "no test specified" not in scripts[key]:
                 found[key] = scripts[key]
                 patterns += _called_scripts(scripts[key])
     return Task({f"scripts.{key}": line.split() for key, line in found.items()}, list(found.values()))
+
+
+def _selects(pattern: str, script: str) -> bool:
+    """npm-run-all takes globs. pnpm takes /patterns/, of which we read anchors and `.*`."""
+    if pattern.startswith("/"):
+        pattern = f"*{pattern.strip('/').replace('.*', '*')}*".replace("*^", "").replace("$*", "")
+    return fnmatchcase(script, pattern)
 
 
 def _called_scripts(line: str) -> Iterator[str]:
