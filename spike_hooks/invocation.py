@@ -2,10 +2,25 @@
 
 import os
 import sys
-from collections.abc import Mapping
 
 # The flags keep the project's files and PYTHONPATH from shadowing our modules.
 OWN_ARGV = (sys.executable, "-P", "-E", "-m", "spike_hooks")
+
+# The hook id that serves each git stage.
+HOOK_IDS = {
+    "post-checkout": "spike-snapshot",
+    "pre-commit": "spike-gate",
+    "prepare-commit-msg": "spike-gate",
+    "post-commit": "spike-receipt",
+    "post-merge": "spike-receipt",
+    "post-rewrite": "spike-receipt",
+}
+
+
+def skipped_hook_ids() -> set[str]:
+    """Plain hooks honour the frameworks' variables too, so that `SKIP` means the same under every runner."""
+    listed = f"{os.environ.get('SKIP', '')},{os.environ.get('PREK_SKIP', '')}".split(",")
+    return {name.strip() for name in listed} & set(HOOK_IDS.values())
 
 
 def under_framework() -> bool:
@@ -31,13 +46,13 @@ def _is_framework_venv(venv: str) -> bool:
     return is_ours and os.path.basename(venv).startswith(("py_env-", "python-"))
 
 
-def suggest(arguments: str, environment: Mapping[str, str] | None = None) -> str:
+def suggest(arguments: str) -> str:
     """A spike-hooks command line that works when typed into the user's shell."""
     import shlex
     import shutil
 
     script = os.path.join(os.path.dirname(sys.executable), "spike-hooks")
-    if shutil.which("spike-hooks", path=(environment or users_environment()).get("PATH", "")):
+    if shutil.which("spike-hooks", path=users_environment().get("PATH", "")):
         program = "spike-hooks"
     elif os.access(script, os.X_OK):
         program = shlex.quote(script)

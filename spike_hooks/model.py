@@ -67,13 +67,23 @@ class Hunk(NamedTuple):
     status: Literal["guarded", "unguarded", "unknown"]
 
 
+class Edit(NamedTuple):
+    """A piece of the harness going from one digest to another. None means absent; `part` is "" for a whole file."""
+
+    path: str
+    part: str
+    before: str | None
+    after: str | None
+
+
 class GateResult(NamedTuple):
     base: str | None
     tree: str
     findings: tuple[Finding, ...] = ()
     removed: tuple[Removed, ...] = ()
     notices: tuple[str, ...] = ()
-    # Paths whose harness change ships only under a seal, or only because it adopts spike-hooks.
+    edits: tuple[Edit, ...] = ()  # what the harness findings are about
+    # Paths that ship only under a seal, or only because they adopt spike-hooks.
     sealed: tuple[str, ...] = ()
     adopted: tuple[str, ...] = ()
 
@@ -91,6 +101,28 @@ class GuardResult(NamedTuple):
     fail_to_pass: tuple[str, ...] = ()
     flags: tuple[Flag, ...] = ()
     hunks: tuple[Hunk, ...] | None = None
+
+
+class Attempt(NamedTuple):
+    """A receipt's place in a spike, with enough of the spike's rules to report on it from the ledger alone."""
+
+    spike: str
+    number: int
+    counted: bool
+    why_not: str | None
+    label: str
+    budget: int
+    judge: str
+    hypothesis: str
+    task: str
+    replaces: tuple[str, ...]
+
+
+class Problem(NamedTuple):
+    """Something that `status` found wrong."""
+
+    problem: str
+    remedy: str
 
 
 def to_json(value: Any) -> Any:

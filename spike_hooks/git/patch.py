@@ -27,3 +27,12 @@ class Patch:
     def diff(self) -> bytes:
         """What `git diff --binary` prints with default settings."""
         return self.repo.run("diff-tree", "-p", "-M", "--binary", self.base, self.tree)
+
+    @property
+    def diff_lines(self) -> int:
+        return self.diff.count(b"\n")
+
+    @property
+    def file_count(self) -> int:
+        """A renamed file counts once, as it does in the diff."""
+        return (b"\n" + self.diff).count(b"\ndiff --git ")

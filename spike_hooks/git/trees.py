@@ -1,7 +1,7 @@
 """Trees that no commit holds yet. Each is built in a scratch index, so the user's is never written."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -59,11 +59,16 @@ def staged_tree(repo: Repo) -> str:
         return index.git("write-tree")
 
 
-def working_tree(repo: Repo) -> str:
+def working_tree(repo: Repo, even_if_ignored: Iterable[str] = ()) -> str:
     """The files as they are on disk: staged, unstaged and untracked, but not ignored."""
     with _scratch_index(repo) as index:
         index.copy_users_index()
         index.git("add", "--all", "--ignore-errors")
+        if forced := [os.fsencode(path) for path in even_if_ignored if os.path.lexists(repo.root / path)]:
+            # Dropping them first also drops any assume-unchanged mark, which would hide an edit.
+            index.git("update-index", "--force-remove", "-z", "--stdin", stdin=b"\0".join(forced))
+            literal = b"\0".join(b":(literal)" + path for path in forced)
+            index.git("add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=literal)
         return index.git("write-tree")
 
 

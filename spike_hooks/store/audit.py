@@ -1,0 +1,76 @@
+"""The clone's account of the commits made in it, and of what they slipped past the gate.
+
+Like the armed mark it lives outside spike/, so that deleting that folder and retaking the snapshot clears nothing.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from spike_hooks.git.repo import Repo
+from spike_hooks.model import Edit, Finding
+from spike_hooks.store.files import lock, read_record, write_record
+
+_VERSION = 1
+
+
+class Made(NamedTuple):
+    """A commit made here; `number` counts them."""
+
+    number: int
+    commit: str
+    bypassed: bool
+
+
+class Slip(NamedTuple):
+    """What one commit got past the gate."""
+
+    number: int
+    commit: str
+    parent: str
+    edits: tuple[Edit, ...]
+    names: tuple[Finding, ...]
+    clean_tree: str  # a tree that has none of `names`, as recent as we know one
+
+
+class Audit(NamedTuple):
+    total: int = 0
+    floor: int = 0  # reflog entries before this time are out of sight
+    seen: tuple[str, ...] = ()  # abbreviated ids of commits that need no further look
+    made: tuple[Made, ...] = ()
+    slips: tuple[Slip, ...] = ()
+
+
+def _path(repo: Repo) -> Path:
+    return repo.common_dir / "spike-audit"
+
+
+def read_audit(repo: Repo) -> Audit | None:
+    record = read_record(_path(repo), _VERSION)
+    if record is None:
+        return None
+    try:
+        slips = tuple(
+            Slip(number, commit, parent, tuple(Edit(*e) for e in edits), tuple(Finding(*n) for n in names), clean_tree)
+            for number, commit, parent, edits, names, clean_tree in record["slips"]
+        )
+        made = tuple(Made(*row) for row in record["made"])
+        return Audit(record["total"], record["floor"], tuple(record["seen"]), made, slips)
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
+def write_audit(repo: Repo, audit: Audit) -> None:
+    write_record(_path(repo), _VERSION, audit._asdict())
+
+
+@contextmanager
+def audit_lock(repo: Repo) -> Iterator[None]:
+    with lock(repo.common_dir / "spike-audit.lock"):
+        yield
+
+
+def delete_audit(repo: Repo) -> None:
+    _path(repo).unlink(missing_ok=True)
+    (repo.common_dir / "spike-audit.lock").unlink(missing_ok=True)

@@ -1,0 +1,72 @@
+"""A worktree's snapshot, and the mark which says that it ought to have one."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from spike_hooks.git.repo import Repo
+from spike_hooks.store.files import read_record, worktree_dir, write_record
+
+_VERSION = 1
+MARK_NAME = "spike-armed"
+
+
+class Snapshot(NamedTuple):
+    """What HEAD held. Its names are in the name cache, by blob id."""
+
+    commit: str | None
+    tree: str
+    policy: str | None  # the text of .spike.toml
+    harness: dict[str, str]
+
+
+class Mark(NamedTuple):
+    """Kept outside spike/, so that deleting that folder reads as a loss and not as a fresh start."""
+
+    since: int = 0  # the audit's count of commits at arming; earlier ones are not blamed here
+    initial_policy: str | None = None  # what `init` found or wrote, which governs until it is committed
+    adopted_policy: str | None = None  # the blob id that it was first committed with
+    installations: dict[str, str] | None = None  # a digest of our own files, for each installation seen
+
+
+class Outdated:
+    """A snapshot in a format that is not today's."""
+
+
+def snapshot_path(repo: Repo) -> Path:
+    return worktree_dir(repo) / "snapshot.json"
+
+
+def read_snapshot(repo: Repo) -> Snapshot | Outdated | None:
+    """None if it is lost or unreadable."""
+    try:
+        record = json.loads(snapshot_path(repo).read_bytes())
+        if record.pop("version") != _VERSION:
+            return Outdated()
+        snapshot = Snapshot(**record)
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+        return None
+    return snapshot if isinstance(snapshot.tree, str) and isinstance(snapshot.harness, dict) else None
+
+
+def write_snapshot(repo: Repo, snapshot: Snapshot) -> None:
+    write_record(snapshot_path(repo), _VERSION, snapshot._asdict())
+
+
+def read_mark(repo: Repo) -> Mark | None:
+    """None if this worktree was never armed."""
+    path = repo.git_dir / MARK_NAME
+    if not path.exists():
+        return None
+    record = read_record(path, _VERSION) or {}
+    return Mark(**{name: record[name] for name in Mark._fields if name in record})
+
+
+def write_mark(repo: Repo, mark: Mark) -> None:
+    write_record(repo.git_dir / MARK_NAME, _VERSION, mark._asdict())
+
+
+def disarm_every_worktree(repo: Repo) -> None:
+    for git_dir in (repo.common_dir, *repo.common_dir.glob("worktrees/*")):
+        (git_dir / MARK_NAME).unlink(missing_ok=True)
+        (git_dir / "spike" / "snapshot.json").unlink(missing_ok=True)
