@@ -1,7 +1,7 @@
 """The table of name checkers, and their joint answer. A checker is imported only when a patch touches its language."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from spike_hooks.gate.names.protocol import NameChecker, NameReport
@@ -63,12 +63,11 @@ def _compare(patch: Patch, policy: Policy) -> NameReport:
     )
 
 
-def check_names(patches: Sequence[Patch], policy: Policy) -> NameReport:
+def check_names(patches: Iterable[Patch], policy: Policy) -> NameReport:
     """What is new against every base. A merge has one patch per parent, all to the same tree."""
-    report = _compare(patches[0], policy)
-    for patch in patches[1:]:
-        if not report.findings:
-            break
+    remaining = iter(patches)
+    report = _compare(next(remaining), policy)
+    while report.findings and (patch := next(remaining, None)):
         also_new = {(found.path, found.line, found.name) for found in _compare(patch, policy).findings}
         kept = tuple(found for found in report.findings if (found.path, found.line, found.name) in also_new)
         report = report._replace(findings=kept)

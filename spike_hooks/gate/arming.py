@@ -1,0 +1,86 @@
+"""Arming a worktree, and keeping its snapshot in step with HEAD."""
+
+import os
+
+from spike_hooks.errors import PolicyError
+from spike_hooks.gate.blame import update_audit
+from spike_hooks.gate.harness.entries import harness_entries
+from spike_hooks.gate.harness.installed import this_installation, with_installation
+from spike_hooks.gate.names.checkers import prepare_names
+from spike_hooks.gate.standing import Standing, policy_text
+from spike_hooks.git.repo import Repo
+from spike_hooks.guard.detect import test_command
+from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
+from spike_hooks.store.seals import read_seals
+from spike_hooks.store.snapshot import Mark, Snapshot, read_mark, read_snapshot, write_mark, write_snapshot
+
+
+def local_standing(repo: Repo) -> Standing:
+    """This worktree's standing, with every commit made here so far accounted for."""
+    mark = read_mark(repo)
+    if mark is None:
+        return Standing(read_seals(repo))
+    slips = tuple(slip for slip in update_audit(repo, mark).slips if slip.number >= mark.since)
+    return Standing(read_seals(repo), slips, mark)
+
+
+def _harness_hashes(repo: Repo, tree: str, policy: Policy, paths: list[str] | None = None) -> dict[str, str]:
+    entries = harness_entries(repo, tree, policy, test_command(repo, tree, policy), paths)
+    return {f"{key.path}#{key.part}" if key.part else key.path: digest for key, digest in sorted(entries.items())}
+
+
+def _has_same_harness(repo: Repo, old: Snapshot, tree: str, policy: Policy) -> bool:
+    if not repo.lookup(f"{old.tree}^{{tree}}"):
+        return False
+    paths = [change.path for change in repo.changes(old.tree, tree)]
+    had_none = {name.partition("#")[0] for name in old.harness}.isdisjoint(paths)
+    return had_none and not _harness_hashes(repo, tree, policy, paths)
+
+
+def take_snapshot(repo: Repo, standing: Standing, head: str | None) -> Snapshot:
+    """Describe HEAD from git objects, reusing what the last snapshot knew."""
+    text = policy_text(repo, standing, head)
+    try:
+        policy = parse_policy(text)
+    except PolicyError:
+        policy = Policy()  # The gate reports it; a checkout must not fail for it.
+    snapshot = Snapshot(head, repo.tree_of(head), None if text is None else os.fsdecode(text), {})
+    old = read_snapshot(repo)
+    if (
+        isinstance(old, Snapshot)
+        and old.policy == snapshot.policy
+        and _has_same_harness(repo, old, snapshot.tree, policy)
+    ):
+        snapshot = snapshot._replace(harness=old.harness)
+    else:
+        snapshot = snapshot._replace(harness=_harness_hashes(repo, snapshot.tree, policy))
+    write_snapshot(repo, snapshot)
+    mark = standing.mark
+    if mark.initial_policy is not None and mark.adopted_policy is None and POLICY_FILE in snapshot.harness:
+        committed = os.fsdecode(repo.blob(snapshot.harness[POLICY_FILE]))
+        write_mark(repo, mark._replace(initial_policy=committed, adopted_policy=snapshot.harness[POLICY_FILE]))
+    prepare_names(repo, snapshot.tree, policy)
+    return snapshot
+
+
+def refresh_snapshot(repo: Repo, standing: Standing, head: str | None) -> Snapshot | None:
+    """The snapshot of an armed worktree, rebuilt if HEAD has moved. A lost one stays lost: None."""
+    snapshot = read_snapshot(repo)
+    if snapshot is None or (isinstance(snapshot, Snapshot) and snapshot.commit == head):
+        return snapshot
+    return take_snapshot(repo, standing, head)
+
+
+def arm(repo: Repo, initial_policy: str | None = None) -> Snapshot:
+    """Take what HEAD has as given, unless this worktree is armed already, and take the snapshot."""
+    mark = read_mark(repo)
+    if mark is None:
+        mark = Mark(since=update_audit(repo, Mark()).total)
+        if installation := this_installation():
+            mark = with_installation(mark, installation)
+        # The snapshot goes first: a mark without one would read as a loss.
+        write_snapshot(repo, Snapshot(None, repo.empty_tree, None, {}))
+    if initial_policy is not None and mark.adopted_policy is None:
+        mark = mark._replace(initial_policy=initial_policy)
+    write_mark(repo, mark)
+    return take_snapshot(repo, local_standing(repo), repo.head())

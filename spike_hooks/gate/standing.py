@@ -1,0 +1,88 @@
+"""What this clone knows beyond the trees: seals, outstanding slips and adoption, and so the policy to trust."""
+
+from typing import NamedTuple
+
+from spike_hooks.errors import PolicyError
+from spike_hooks.git.operations import changed_since
+from spike_hooks.git.repo import Repo
+from spike_hooks.model import Edit
+from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
+from spike_hooks.store.audit import Slip
+from spike_hooks.store.seals import Seals
+from spike_hooks.store.snapshot import Mark
+
+
+class Standing(NamedTuple):
+    """The default is a stranger's view: nothing sealed, nothing outstanding."""
+
+    seals: Seals = Seals()
+    slips: tuple[Slip, ...] = ()
+    mark: Mark = Mark()
+
+
+def _replay(repo: Repo, part: str, onto: str | None, before: str | None, after: str | None) -> str | None:
+    # Only a whole file has content to merge.
+    if part or not (onto and before and after):
+        return None
+    from spike_hooks.git.blobs import replay
+
+    return replay(repo, onto, before, after)
+
+
+def is_sealed(repo: Repo, standing: Standing, edit: Edit) -> bool:
+    """Whether the owner accepted this content, or this same edit on another version of the file."""
+    seals = [seal for seal in standing.seals.edits if (seal.path, seal.part) == (edit.path, edit.part)]
+    if any(seal.after == edit.after for seal in seals):
+        return True
+    rebased = edit.before
+    for seal in seals:
+        rebased = _replay(repo, edit.part, rebased, seal.before, seal.after) or rebased
+        if edit.after and rebased == edit.after != edit.before:
+            return True
+    return False
+
+
+def without_slips(repo: Repo, standing: Standing, base: str, path: str, part: str, digest: str | None) -> str | None:
+    """What a piece of harness in the commit `base` would be, had nothing slipped past the gate."""
+    for slip in reversed(standing.slips):
+        for edit in slip.edits:
+            if (edit.path, edit.part) != (path, part) or digest == edit.before:
+                continue
+            if digest == edit.after:
+                undone = edit.before
+            else:
+                undone = _replay(repo, part, digest, edit.after, edit.before) or digest
+            # A branch from before the slip may have the same content in its own right.
+            if undone != digest and changed_since(repo, base, slip.parent, path):
+                if is_sealed(repo, standing, edit) or is_sealed(repo, standing, Edit(path, part, undone, digest)):
+                    continue
+                digest = undone
+    return digest
+
+
+def policy_text(repo: Repo, standing: Standing, base: str | None) -> bytes | None:
+    """The `.spike.toml` that governs work on top of the commit `base`."""
+    if base and any(edit.path == POLICY_FILE for slip in standing.slips for edit in slip.edits):
+        blob = without_slips(repo, standing, base, POLICY_FILE, "", repo.lookup(f"{base}:{POLICY_FILE}"))
+        text = repo.blob(blob) if blob else None
+    else:
+        text = repo.read(base, POLICY_FILE) if base else None
+    was_dropped = any(seal.path == POLICY_FILE and seal.after is None for seal in standing.seals.edits)
+    if text is None and standing.mark.initial_policy is not None and not was_dropped:
+        return standing.mark.initial_policy.encode()
+    return text
+
+
+def trusted_policy(repo: Repo, standing: Standing, base: str | None, tree: str | None = None) -> Policy:
+    """The policy that judges `tree` on top of `base`. Only a sealed repair of a broken one comes from `tree`."""
+    try:
+        return parse_policy(policy_text(repo, standing, base))
+    except PolicyError as error:
+        if tree is None:
+            raise
+        repair = repo.lookup(f"{tree}:{POLICY_FILE}")
+        if not is_sealed(repo, standing, Edit(POLICY_FILE, "", None, repair)):
+            from spike_hooks.invocation import suggest
+
+            raise PolicyError(f"{error}; the owner fixes it, stages it and runs `{suggest('seal')}`") from None
+        return parse_policy(repo.blob(repair) if repair else None)
