@@ -1,0 +1,1 @@
+"""Gate and guard together, and the receipts that record them."""
