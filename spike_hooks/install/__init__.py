@@ -1,0 +1,1 @@
+"""Putting our hooks into a repository, taking them out, and telling whether they are live."""

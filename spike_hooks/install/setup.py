@@ -1,0 +1,134 @@
+"""`init` and `uninstall`. Each works out every file first, so that bad input changes none."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from spike_hooks.errors import SpikeError
+from spike_hooks.gate.arming import arm
+from spike_hooks.git.repo import Repo
+from spike_hooks.install import framework, plain
+from spike_hooks.install.agents import AGENTS, with_hook, without_hook
+from spike_hooks.install.files import Document, Journal, rewrite
+from spike_hooks.install.launcher import launcher_path, write_launcher
+from spike_hooks.install.policy_file import plan_policy
+from spike_hooks.invocation import HOOK_IDS
+from spike_hooks.policy import POLICY_FILE
+from spike_hooks.store.audit import delete_audit
+from spike_hooks.store.snapshot import disarm_every_worktree
+
+Runner = Literal["plain", "pre-commit"]
+
+
+class Wishes(NamedTuple):
+    test: str | None
+    runner: Runner | None  # None: pre-commit if the repository has its config
+    source: tuple[str, str] | None  # the repository and revision that pre-commit installs us from
+    agents: Sequence[str]
+
+
+class Installed(NamedTuple):
+    runner: Runner
+    test: str
+    written: tuple[str, ...]
+    to_commit: tuple[str, ...]
+    needs_seal: bool
+
+
+def _names(repo: Repo, paths: Iterable[Path]) -> tuple[str, ...]:
+    return tuple(str(path.relative_to(repo.root) if path.is_relative_to(repo.root) else path) for path in paths)
+
+
+def _choose_runner(repo: Repo, wishes: Wishes) -> Runner:
+    has_hooks_path = plain.hooks_path_scope(repo) is not None
+    can_use_framework = not has_hooks_path or framework.runs_at(repo, plain.hooks_dir(repo), "pre-commit")
+    if wishes.runner == "pre-commit" and not can_use_framework:
+        raise SpikeError("pre-commit does not install while core.hooksPath is set; use --plain, or unset it")
+    uses_framework = (repo.root / framework.CONFIG_FILE).exists() and can_use_framework
+    return wishes.runner or ("pre-commit" if uses_framework else "plain")
+
+
+def _differs(repo: Repo, document: Document) -> bool:
+    return not (repo.root / document.name).exists() or Document.read(repo, document.name) != document
+
+
+def _install_hooks(repo: Repo, runner: Runner, wishes: Wishes, journal: Journal) -> list[Path]:
+    folder = plain.hooks_dir(repo)
+    written = []
+    # Unasked, we do not switch on the other hooks of a config that this clone has never installed.
+    if wishes.runner == "pre-commit" and not framework.runs_at(repo, folder, "pre-commit"):
+        framework.install_framework(repo)
+        journal.note(folder / "pre-commit", None, (folder / "pre-commit").read_bytes())
+        written.append(folder / "pre-commit")
+    for stage in HOOK_IDS:
+        if stage == "pre-commit" and runner == "pre-commit" and framework.runs_at(repo, folder, stage):
+            written += plain.remove(folder, stage)
+        else:
+            written += plain.install(folder, stage)
+    return written
+
+
+def install(repo: Repo, wishes: Wishes) -> Installed:
+    plain.refuse_shared_hooks_dir(repo)
+    runner = _choose_runner(repo, wishes)
+    policy, test = plan_policy(repo, wishes.test)
+    agents = [AGENTS[name] for name in dict.fromkeys(wishes.agents)]
+    documents = [with_hook(Document.read(repo, agent.settings_file), agent) for agent in agents]
+    if runner == "pre-commit":
+        documents.append(framework.with_gate(Document.read(repo, framework.CONFIG_FILE), wishes.source))
+
+    committed_policy = repo.read("HEAD", POLICY_FILE)
+    arm(repo, policy.text if committed_policy is None else None)
+    write_launcher(repo)
+    journal = Journal(repo)
+    written = []
+    if is_new_policy := _differs(repo, policy):
+        rewrite(repo.root / POLICY_FILE, policy.encode())
+        written.append(repo.root / POLICY_FILE)
+    for document in documents:
+        if _differs(repo, document):
+            journal.write(repo.root / document.name, document.encode())
+            written.append(repo.root / document.name)
+    written += _install_hooks(repo, runner, wishes, journal)
+
+    in_tree = [path for path in written if path.is_relative_to(repo.root) and not path.is_relative_to(repo.common_dir)]
+    to_commit = [name for name in _names(repo, in_tree) if repo.attempt("check-ignore", "-q", "--", name).returncode]
+    needs_seal = is_new_policy and committed_policy not in (None, policy.encode())
+    return Installed(runner, test, _names(repo, written), tuple(to_commit), needs_seal)
+
+
+def _settings_without_us(repo: Repo) -> list[Document]:
+    """Each settings file that mentions us, as it would be without our entries."""
+    documents = [without_hook(Document.read(repo, agent.settings_file), agent) for agent in AGENTS.values()]
+    config = Document.read(repo, framework.CONFIG_FILE)
+    if any(hook_id in config.text for hook_id in HOOK_IDS.values()):
+        documents.append(framework.without_our_hooks(config))
+    return [document for document in documents if document != Document.read(repo, document.name)]
+
+
+def uninstall(repo: Repo) -> tuple[str, ...]:
+    """Returns the files that changed. `.spike.toml` and the ledger stay."""
+    documents = _settings_without_us(repo)
+    journal = Journal(repo)
+    changed = []
+    for document in documents:
+        path = repo.root / document.name
+        if not journal.restore(path):
+            rewrite(path, document.encode())
+        changed.append(path)
+    # core.hooksPath may have been set since `init`.
+    folders = [
+        (repo.common_dir / "hooks").resolve(),
+        *([plain.hooks_dir(repo)] if plain.is_own_hooks_dir(repo) else []),
+    ]
+    for folder in dict.fromkeys(folders):
+        changed += [path for stage in HOOK_IDS for path in plain.remove(folder, stage)]
+        if journal.restore(folder / "pre-commit"):
+            changed.append(folder / "pre-commit")
+            if (kept := folder / "pre-commit.legacy").exists():
+                kept.rename(folder / "pre-commit")
+    journal.close()
+    launcher_path(repo).unlink(missing_ok=True)
+    disarm_every_worktree(repo)
+    delete_audit(repo)
+    return _names(repo, dict.fromkeys(changed))
