@@ -1,0 +1,1 @@
+"""Time-boxed spikes: their rules, their attempts and their decision."""
