@@ -1,0 +1,23 @@
+# Copy to .github/workflows/vet.yml, and replace OWNER and the revision with where you get spike-hooks from.
+name: vet
+on: pull_request
+permissions:
+  contents: read
+jobs:
+  vet:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # the merge base must be there
+          persist-credentials: false # the branch's tests run in this job
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - name: Install what the tests need
+        run: pip install -e . pytest
+      - name: Fetch the authors' receipts, if they pushed any
+        run: git fetch origin refs/notes/spike:refs/notes/spike || true
+      - uses: OWNER/spike-hooks@v0.1.0
+        with:
+          fail-on: kill

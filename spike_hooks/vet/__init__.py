@@ -1,0 +1,1 @@
+"""Vetting branches from git objects alone: no snapshot, no seal and no receipt is trusted."""

@@ -1,0 +1,91 @@
+"""One tree against its base: gate, guard, and the ruling that follows from them."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from spike_hooks.gate.gate import run_gate
+from spike_hooks.gate.standing import Standing
+from spike_hooks.git.patch import Patch
+from spike_hooks.git.repo import Repo
+from spike_hooks.guard.guard import GuardRequest, run_guard
+from spike_hooks.judge.verdict import kill_reason
+from spike_hooks.model import GOOD_VERDICTS, Finding, GateResult, GuardResult, Progress, silent
+from spike_hooks.policy import Policy
+from spike_hooks.store.files import shared_dir
+from spike_hooks.vet.results import Assessment, Ruling
+
+
+class Terms(NamedTuple):
+    """What every branch is held to."""
+
+    repo: Repo
+    base: str
+    policy: Policy
+    environment: Mapping[str, str]
+    run_tests: bool
+    allow_harness: bool
+    each: bool
+    deep_budget: float | None
+    progress: Progress = silent
+
+
+def _doubts(gate: GateResult, guard: GuardResult, conflicts: tuple[str, ...]) -> Iterator[str]:
+    """The reasons to read a branch that nothing kills, the weightiest first."""
+    if gate.findings:
+        yield f"edits the harness: {kill_reason(gate.findings)}"
+    if gate.adopted:
+        yield f"adds spike-hooks' own settings: {', '.join(gate.adopted)}"
+    if conflicts:
+        yield f"conflicts with the base in {', '.join(conflicts)}"
+    if guard.verdict not in GOOD_VERDICTS:
+        yield guard.reason
+    yield from (f"{flag.kind}: {flag.path}: {flag.detail}" for flag in guard.flags)
+    if unguarded := [hunk for hunk in guard.hunks or () if hunk.status == "unguarded"]:
+        yield f"no test guards the hunk at {unguarded[0].path}:{unguarded[0].line}"
+
+
+def _rule(
+    gate: GateResult, fatal: tuple[Finding, ...], guard: GuardResult, conflicts: tuple[str, ...]
+) -> tuple[Ruling, str]:
+    if fatal:
+        return "kill", kill_reason(fatal)
+    if guard.verdict == "failed":
+        return "kill", guard.reason
+    doubt = next(_doubts(gate, guard, conflicts), None)
+    return ("ship", guard.reason) if doubt is None else ("review", doubt)
+
+
+def assess(
+    terms: Terms,
+    bases: tuple[str, ...],
+    commit: str,
+    merge_findings: tuple[Finding, ...] = (),
+    conflicts: tuple[str, ...] = (),
+) -> Assessment:
+    repo = terms.repo
+    patch = Patch(repo, repo.tree_of(next(iter(bases), None)), repo.tree_of(commit))
+    gate = run_gate(repo, bases, patch.tree, terms.policy, Standing())
+    gate = gate._replace(findings=(*gate.findings, *merge_findings))
+    fatal = tuple(found for found in gate.findings if not (terms.allow_harness and found.check == "harness"))
+    logs = shared_dir(repo) / "vet" / f"{patch.base[:12]}-{commit[:12]}"
+    # Running a killed branch's code could change nothing.
+    runs = terms.run_tests and not fatal
+    request = GuardRequest(patch, terms.policy, terms.environment, logs, commit, deep_budget=terms.deep_budget)
+    guard = run_guard(request._replace(run_tests=runs), terms.progress)
+    verdict, reason = _rule(gate, fatal, guard, conflicts)
+    return Assessment(
+        verdict=verdict,
+        reason=reason,
+        findings=gate.findings,
+        flags=guard.flags,
+        notices=gate.notices,
+        guard="killed" if fatal else guard.verdict if runs or guard.verdict == "skipped" else None,
+        test_rc=guard.test_rc,
+        guard_rc=guard.guard_rc,
+        fail_to_pass=guard.fail_to_pass,
+        hunks=guard.hunks,
+        diff_lines=patch.diff_lines,
+        files=patch.file_count,
+        conflicts=conflicts,
+        logs=str(logs) if runs and any(logs.glob("*.log")) else None,
+    )
