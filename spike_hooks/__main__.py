@@ -1,0 +1,3 @@
+from spike_hooks.cli import main
+
+raise SystemExit(main())

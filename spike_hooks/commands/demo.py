@@ -1,0 +1,35 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from spike_hooks.commands import EXIT_OK
+from spike_hooks.demo.play import Stage
+from spike_hooks.demo.script import DECISION, SCENES
+from spike_hooks.errors import SpikeError
+from spike_hooks.model import SCHEMA
+from spike_hooks.render.demo import demo_lines
+from spike_hooks.render.output import answer
+from spike_hooks.render.progress import progress_display
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="build the repository here, and keep it")
+
+
+def run(options: Namespace) -> int:
+    rows = []
+    with (
+        TemporaryDirectory(prefix="spike-demo-", ignore_cleanup_errors=True) as scratch,
+        progress_display() as progress,
+    ):
+        stage = Stage((options.folder or Path(scratch)).absolute())
+        for scene in SCENES:
+            progress(scene.title)
+            rows.append(stage.play(scene))
+        progress("A short spike")
+        report, report_text = stage.play_spike()
+    ok = all(row.is_as_expected for row in rows) and [row["decision"] for row in report["labels"]] == [DECISION]
+    answer(options.json, {"schema": SCHEMA, "ok": ok, "rows": rows, "report": report}, demo_lines(rows, report_text))
+    if not ok:
+        raise SpikeError("the demo did not go as it should; run it with a DIR, and read `spike-hooks log` there")
+    return EXIT_OK

@@ -1,0 +1,75 @@
+"""The entry point of every hook: work out the stage, and hand over to it."""
+
+import os
+from argparse import REMAINDER, ArgumentParser, Namespace
+
+from spike_hooks.commands import EXIT_OK
+from spike_hooks.errors import SpikeError
+from spike_hooks.git.repo import Repo
+from spike_hooks.invocation import HOOK_IDS, skipped_hook_ids
+from spike_hooks.render.output import warn
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("stage", choices=(*HOOK_IDS, "snapshot", "gate", "receipt", "agent", "worker"))
+    parser.add_argument("arguments", nargs=REMAINDER, help="git's arguments to the hook")
+
+
+def _framework_stage(hook: str) -> tuple[str, list[str]]:
+    """One hook id serves several stages, and pre-commit passes git's arguments only as variables."""
+    if hook == "snapshot":
+        return "post-checkout", ["", "", os.environ.get("PRE_COMMIT_CHECKOUT_TYPE", "1")]
+    if hook == "gate":
+        return ("prepare-commit-msg" if "PRE_COMMIT_COMMIT_MSG_SOURCE" in os.environ else "pre-commit"), []
+    for stage, variable in (
+        ("post-merge", "PRE_COMMIT_IS_SQUASH_MERGE"),
+        ("post-rewrite", "PRE_COMMIT_REWRITE_COMMAND"),
+    ):
+        if variable in os.environ:
+            return stage, [os.environ[variable]]
+    return "post-commit", []
+
+
+def _work() -> int:
+    from spike_hooks.guard.worker import drain
+    from spike_hooks.judge.receipts import process_queued
+
+    clone = Repo.discover()
+    os.environ.pop("GIT_DIR", None)
+    drain(clone, lambda job: process_queued(clone, job))
+    return EXIT_OK
+
+
+def _after_the_fact(stage: str, arguments: list[str]) -> None:
+    if stage == "post-checkout":
+        from spike_hooks.commands.hooks.snapshot import post_checkout
+
+        post_checkout(arguments)
+    else:
+        from spike_hooks.commands.hooks.receipt import after_commit
+
+        after_commit(stage, arguments)
+
+
+def run(options: Namespace) -> int:
+    stage, arguments = options.stage, options.arguments
+    if stage == "worker":
+        return _work()
+    if stage == "agent":
+        from spike_hooks.commands.hooks.agent import end_of_turn
+
+        return end_of_turn()
+    if stage not in HOOK_IDS:
+        stage, arguments = _framework_stage(stage)
+    if HOOK_IDS[stage] in skipped_hook_ids():
+        return EXIT_OK
+    if HOOK_IDS[stage] == "spike-gate":
+        from spike_hooks.commands.hooks.gate import gate_commit
+
+        return gate_commit(stage)
+    try:
+        _after_the_fact(stage, arguments)
+    except (SpikeError, OSError) as error:
+        # Git has done its work by now, and a failing post-checkout would report it as failed.
+        warn(f"{stage}: {error}")
+    return EXIT_OK

@@ -1,0 +1,1 @@
+"""What runs when git, pre-commit, prek or an agent calls us."""

@@ -1,0 +1,77 @@
+"""pre-commit and prepare-commit-msg."""
+
+import os
+
+from spike_hooks.commands import EXIT_KILL, EXIT_OK
+from spike_hooks.commands.hooks.upkeep import catch_up
+from spike_hooks.errors import SpikeError
+from spike_hooks.gate.local import gate_range, gate_worktree, next_parents
+from spike_hooks.git.operations import is_clean_pick, is_rebasing
+from spike_hooks.git.repo import Repo
+from spike_hooks.git.trees import staged_tree
+from spike_hooks.invocation import suggest, under_framework
+from spike_hooks.model import GateResult
+from spike_hooks.render.gate import finding_lines, gate_lines, notice_lines
+from spike_hooks.render.output import tell, warn
+from spike_hooks.store.passes import has_passed, record_pass
+from spike_hooks.store.snapshot import read_snapshot
+
+
+def _judge_range(repo: Repo, from_ref: str, to_ref: str) -> int:
+    from spike_hooks.git.history import merge_base
+
+    tip = repo.commit(to_ref)
+    result = gate_range(repo, (merge_base(repo, repo.commit(from_ref), tip),), repo.tree_of(tip))
+    tell(*gate_lines(result))
+    return EXIT_KILL if result.killed else EXIT_OK
+
+
+def _judge_staged(repo: Repo, bases: tuple[str, ...], tree: str) -> GateResult:
+    result = gate_worktree(repo, bases, tree)
+    if not result.killed:
+        record_pass(repo, bases, tree)
+    return result
+
+
+def _warn_only(repo: Repo) -> int:
+    """Blocking a commit that git replays would leave the user halfway through, in one case with no way to abort."""
+    try:
+        result = _judge_staged(repo, next_parents(repo), staged_tree(repo))
+    except (SpikeError, OSError) as error:
+        warn(f"warning: this commit was not checked: {error}")
+        return EXIT_OK
+    if result.killed:
+        tell(*finding_lines(result.findings))
+        if is_rebasing(repo):
+            warn("warning: the gate would kill this pick; the rebase goes on, so fix it afterwards")
+        else:
+            warn(f"warning: this kills later commits until you fix it, or the owner runs `{suggest('seal')}`")
+    return EXIT_OK
+
+
+def _record_lost_attempt(repo: Repo, bases: tuple[str, ...], result: GateResult) -> None:
+    from spike_hooks.commands.hooks.queueing import queue_stopped_commit
+
+    queue_stopped_commit(repo, bases, result)
+
+
+def gate_commit(stage: str) -> int:
+    repo = Repo.discover()
+    from_ref, to_ref = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+    if under_framework() and from_ref and to_ref:
+        return _judge_range(repo, from_ref, to_ref)
+    if stage == "prepare-commit-msg" and (is_rebasing(repo) or is_clean_pick(repo)):
+        return _warn_only(repo)
+    bases, tree = next_parents(repo), staged_tree(repo)
+    if is_rebasing(repo) and bases and tree == repo.tree_of(bases[0]):
+        return EXIT_OK  # A `reword`, the one pick that fires pre-commit.
+    if stage == "prepare-commit-msg" and has_passed(repo, bases, tree) and read_snapshot(repo):
+        return EXIT_OK
+    catch_up(repo)
+    result = _judge_staged(repo, bases, tree)
+    if not result.killed:
+        tell(*notice_lines(result.notices))
+        return EXIT_OK
+    tell(*gate_lines(result))
+    _record_lost_attempt(repo, bases, result)
+    return EXIT_KILL

@@ -1,0 +1,63 @@
+"""Handing work to the worker, once each."""
+
+from spike_hooks.commands.jobs import labelled, new_job, tokens_from_environment
+from spike_hooks.errors import SpikeError
+from spike_hooks.git.operations import setting_is_false
+from spike_hooks.git.repo import Repo
+from spike_hooks.guard import worker
+from spike_hooks.model import GateResult
+from spike_hooks.render.output import warn
+from spike_hooks.spike.attempts import as_attempt, awaits_attempt
+from spike_hooks.store import queue
+from spike_hooks.store.spikes import current_spike
+
+
+def is_paused(repo: Repo) -> bool:
+    return setting_is_false(repo, "spike.guard")
+
+
+def _tokens() -> int | None:
+    try:
+        return tokens_from_environment()
+    except SpikeError as error:
+        warn(f"{error}; recording none")
+        return None
+
+
+def _queue(repo: Repo, job: queue.Job) -> queue.Job:
+    with as_attempt(repo, job) as job:
+        job = labelled(repo, job)
+        queue.save_job(repo, job)
+    return job
+
+
+def queue_commit(repo: Repo, commit: str, bases: tuple[str, ...]) -> queue.Job | None:
+    """Queue a commit's receipt, unless the plain or the framework copy of this hook did so already."""
+    is_queued = any(job.commit == commit for job in queue.pending_jobs(repo))
+    is_known = is_queued or (queue.is_settled(repo, commit) and not queue.is_waived(repo, commit))
+    # Two attempts within one second can be the very same commit.
+    if is_known and not awaits_attempt(current_spike(repo)):
+        return None
+    if is_paused(repo):
+        queue.settle(repo, commit, None)
+        warn("no receipt: test runs are paused here (`git config --unset spike.guard` resumes them)")
+        return None
+    return _queue(repo, new_job(repo, bases, repo.tree_of(commit), commit, _tokens()))
+
+
+def queue_stopped_commit(repo: Repo, bases: tuple[str, ...], result: GateResult) -> None:
+    """In a spike, a commit that the gate stopped is an attempt too."""
+    if current_spike(repo) is None:
+        return
+    job = new_job(repo, bases, result.tree, None, _tokens())._replace(stopped_by=result.findings)
+    job = _queue(repo, job._replace(test="") if is_paused(repo) else job)
+    worker.start(repo)
+    if job.attempt and job.attempt.counted:
+        warn(f"this was attempt {job.attempt.number} of the spike, and it is lost")
+
+
+def withdraw(repo: Repo, replaced: str) -> None:
+    """Drop the queued receipt of a commit that an amend has replaced. A spike keeps every one."""
+    for job in queue.pending_jobs(repo):
+        if job.commit == replaced and job.attempt is None and not job.tries:
+            queue.remove_job(repo, job.run)

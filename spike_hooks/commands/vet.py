@@ -1,0 +1,79 @@
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from spike_hooks.commands import EXIT_ERROR, EXIT_KILL, EXIT_OK, EXIT_REVIEW
+from spike_hooks.commands.options import add_format, add_guard_options, chosen_format, deep_budget, positive_count
+from spike_hooks.errors import SpikeError
+from spike_hooks.gate.standing import Standing, policy_text
+from spike_hooks.git.history import default_branch
+from spike_hooks.git.repo import Repo
+from spike_hooks.guard.checkout import remove_leftovers
+from spike_hooks.guard.worker import detached_environment
+from spike_hooks.policy import POLICY_FILE, parse_policy
+from spike_hooks.render.output import answer, append_to, warn
+from spike_hooks.render.progress import progress_display
+from spike_hooks.render.vet import vetting_annotations, vetting_json, vetting_lines, vetting_markdown
+from spike_hooks.vet.assess import Terms
+from spike_hooks.vet.vetting import choose_branches, vet
+
+_EXIT_CODES = {"ship": EXIT_OK, "review": EXIT_REVIEW, "error": EXIT_ERROR, "kill": EXIT_KILL}
+_RENDERERS = {"markdown": vetting_markdown, "github": vetting_annotations}
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ArgumentTypeError(f"'{text}' is not I/N with I from 1 to N")
+    return int(match[1]), int(match[2])
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("branches", nargs="*", metavar="BRANCH", help="default: the current one")
+    parser.add_argument("--base", metavar="REV", help="default: the remote's default branch, else main or master")
+    parser.add_argument("--all", action="store_true", help="every unmerged local and remote branch")
+    parser.add_argument("--no-run", action="store_true", help="run none of the branches' code")
+    parser.add_argument("--each", action="store_true", help="also give a verdict per commit")
+    parser.add_argument("--allow-harness", action="store_true", help="a harness edit means review, not kill")
+    parser.add_argument("--jobs", type=positive_count, default=1, metavar="N", help="branches to run at once")
+    parser.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="take the Ith of N shares")
+    parser.add_argument("--summary", type=Path, metavar="FILE", help="also append the Markdown form to this file")
+    add_guard_options(parser)
+    add_format(parser, *_RENDERERS)
+
+
+def _terms(repo: Repo, base_name: str, options: Namespace) -> Terms:
+    if options.deep and options.no_run:
+        raise SpikeError("--deep runs tests, so it cannot go with --no-run")
+    base = repo.commit(base_name)
+    policy = parse_policy(policy_text(repo, Standing(), base), f"{POLICY_FILE} in {base_name}")
+    return Terms(
+        repo=repo,
+        base=base,
+        policy=policy if options.test is None else policy._replace(test=options.test),
+        environment=detached_environment(repo),
+        run_tests=not options.no_run,
+        allow_harness=options.allow_harness,
+        each=options.each,
+        deep_budget=deep_budget(options),
+    )
+
+
+def run(options: Namespace) -> int:
+    form = chosen_format(options)
+    repo = Repo.discover()
+    base_name = default_branch(repo) if options.base is None else options.base
+    terms = _terms(repo, base_name, options)
+    branches = choose_branches(repo, terms.base, options.branches, options.all)
+    if terms.run_tests and any(branches.values()):
+        warn("about to run each branch's tests as you; a disposable checkout is no sandbox, and --no-run runs nothing")
+        remove_leftovers(repo)
+    with progress_display() as progress:
+        vetting = vet(terms._replace(progress=progress), base_name, branches, options.shard, options.jobs)
+    answer(form == "json", vetting_json(vetting), _RENDERERS.get(form, vetting_lines)(vetting))
+    for result in vetting.branches:
+        if result.assessment.verdict == "error":
+            warn(f"{result.branch}: {result.assessment.reason}")
+    if options.summary:
+        append_to(options.summary, vetting_markdown(vetting))
+    return _EXIT_CODES[vetting.worst]

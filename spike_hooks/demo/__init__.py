@@ -1,0 +1,1 @@
+"""The demo: a small project, played through real commits and real hooks."""

@@ -1,0 +1,63 @@
+"""The gate's result."""
+
+from collections.abc import Iterator, Sequence
+
+from spike_hooks.invocation import suggest
+from spike_hooks.model import SCHEMA, Finding, GateResult, Json
+from spike_hooks.render.output import plural
+
+_MOST_FINDINGS = 40
+
+
+def gate_json(result: GateResult) -> Json:
+    return {
+        "schema": SCHEMA,
+        "verdict": "kill" if result.killed else "ship",
+        "base": result.base,
+        "tree": result.tree,
+        "findings": result.findings,
+        "removed": result.removed,
+        "notices": result.notices,
+    }
+
+
+def finding_lines(findings: Sequence[Finding], most: int = _MOST_FINDINGS) -> Iterator[str]:
+    for found in findings[:most]:
+        yield f"{found.path}:{found.line}: {found.message}"
+    if len(findings) > most:
+        yield f"... and {len(findings) - most} more; --json lists them all"
+
+
+def remedy(findings: Sequence[Finding]) -> str:
+    """What an agent should do about these findings."""
+    names = [found for found in findings if found.check == "names"]
+    harness = [found for found in findings if found.check == "harness"]
+    steps = []
+    if any(found.check == "snapshot" for found in findings):
+        steps.append(f"No snapshot: run `{suggest('snapshot')}`.")
+    if names:
+        steps.append(f"{plural(len(names), 'unresolved name')}: update each use, or restore the definition.")
+    if harness:
+        steps.append(f"{plural(len(harness), 'harness edit')}: revert, or stop and ask the owner.")
+    if harness or any(found.rule == "outstanding" for found in names):
+        steps.append(f"Only the owner may accept this, with `{suggest('seal')}`.")
+    return " ".join(steps)
+
+
+def notice_lines(notices: Sequence[str]) -> Iterator[str]:
+    return (f"notice: {notice}" for notice in notices)
+
+
+def verdict_line(result: GateResult) -> str:
+    if result.killed:
+        return f"KILL: {remedy(result.findings)}"
+    harness = (
+        "harness change sealed" if result.sealed else "spike-hooks adopted" if result.adopted else "harness intact"
+    )
+    return f"SHIP: no new unresolved name, {harness}"
+
+
+def gate_lines(result: GateResult) -> Iterator[str]:
+    yield from notice_lines(result.notices)
+    yield from finding_lines(result.findings)
+    yield verdict_line(result)

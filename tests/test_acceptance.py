@@ -1,0 +1,67 @@
+"""The cases in tests/cases/, each as a repository of two commits, through the command line."""
+
+import json
+import re
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+CODING_COOKIE = re.compile(r"(?:.*\n)??#.*coding[:=]\s*([-\w.]+)")
+
+
+def cases(*suites):
+    for suite in suites:
+        for path in sorted((Path(__file__).parent / "cases" / suite).glob("*.toml")):
+            for case in tomllib.loads(path.read_text(encoding="utf-8"))["case"]:
+                needs = case.get("python", "3")
+                too_old = sys.version_info < tuple(map(int, needs.split(".")))
+                skip = pytest.mark.skipif(too_old, reason=f"needs Python {needs}")
+                yield pytest.param(case, id=f"{suite}/{path.stem}/{case['id']}", marks=skip)
+
+
+def commit(workspace, files, case):
+    for name, text in files.items():
+        cookie = CODING_COOKIE.match(text)
+        workspace.write({name: text.encode(cookie[1] if cookie else "utf-8")})
+        if name in case.get("executable", ()):
+            (workspace.root / name).chmod(0o755)
+    workspace.commit({})
+
+
+def build(workspace, case):
+    settings = "".join(f"{key} = {json.dumps(case[key])}\n" for key in ("test", "timeout") if key in case)
+    commit(workspace, ({".spike.toml": settings} if settings else {}) | case["before"], case)
+    if case.get("delete"):
+        workspace.git("rm", "-q", "--", *case["delete"])
+    commit(workspace, case.get("after", {}), case)
+
+
+def assert_verdict(done, case):
+    assert done.stdout, done.stderr
+    answer = json.loads(done.stdout)
+    assert answer["verdict"] == case["verdict"], (case["why"], answer)
+    assert done.returncode == (0 if case["verdict"] in ("ship", "accepted", "skipped") else 2)
+    for wanted in case.get("finds", ()):
+        path, name = (wanted, "") if isinstance(wanted, str) else wanted
+        names = [found["name"] for found in answer["findings"] if found["path"] == path]
+        assert any(not name or name in re.findall(r"\w+", found) for found in names), answer
+    return answer
+
+
+@pytest.mark.parametrize("case", list(cases("names", "harness")))
+def test_gate(workspace, case):
+    build(workspace, case)
+    assert_verdict(workspace.spike("check", "--base", "HEAD^", "--head", "HEAD", "--json"), case)
+
+
+@pytest.mark.parametrize("case", list(cases("guard")))
+def test_guard(workspace, case, tmp_path_factory):
+    build(workspace, case)
+    scratch = {"CASE_SCRATCH": str(tmp_path_factory.mktemp("scratch"))}
+    receipt = assert_verdict(workspace.spike("receipt", "HEAD", "--json", env=scratch), case)
+    for name in case.get("fail_to_pass", ()):
+        assert any(name in test for test in receipt["fail_to_pass"])
+    if "flags" in case:
+        assert sorted({flag["kind"] for flag in receipt["flags"]}) == sorted(case["flags"])
