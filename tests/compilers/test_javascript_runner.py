@@ -127,6 +127,6 @@ def test_a_patch_that_breaks_a_test_fails(node, receipt):
 def test_any_other_runner_is_judged_by_its_output(node, receipt, check, verdict):
     after = {
         "lib.js": NODE.module(FIXED | {"double": "(n) => 2 * n"}),
-        "test/all.js": f'import assert from "node:assert";\nimport * as lib from "../lib.js";\nassert({check});\n',
+        "test/all.test.js": f'import assert from "node:assert";\nimport * as lib from "../lib.js";\nassert({check});\n',
     }
-    assert receipt(NODE.project("node test/all.js") | {"test/all.js": ""}, after)["verdict"] == verdict
+    assert receipt(NODE.project("node test/all.test.js") | {"test/all.test.js": ""}, after)["verdict"] == verdict

@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-_TAKE_A_VALUE = ("-r", "--require", "--import", "--loader", "--experimental-loader", "-C", "--conditions", "--env-file")
+_TAKES_A_VALUE = r"-[rC]|--(require|import|(experimental-)?loader|conditions|env-file|test-reporter(-destination)?)"
 _RUNS_NO_TESTS = r"--(help|version|listTests|showConfig|clearCache|init|merge-reports.*)|bench|list"
 
 
@@ -25,7 +25,7 @@ def _with_reporter(arguments: list[str], report: Path, only: list[str]) -> list[
     for position, word in enumerate(arguments):
         if word == "--test":
             return [*arguments[: position + 1], *_node_options(arguments, report), *arguments[position + 1 :]]
-        is_option = word.startswith("-") or (position > 0 and arguments[position - 1] in _TAKE_A_VALUE)
+        is_option = word.startswith("-") or (position > 0 and re.fullmatch(_TAKES_A_VALUE, arguments[position - 1]))
         if not is_option and not re.search(r"/tsx(/dist/cli\.mjs)?$", word):
             added = _runner_options(word, arguments[position + 1 :], report, only)
             end = arguments.index("--", position) if "--" in arguments[position:] else len(arguments)
