@@ -12,6 +12,7 @@ MANIFESTS = [
         "rich==1\n    # via -r x.in",
         "six==1\n    # via click",
     ),
+    ("requirements.txt", "GAP", "a", "https://example.com/o/rich/archive/main.zip", "https://example.com/a-1.0.tar.gz"),
     ("pyproject.toml", "[project]\ndependencies = [GAP]", '"click"', '"rich>=13"', '"Click >= 9"'),
     ("pyproject.toml", '[project]\nname = "app"\noptional-dependencies.x = [GAP]', "", '"rich"', '"app[y]"'),
     ("pyproject.toml", "[dependency-groups]\ndev = [GAP]", "", '"rich"', '{include-group = "test"}'),

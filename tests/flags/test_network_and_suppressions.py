@@ -83,6 +83,7 @@ def test_only_the_new_call_is_named(flags):
         ("a.py", "__all__ = ['x']  # noqa: F822", True),
         ("tests/test_a.py", "f(x)  # noqa: F821", True),
         ("a.py", "f(x)  # noqa: E501", False),
+        ("a.py", "from b import c  # noqa", False),
         ("a.py", "f('# noqa: F821')", False),
         ("a.py", "# noqa is not needed here", False),
         ("a.ts", "// @ts-ignore\nf(x)", True),

@@ -94,6 +94,7 @@ REPLACEMENTS = {
         "joined with and": DEF + "    assert total(10, 0) == 10 and total(4, 4) == 0\n",
         "joined in a tuple": DEF + "    assert (total(10, 0), total(4, 4)) == (10, 0)\n",
         "reworded": DEF + '    result = total(10, 0)\n    assert 10 == result, "why"\n    assert not total(4, 4)\n',
+        "compared in a variable": DEF + "    is_right = total(10, 0) == 10\n    assert is_right\n" + SECOND,
         "approximate": DEF + "    assert total(10, 0) == pytest.approx(10)\n" + SECOND,
         "another expected value": EDGES.replace("== 10", "== 11"),
         "moved to a helper": "def both():\n" + FIRST + SECOND + DEF + "    both()\n",
@@ -183,6 +184,8 @@ FILES = {
         {"tests/conftest.py": "@pytest.fixture(autouse=True)\ndef off():\n    pytest.skip()\n"},
         "test-skipped",
     ),
+    "conftest of a new folder may skip": ({"tests/new/conftest.py": 'pytest.importorskip("x")\n'}, ""),
+    "new helper that may skip": ({"tests/helpers.py": 'pytest.importorskip("x")\n'}, ""),
     "new module that may skip": (
         {"tests/test_new.py": 'pytest.importorskip("x")\ndef test_x():\n    assert f()\n'},
         "",

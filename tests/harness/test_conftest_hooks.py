@@ -60,7 +60,7 @@ PRICE = 1
 collect_ignore = []
 
 def is_slow(item):
-    return item.name in SLOW
+    return item.name in SLOW and os.name
 
 def {HOOK}(items):
     items[:] = [item for item in items if not is_slow(item)]
@@ -83,6 +83,7 @@ def items():
         ("PRICE = 1", "PRICE = 2", None),
         ("[PRICE]", "SLOW", None),
         ("import os", "import os, sys", None),
+        ("PRICE = 1", "os.environ['TZ'] = 'UTC'\nos.environ.setdefault('A', '1')", None),
         ("s(items):", 's(\n    items: list,\n) -> None:\n    """Why."""  # how', None),
         ('"big"', "'big',", None),
     ],

@@ -42,7 +42,7 @@ class TestEveryFormOfPytestSettings:
         ("pyproject.toml", 'tool = {"\\u0070ytest" = {addopts = ["--co"]}}\n', True),
         ("pyproject.toml", "[tool.pytest]\n", False),
         ("pyproject.toml", "[tool.pytest-watcher]\nnow = true\n", False),
-        ("pyproject.toml", "not TOML", False),
+        ("pyproject.toml", "[project\ndependencies = ['pytest']", False),
         ("setup.cfg", "[flake8]\nexclude = pytest\n", False),
         ("tests/pytest.ini", "", True),
         ("examples/demo/pytest.ini", "", False),

@@ -114,6 +114,8 @@ def _bound_names(node: ast.AST) -> set[str]:
         aliases = [word for call in calls for key in call.keywords if key.arg == "specname" for word in _words(key)]
         declared = [name for part in ast.walk(node) if isinstance(part, ast.Global) for name in part.names]
         return {node.name, *filter(None, aliases), *filter(_is_hook_name, declared)}
+    if isinstance(node, ast.comprehension):
+        return set()
     if isinstance(node, ast.alias):
         return {node.asname or node.name.partition(".")[0]}
     if isinstance(node, ast.Name):
@@ -126,6 +128,10 @@ def _bound_names(node: ast.AST) -> set[str]:
         names.add(_last_name(getattr(target, "value", target)))
         names |= set(filter(_is_hook_name, _words(node)))  # through globals() or setattr
     return names
+
+
+def _assigns_into(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Assign) and all(map(_written, node.targets))
 
 
 def _written(node: ast.AST) -> ast.AST | None:
@@ -165,7 +171,13 @@ def _interferes(node: ast.AST) -> bool:
 class HookModule:
     def __init__(self, text: str) -> None:
         with warnings.catch_warnings(action="ignore"):
-            self._statements = list(_flatten(_Essentials().visit(ast.parse(text)).body))
+            statements = list(_flatten(_Essentials().visit(ast.parse(text)).body))
+        # A hook that uses `sys` does not thereby rely on a change to `sys.path`.
+        modules = {name for each in statements if isinstance(each.node, ast.Import) for name in each.binds}
+        for statement in statements:
+            if isinstance(statement.node, ast.Expr) or _assigns_into(statement.node):
+                statement.binds -= modules
+        self._statements = statements
 
     def imports(self) -> list[tuple[ast.ImportFrom, str]]:
         """The `from` imports that may bring hooks, each with the name that it binds."""

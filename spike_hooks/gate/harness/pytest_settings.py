@@ -1,6 +1,7 @@
 """pytest's settings by key, in every file format that it reads."""
 
 import posixpath
+import re
 import shlex
 from typing import Any
 
@@ -9,16 +10,22 @@ from spike_hooks.git.files import TreeFiles
 
 # In these settings a line is one value. All the others are split like shell arguments, or are single values.
 _LINE_LISTS = ("markers", "filterwarnings", "env")
+# A header, a dotted key or an inline table; or an escape, with which a key can be spelled without its letters.
+_TRACE = r"""^[ \t]*+\[.*pytest|pytest["']?[ \t]*+(\.|=[ \t]*+\{)|\\[uU]"""
 
 
 def pytest_settings(_files: TreeFiles, path: str, text: str) -> Pieces:
     name = posixpath.basename(path)
+    is_own_file = name.lstrip(".").startswith("pytest.")
+    # Without a trace of pytest's table the rest need not parse.
+    if not is_own_file and not re.search(_TRACE, text, re.MULTILINE):
+        return {}
     tables = _toml_tables(name, text) if name.endswith(".toml") else _ini_tables(name, text)
     pieces = {
         f"{label}.{key}": _normalized(key, value) for label, table in tables.items() for key, value in table.items()
     }
     # Even without a key, such a file or table keeps pytest from reading the next one.
-    if not pieces and (tables or name.lstrip(".").startswith("pytest.")):
+    if not pieces and (tables or is_own_file):
         return {"empty pytest settings": True}
     return pieces
 

@@ -8,15 +8,14 @@ from spike_hooks.gate.harness.pieces import OUR_HOOKS, Pieces
 from spike_hooks.gate.harness.reach import Reach
 from spike_hooks.git.files import TreeFiles
 
-_PYTEST_OWN_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
-_PYTEST_SHARED_FILES = ("pyproject.toml", "tox.ini", "setup.cfg")
+_PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _FRAMEWORK_FILES = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
 _AGENT_FILES = (".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json")
 _JS_RUNNER_STEMS = ("jest.config", "vitest.config", "vitest.workspace", "vitest.projects", ".mocharc")
 _JS_CONFIG_ENDINGS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts", ".json", ".jsonc", ".yml", ".yaml")
 _SAMPLE_FOLDERS = {"example", "examples", "fixtures", "__fixtures__", "testdata", "templates", "node_modules"}
 _HOOK_WORDS = (b"pytest_", b"collect_ignore")
-_ESCAPES = (b"\\u", b"\\U")  # with these, a key can be spelled without its letters
+_PACKAGE_WORDS = (b'test"', b'"jest"', b'"mocha"', b'"ava"', b"\\u")
 
 
 class Reader(NamedTuple):
@@ -43,12 +42,12 @@ def _our_hooks(path: str, _reach: Reach) -> Reader | None:
 
 def _pytest_settings(path: str, reach: Reach) -> Reader | None:
     folder, name = posixpath.split(path)
-    is_found_by_name = name in _PYTEST_OWN_FILES + _PYTEST_SHARED_FILES and folder in reach.pytest_folders
+    is_found_by_name = name in _PYTEST_FILES and folder in reach.pytest_folders
     if not is_found_by_name and path not in reach.pytest_configs:
         return None
     from spike_hooks.gate.harness.pytest_settings import pytest_settings
 
-    return Reader(pytest_settings, (b"pytest", *_ESCAPES)) if name in _PYTEST_SHARED_FILES else Reader(pytest_settings)
+    return Reader(pytest_settings)
 
 
 def _pytest_hooks(path: str, reach: Reach) -> Reader | None:
@@ -62,7 +61,7 @@ def _may_be_plugin(path: str) -> bool:
     *folders, name = path.split("/")
     if not name.endswith(".py") or name.startswith("test_") or name.endswith("_test.py"):
         return False
-    return "pytest" in path or "plugin" in name or not {"test", "tests", "testing"}.isdisjoint(folders)
+    return "pytest" in path or "plugin" in path or not {"test", "tests", "testing"}.isdisjoint(folders)
 
 
 def _conftest_hooks(files: TreeFiles, path: str, text: str) -> Pieces:
@@ -87,7 +86,7 @@ def _javascript(path: str, reach: Reach) -> Reader | None:
     from spike_hooks.gate.harness import javascript
 
     if name == "package.json":
-        return Reader(javascript.package_settings, (b"test", b"jest", b"mocha", b'"ava"', *_ESCAPES))
+        return Reader(javascript.package_settings, _PACKAGE_WORDS)
     return Reader(javascript.vite_test_block if stem == "vite.config" else javascript.runner_config)
 
 

@@ -21,6 +21,8 @@ _PYPROJECT_LISTS = (
     *("tool.flit.metadata.requires", "tool.flit.metadata.requires-extra.*"),
     *("tool.poetry.dependencies", "tool.poetry.dev-dependencies", "tool.poetry.group.*.dependencies"),
 )
+# By its own label, as an archive of a hosted repository, as a release file, or by its last word.
+_NAMES_IN_ADDRESSES = (r"egg=([\w.-]+)", r"/([\w-]+)/archive/", r"/([\w-]+?)-\d[^/]*$", r"/([\w-]*)[^/]*/?$")
 _PACKAGE_TABLES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 
 
@@ -62,11 +64,13 @@ def _names(files: TreeFiles, path: str, kind: _Manifest) -> set[str] | None:
 
 
 def _known(files: TreeFiles, path: str, kind: _Manifest) -> set[str]:
-    """In a manifest that does not parse, any word may be a package; so may an indirect module in go.mod."""
-    names = _names(files, path, kind)
-    if names is not None and kind.registry != "go":
+    """With the indirect packages that a manifest pins. Where it does not parse, any word may be a package."""
+    text, names = read_text(files, path), _names(files, path, kind)
+    if names is not None and kind.read is _requirements_file:
+        return set(_requirements(text.split("\n")))
+    if names is not None and kind.read is not _go_mod:
         return names
-    words = re.findall(r"[\w@][\w@./~-]*", read_text(files, path))
+    words = re.findall(r"[\w@][\w@./~-]*", text)
     return {*words, *map(_python_name, words), *map(_go_module, words)}
 
 
@@ -77,9 +81,8 @@ def _python_name(name: str) -> str:
 def _requirements(lines: Iterable[Any]) -> Iterator[str]:
     for line in lines:
         requirement = re.sub(r"^(-e|--editable)[ =]+", "", line.strip()) if isinstance(line, str) else ""
-        if address := re.match(r"[\w+]+://\S+", requirement):
-            named = re.search(r"egg=([\w.-]+)", address[0]) or re.search(r"/([\w-]+)[^/]*/?$", address[0][:500])
-            yield _python_name(named[1] if named else address[0])
+        if address := re.match(r"[\w+]++://\S{1,500}", requirement):
+            yield _python_name(next(filter(None, (re.search(form, address[0]) for form in _NAMES_IN_ADDRESSES)))[1])
         elif name := re.match(r"([A-Za-z0-9][\w.-]*+)\s*+($|[\[(<>=!~;@#\\,-])", requirement):
             yield _python_name(name[1])
 
@@ -87,7 +90,7 @@ def _requirements(lines: Iterable[Any]) -> Iterator[str]:
 def _requirements_file(text: str) -> Iterator[str]:
     # A compiled file also pins what its packages need, and says so under each: `# via flask`.
     entries = re.split(r"\n(?![ \t]++(?:#|--hash))", text)
-    direct = [entry for entry in entries if "# via" not in entry or re.search(r"-r |\(\S+\.\w+\)", entry)]
+    direct = [entry for entry in entries if "# via" not in entry or re.search(r"-r \S+\.in\b|\(\S+\.\w+\)", entry)]
     return _requirements(entry.partition("\n")[0] for entry in direct)
 
 

@@ -13,6 +13,7 @@ from spike_hooks.guard.flags.tokens import scan
 from spike_hooks.model import Flag
 
 _NOQA = re.compile(r"#\s*noqa(?:\s*:[\sA-Z\d,]*\bF82[12]\b|(?!\s*:))", re.IGNORECASE)
+_IMPORT = re.compile(r"\s*+(from|import) [\w\s.,*()]+")
 _TS_DIRECTIVE = re.compile(r"^[/*\s]*+@ts-(ignore|nocheck|expect-error)")
 _GO_IGNORE = re.compile(r"^//(?:go:build| \+build) ignore\b", re.MULTILINE)
 _MOST_COMPARED = 200
@@ -56,7 +57,8 @@ def _in_python(file: Version) -> Iterator[tuple[int, str, str]]:
     with suppress(tokenize.TokenError, SyntaxError):
         for token in tokenize.generate_tokens(io.StringIO(file.text).readline):
             code = token.line[: token.start[1]] if token.type == tokenize.COMMENT else ""
-            if code.strip() and _NOQA.search(token.string):
+            # An import reads no name, so there the comment can only be meant for a linter.
+            if code.strip() and not _IMPORT.fullmatch(code) and _NOQA.search(token.string):
                 yield token.start[0], token.string, code
 
 

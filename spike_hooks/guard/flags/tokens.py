@@ -46,6 +46,7 @@ class Code:
 
     def __init__(self, source: str, *, go: bool = False) -> None:
         self.tokens = [token for token in scan(source, go=go) if token.kind != "comment"]
+        self._optional = "" if go else ";"
         self._closers: dict[int, int] = {}
         unclosed = []
         for index, token in enumerate(self.tokens):
@@ -87,5 +88,5 @@ class Code:
         return [
             self[index] if (text := self.string(index)) is None else f'"{text}"'
             for index in indexes
-            if self[index] != ";" and not (self[index] == "," and self[index + 1] in CLOSERS)
+            if self[index] != self._optional and not (self[index] == "," and self[index + 1] in CLOSERS)
         ]

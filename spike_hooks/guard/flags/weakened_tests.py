@@ -8,14 +8,14 @@ from spike_hooks.guard.flags.suites.go import read_go
 from spike_hooks.guard.flags.suites.javascript import read_javascript
 from spike_hooks.guard.flags.suites.pairing import Located, Pairing, Side, pair_units
 from spike_hooks.guard.flags.suites.python import read_python
-from spike_hooks.guard.flags.suites.units import ALWAYS, Check, Unit
+from spike_hooks.guard.flags.suites.units import ALWAYS, WHOLE_MODULE, Check, Unit
 from spike_hooks.guard.paths import is_test_module
 from spike_hooks.model import Flag
 
-_READERS: dict[str, Callable[[str], list[Unit] | None]] = {
+_READERS: dict[str, Callable[[str, str], list[Unit] | None]] = {
     "python": read_python,
-    "javascript": read_javascript,
-    "go": read_go,
+    "javascript": lambda text, _other: read_javascript(text),
+    "go": lambda text, _other: read_go(text),
 }
 _OUTPUT_CALLS = {"print", "log", "Log", "Logf", "Println", "Printf", "warn", "info", "debug", "bool", "str"}
 
@@ -31,6 +31,8 @@ def weakened_tests(edits: Edits) -> list[Flag]:
             continue
         was, now = _with_helpers(before, old, after.unit), _with_helpers(after, new, before.unit)
         deleted += [(after.path, f"{now.title}: case {row}") for row in _dropped_rows(was, now, gains)]
+        if now.name == WHOLE_MODULE and not _governs_old_tests(after.path, edits):
+            continue
         if _is_newly_skipped(was, now):
             skipped.append((after.path, now.title))
         else:
@@ -46,7 +48,7 @@ def _read_sides(files: list[ChangedFile]) -> tuple[Side, Side, list[tuple[str, s
     """The units before and after, and the deleted test files that no reader knows."""
     old, new, deleted, unparsed = [], [], [], []
     for edit in files:
-        before, after = _units(edit.old), _units(edit.new)
+        before, after = _units(edit.old, edit.new), _units(edit.new, edit.old)
         is_dropped = is_test_module(edit.old.path) and (edit.is_deleted or _left_collection(edit))
         if is_dropped and (before is None or edit.old.language not in _READERS):
             deleted.append((edit.old.path, "the whole file"))
@@ -65,10 +67,10 @@ def _left_collection(edit: ChangedFile) -> bool:
     return not is_test_module(edit.new.path) and not runs_any_name
 
 
-def _units(file: Version) -> list[Unit] | None:
+def _units(file: Version, other: Version) -> list[Unit] | None:
     if file.path_class != "test" or file.language not in _READERS:
         return []
-    return _READERS[file.language](file.text) if len(file.text) <= LARGEST_PARSED else None
+    return _READERS[file.language](file.text, other.text) if len(file.text) <= LARGEST_PARSED else None
 
 
 class _Gains:
@@ -106,6 +108,11 @@ def _with_helpers(found: Located, side: Side, other: Unit) -> Unit:
     return unit
 
 
+def _governs_old_tests(path: str, edits: Edits) -> bool:
+    folder = path.removesuffix("conftest.py")
+    return folder != path and any(old.startswith(folder) and is_test_module(old) for old in edits.before.all())
+
+
 def _is_newly_skipped(was: Unit, now: Unit) -> bool:
     if ALWAYS in was.skips:
         return False
@@ -133,7 +140,9 @@ def _removed_checks(was: Unit, now: Unit, gains: _Gains) -> list[Check]:
     if muted := [check for check in lost if check._replace(strength="hollow") in hollowed]:
         return muted
     exact = [check for check in lost if check.strength == "exact"]
-    firm = [check for check in gained if not _is_looser(check, exact)]
+    # `same = a == 1` followed by `assert same` is as firm as the comparison.
+    variables = now.names - was.names if was.literals <= now.literals else frozenset()
+    firm = [check for check in gained if check.text in variables or not _is_looser(check, exact)]
     if len(gained) >= len(lost) and len(firm) >= len(exact):
         return []
     # Fewer assertions can say as much: in a tuple, a loop or a table, or through a helper that we cannot see.

@@ -30,7 +30,7 @@ _APIS = {
     "grpc": r"(aio\.)?(in)?secure_channel",
     "boto3": "client|resource",
 }
-_HINT = re.compile(rf"\b({'|'.join(_APIS)}|curl|wget)\b")
+_HINT = re.compile(rf"""(import|from|,)[ (]+({"|".join(_APIS)})\b|_(_|module)\(["']|\b(curl|wget)\b""")
 _PROCESS_STARTERS = re.compile(r"subprocess\.\w+|os\.(system|popen)")
 _CLIENT = re.compile(r".*(Session|session|Client|Manager)")
 

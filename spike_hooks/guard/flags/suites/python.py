@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from spike_hooks.guard.flags.edits import parse_python
 from spike_hooks.guard.flags.suites.python_checks import checks_in, checks_of, is_literal, last_name
-from spike_hooks.guard.flags.suites.units import ALWAYS, Row, Unit
+from spike_hooks.guard.flags.suites.units import ALWAYS, WHOLE_MODULE, Row, Unit
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _SKIPPING_CALLS = ("skip", "xfail", "skipTest", "SkipTest", "importorskip")
@@ -17,16 +17,37 @@ _SKIPPING_MARK = re.compile(r"(?i)skip.*|xfail.*|expectedFailure|(requires?|need
 _SET_UP = re.compile(r"(async)?set_?up(_?(class|module|method|function))?", re.IGNORECASE)
 
 
-def read_python(text: str) -> list[Unit] | None:
+def read_python(text: str, other_version: str) -> list[Unit] | None:
+    """The bodies of tests that `other_version` holds unchanged are not read, which saves most of the time."""
     module = parse_python(text)
+    if module is None:
+        return None
     try:
-        return list(_Reader(module).units(module.body, "", (), is_collected=True)) if module else None
+        others = _sources(other_version)
+        unchanged = {name for name, source in _sources(text).items() if others.get(name) == source}
+        return list(_Reader(module, unchanged).units(module.body, "", (), is_collected=True))
     except (RecursionError, ValueError):  # too deep, or a number too long to print
         return None
 
 
+def _sources(text: str) -> dict[str, list[str]]:
+    """The lines of the tests of each name."""
+    module, lines = parse_python(text), text.split("\n")
+    sources: dict[str, list[str]] = {}
+    bodies = [module.body] if module else []
+    for body in bodies:  # grows as classes are found
+        for node, _ in _definitions(body):
+            if isinstance(node, ast.ClassDef):
+                bodies.append(node.body)
+            elif node.name.startswith("test"):
+                start = min(part.lineno for part in (node, *node.decorator_list))
+                sources.setdefault(node.name, []).extend(lines[start - 1 : node.end_lineno])
+    return sources
+
+
 class _Reader:
-    def __init__(self, module: ast.Module) -> None:
+    def __init__(self, module: ast.Module, unchanged: set[str]) -> None:
+        self._unchanged = unchanged
         self._constants = dict(_assignments(module.body))
         classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
         self._bases = {last_name(base) for node in classes for base in node.bases}
@@ -34,8 +55,7 @@ class _Reader:
     def units(self, body: list[ast.stmt], scope: str, skips: tuple[str, ...], is_collected: bool) -> Iterator[Unit]:
         skips += tuple(self._scope_skips(body))
         if not scope:
-            # Stands for the tests below a conftest, which its own skips reach.
-            yield _unit("", "every test in its scope", [])._replace(skips=skips if not _has_tests(body) else ())
+            yield _unit("", WHOLE_MODULE, [])._replace(skips=skips)
         for name, value in _assignments(body):
             yield _unit(scope, name, [value])
         opted_out = {ast.unparse(node).removesuffix(".__test__ = False") for node in body if _sets_attribute(node)}
@@ -56,15 +76,16 @@ class _Reader:
 
     def _function(self, node: _Function, scope: str, is_test: bool, skips: tuple[str, ...]) -> Unit:
         tables = [table for decorator in node.decorator_list for table in _tables(decorator)]
-        unit = _unit(scope, node.name, [*tables, *node.body])
+        body = [] if node.name in self._unchanged and not tables else node.body
+        unit = _unit(scope, node.name, [*tables, *body])
         tables += [loop.iter for loop in node.body if isinstance(loop, ast.For) and any(checks_in(loop.body))]
         constants = self._constants | dict(_assignments(node.body)) if tables else {}
         fixtures = {argument.arg for argument in node.args.args}
         return unit._replace(
             is_test=is_test,
             names=unit.names | fixtures,
-            checks=tuple(checks_of(node, unit.names)),
-            skips=(*skips, *_skips_in(node.body, returns=is_test)),
+            checks=tuple(checks_of(body, unit.names)),
+            skips=(*skips, *_skips_in(body, returns=is_test)),
             rows=tuple(self._row(row) for table in tables for row in _elements(table, constants)),
         )
 
@@ -122,10 +143,6 @@ def _definitions(
             yield from _definitions(node.body, (*conditions, *_alternatives(ast.UnaryOp(ast.Not(), node.test))))
         elif isinstance(node, ast.Try | ast.With):
             yield from _definitions(ast.iter_child_nodes(node), conditions)
-
-
-def _has_tests(body: list[ast.stmt]) -> bool:
-    return any("test" in node.name.lower() and not node.name.startswith("pytest_") for node, _ in _definitions(body))
 
 
 def _is_fixture(node: _Function, option: str = "") -> bool:

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 # The skip that has no condition. Any other is known by the text of its condition.
 ALWAYS = "always"
+# The unit that carries a module's own skips, which in a conftest reach the tests of its folder.
+WHOLE_MODULE = "every test in its folder"
 
 # exact: pins a value. loose: holds for nearly any value. hollow: cannot fail.
 Strength = Literal["exact", "plain", "loose", "hollow"]
