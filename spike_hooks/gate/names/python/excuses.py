@@ -29,8 +29,9 @@ def may_exist(sides: Sides, path: str, ref: Ref, missing: Missing) -> bool:
 
 def _files_with(sides: Sides, word: str, others: set[str], pattern: str) -> Iterator[str]:
     """The pattern spares parsing most of the files that have the words."""
-    wanted = re.compile(pattern)
-    return (path for path in sorted(sides.words.mentioning(word, others)) if wanted.search(sides.new.tree.text(path)))
+    tree = sides.new.tree
+    files = sorted(sides.words.mentioning(word, others))
+    return (path for path in files if tree.has_read(path) or re.search(pattern, tree.text(path)))
 
 
 def _is_builtins(owner: Link | None) -> bool:
@@ -53,21 +54,20 @@ def _store_pattern(name: str) -> str:
     return rf"""\.{name}\b[^\n(]*(?<![=!<>])=(?!=)|["']{name}["']|(?:as|for) [\w.]+\.{name}\b"""
 
 
-def _is_set_from_outside(sides: Sides, missing: Missing) -> bool:
-    owner = missing.owner
+def _routes(sides: Sides, owner: Module | Class | Standard | None) -> set[str]:
+    """The words by which another file may get hold of an owner."""
     if isinstance(owner, Class):
-        family = [one for one in sides.new.lineage(owner) if isinstance(one, Class)]
-        routes = sides.words.passed_on_as(owner.name.rpartition(".")[2]) | {
-            one.name.rpartition(".")[2] for one in family
-        }
-    elif isinstance(owner, Module):
-        routes = sides.words.passed_on_as(paths.module_name(owner.source))
-    else:
-        routes = {owner.parts[-1]} if owner else set()
-    files = {*_files_with(sides, missing.name, routes, _store_pattern(missing.name))}
-    files.update(
-        _files_with(sides, "setattr", routes, rf"setattr\(\s*[\w.]*\b(?:{'|'.join(map(re.escape, routes))})\s*,")
-    )
+        family = (one.short_name for one in sides.new.lineage(owner) if isinstance(one, Class))
+        return sides.words.routes_to_class(owner.short_name).union(family)
+    if isinstance(owner, Module):
+        return sides.words.routes_to_module(owner.short_name)
+    return {owner.parts[-1]} if owner else set()
+
+
+def _is_set_from_outside(sides: Sides, missing: Missing) -> bool:
+    routes = _routes(sides, missing.owner)
+    files = sides.words.setting_attributes_of(routes)
+    files.update(_files_with(sides, missing.name, routes, _store_pattern(missing.name)))
     return any(
         _may_be_owner(sides, path, link, missing, is_any=stored == "*")
         for path in sorted(files)
@@ -111,5 +111,7 @@ def _is_third_party(sides: Sides, path: str, ref: Ref, missing: Missing) -> bool
     if not ref.module or ref.module.startswith("."):
         return False
     top = sides.new.layout.top(ref.parts[0], path)
-    is_doubtful = top is None or (isinstance(top, Module) and not (top.source and top.folders) and missing.depth == 1)
+    is_doubtful = top is None or (
+        isinstance(top, Module) and missing.depth == 1 and not sides.new.layout.is_main_package(top)
+    )
     return is_doubtful and projects.depends_on(sides.new.tree, path, ref.parts[0])

@@ -34,6 +34,7 @@ TENTATIVE = 64  # may be no reference at all, so it counts only if it resolved b
 EAGER_ANNOTATION = 128  # evaluated on the spot, until Python 3.14
 MOCKED = 256  # mock.patch lets a builtin be patched on any module
 SUPPRESSED = 512  # by a noqa comment
+EXPECTS_ERROR = 1024  # inside `with raises(...)`
 
 # Ways in which a module makes names, or finds modules, at run time.
 SERVES_ATTRIBUTES = 1  # it answers lookups from outside
@@ -91,6 +92,8 @@ class Facts(NamedTuple):
     refs: tuple[Ref, ...] = ()
     stores: frozenset[tuple[Link | None, str]] = frozenset()  # attributes that it sets on other objects; "*": any
     registers: frozenset[str] = frozenset()  # module and task names that it makes known by a string
+    called: frozenset[Link] = frozenset()  # what it calls that is named like a class
+    served: frozenset[str] | None = None  # all that its __getattr__ answers to, if it spells that out
     local_names: Mapping[str, str] = {}  # of each function and class, with spaces between
     dynamics: int = 0
     problem: Problem | None = None

@@ -50,7 +50,12 @@ def unresolved(resolver: Resolver, path: str, ref: Ref, asks_standard_library: b
     if ref.kind in ("self", "super", "star"):
         return None
     found = Missing(ref.attrs[0], None) if ref.kind == "unbound" else resolver.resolve(path, ref)
-    if isinstance(found, Standard) and asks_standard_library and not ref.flags & model.CONDITIONAL:
+    if (
+        isinstance(found, Standard)
+        and asks_standard_library
+        and not path.endswith(".pyi")
+        and not ref.flags & model.CONDITIONAL
+    ):
         found = _check_standard(resolver, ref, found)
     return found if isinstance(found, Missing) and not _is_expected(ref, found) else None
 
@@ -102,8 +107,13 @@ class Judge:
             return Fault(path, ref, missing, True)
         if missing.is_tentative or ref.flags & model.TENTATIVE or self._may_be_foreign_portion(path, ref, missing):
             return None
-        is_new = not self._is_old(path, ref, missing) if is_written else before is Vague.DYNAMIC
-        return Fault(path, ref, missing, False) if is_new else None
+        if is_written:
+            return None if self._is_old(path, ref, missing) else Fault(path, ref, missing, False)
+        return Fault(path, ref, missing, True) if before is Vague.DYNAMIC and self._was_served(missing) else None
+
+    def _was_served(self, missing: Missing) -> bool:
+        served = self._old.tree.facts(missing.owner.source).served if isinstance(missing.owner, Module) else None
+        return served is None or missing.name in served
 
     def _before(self, path: str, ref: Ref, missing: Missing) -> Outcome:
         """What the missing part of a reference led to before the patch."""

@@ -17,12 +17,6 @@ class Loss(NamedTuple):
     is_member: bool = False
 
 
-def _short_name(owner: Module | Class) -> str:
-    if isinstance(owner, Class):
-        return owner.name.rpartition(".")[2]
-    return paths.module_name(owner.source) if owner.source else paths.base_name("".join(owner.folders[:1]))
-
-
 def _names(resolver: Resolver, owner: Module | Class) -> tuple[set[str], bool]:
     """Every name that a module or class may offer, and whether it may have yet others."""
     names: set[str] = set()
@@ -101,18 +95,18 @@ class LossFinder:
         self._compared.add((before, after))
         names, was_open = _names(self._old, before)
         if isinstance(after, Standard):
-            self.losses.update(Loss(name, _short_name(before), isinstance(before, Class)) for name in names)
+            self.losses.update(Loss(name, before.short_name, isinstance(before, Class)) for name in names)
             return
         self._compare_names(before, after, names)
         if was_open and not _names(self._new, after)[1]:
-            self.losses.add(Loss(None, _short_name(before)))
+            self.losses.add(Loss(None, before.short_name))
 
     def _compare_names(self, before: Module | Class, after: Module | Class, names: Iterable[str]) -> None:
         for name in names:
             was, now = _lookup(self._old, before, name, model.TYPING), _lookup(self._new, after, name, 0)
             # A module's own code sees less than its importers do, so a name that is now dynamic is lost to it.
             if isinstance(now, Missing) or now is Vague.DYNAMIC:
-                self.losses.add(Loss(name, _short_name(before), isinstance(before, Class)))
+                self.losses.add(Loss(name, before.short_name, isinstance(before, Class)))
             elif was != now:
                 self._compare(was, now)
 
@@ -127,9 +121,9 @@ def suspects(losses: Iterable[Loss], index: WordIndex) -> Iterator[tuple[str, st
     for loss in losses:
         by_owner.setdefault((loss.owner, loss.is_member), []).append(loss.name)
     for (owner, is_member), names in by_owner.items():
-        routes = index.passed_on_as(owner)
+        routes = index.routes_to_class(owner) if is_member else index.routes_to_module(owner)
         # A base class or a mixin can rely on a member of its subclass without naming it.
-        relatives = {path for name in index.derived_from(routes) for path in index.defining(name)} if is_member else ()
+        relatives = index.defining(index.origins(routes)) if is_member else ()
         for name in names:
             # `from . import name` mentions no module.
             mentions = index.mentioning(name or "import")

@@ -1,6 +1,5 @@
 """`self.x`, `cls.x` and `super().x`. They are faulted only where the patch removed `x` from a hierarchy seen whole."""
 
-import re
 from collections.abc import Callable
 
 from spike_hooks.gate.names.python.facts import Ref
@@ -10,8 +9,8 @@ from spike_hooks.gate.names.python.sides import Sides
 
 
 def _descendants(sides: Sides, ancestor: Class) -> list[Class]:
-    names = sides.words.passed_on_as(ancestor.name.rpartition(".")[2])
-    files = sorted({path for name in names for path in sides.words.defining(name)})
+    names = sides.words.routes_to_class(ancestor.short_name)
+    files = sorted(sides.words.defining(names))
     classes = (
         Class(path, name)
         for path in files
@@ -22,9 +21,8 @@ def _descendants(sides: Sides, ancestor: Class) -> list[Class]:
 
 
 def _is_instantiated(sides: Sides, one: Class) -> bool:
-    name = one.name.rpartition(".")[2]
-    call = re.compile(rf"(?<!class )\b{re.escape(name)}\(")
-    return any(call.search(sides.new.tree.text(path)) for path in sides.words.mentioning(name))
+    files = sorted(sides.words.mentioning(one.short_name))
+    return any(sides.new.link(path, link) == one for path in files for link in sides.new.tree.facts(path).called)
 
 
 def _hosts(sides: Sides, home: Class) -> list[Class]:

@@ -45,6 +45,9 @@ class Tree:
     def text(self, path: str) -> str:
         return self.content(path).decode("utf-8-sig", "replace")
 
+    def has_read(self, path: str) -> bool:
+        return path in self._facts
+
     def facts(self, path: str) -> Facts:
         if path not in self._facts:
             entry = self.entry(path)

@@ -20,4 +20,6 @@ NEWER_BUILTINS = word_set("PythonFinalizationError ImportCycleError frozendict s
 PYTHON_2_BUILTINS = word_set(
     "unicode basestring long xrange unichr raw_input file reload cmp execfile buffer reduce intern apply StandardError"
 )
+# Supplied by a notebook, a type checker or a configuration loader.
+HOST_NAMES = word_set("get_ipython __IPYTHON__ dbutils reveal_type get_config")
 GETTEXT_BUILTINS = word_set("_ gettext ngettext pgettext npgettext")

@@ -44,6 +44,22 @@ def only_reads(parent: ast.AST | None, node: ast.expr) -> bool:
     return isinstance(parent, ast.Compare | ast.BinOp | ast.Dict | ast.For | ast.comprehension)
 
 
+def served_names(body: list[ast.stmt]) -> frozenset[str] | None:
+    """The names that a `__getattr__` answers to, if it only compares with literals before it gives up."""
+    names: list[str | None] = []
+    pending = list(body)
+    for statement in pending:
+        if isinstance(statement, ast.If) and isinstance(statement.test, ast.Compare):
+            operator, literal = statement.test.ops[0], statement.test.comparators[0]
+            names += (
+                map(text_of, getattr(literal, "elts", [literal])) if isinstance(operator, ast.Eq | ast.In) else [None]
+            )
+            pending += statement.orelse
+        elif not isinstance(statement, ast.Raise | ast.Expr | ast.Assign | ast.Import | ast.ImportFrom):
+            return None
+    return None if None in names else frozenset(filter(None, names))
+
+
 def note_escaped_namespace(notes: Notes, node: ast.expr) -> None:
     """A namespace is handed to code that may write to it."""
     if last_name(node) not in ("locals", "vars") or notes.scope is notes.module:
@@ -68,7 +84,7 @@ def _note_registered(notes: Notes, key: ast.expr) -> None:
     elif isinstance(key, ast.Dict):
         for one in filter(None, key.keys):
             _note_registered(notes, one)
-    else:
+    elif notes.scope.frame is notes.module or any(last_name(node) == "__name__" for node in ast.walk(key)):
         notes.dynamics |= SERVES_MODULES
 
 

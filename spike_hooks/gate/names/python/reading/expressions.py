@@ -139,6 +139,8 @@ class ExpressionWalker(Notes):
         dynamics.note_call(self, node, callee)
         if (dynamics.is_namespace(node) or dynamics.is_own_module(node)) and not dynamics.only_reads(parent, node):
             dynamics.note_escaped_namespace(self, node)
+        if last_name(node).lstrip("_")[:1].isupper():
+            self.called.append(self.use_chain(node.func))
         if callee.startswith("__all__."):
             strings.note_exports_call(self, node, last_name(node))
         elif callee.startswith(_TYPING_MODULES) and (name := callee.rpartition(".")[2]) in _TYPE_ARGUMENTS:

@@ -5,7 +5,7 @@ A use is faulted only when no path binds it, so every doubt here is settled by a
 
 import ast
 
-from spike_hooks.gate.names.python.facts import CONDITIONAL, RUNS_AS_SCRIPT, TYPING
+from spike_hooks.gate.names.python.facts import CONDITIONAL, MAY_LACK_ATTRIBUTE, MAY_LACK_GLOBAL, RUNS_AS_SCRIPT, TYPING
 from spike_hooks.gate.names.python.reading import guards
 from spike_hooks.gate.names.python.reading.expressions import ExpressionWalker
 
@@ -117,6 +117,12 @@ class FlowWalker(ExpressionWalker):
         scope = self.scope
         before, bindings = set(scope.live), len(scope.history)
         flags = guards.try_flags(node)
+        if (
+            flags & (MAY_LACK_GLOBAL | MAY_LACK_ATTRIBUTE)
+            and isinstance(node.body[0], ast.Expr)
+            and guards.is_probe(node.body)
+        ):
+            scope.frame.probed.add(guards.last_name(node.body[0].value))
         self.run(node.body, flags)
         interrupted = before.union(scope.history[bindings:])
         self.run(node.orelse, CONDITIONAL if flags else 0)

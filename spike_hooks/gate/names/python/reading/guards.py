@@ -4,6 +4,7 @@ import ast
 import re
 
 from spike_hooks.gate.names.python.facts import (
+    EXPECTS_ERROR,
     MAY_LACK_ATTRIBUTE,
     MAY_LACK_GLOBAL,
     MAY_LACK_IMPORT,
@@ -41,7 +42,7 @@ def text_of(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
-def _is_probe(body: list[ast.stmt]) -> bool:
+def is_probe(body: list[ast.stmt]) -> bool:
     """Whether a block does nothing but look a name up."""
     only = body[0]
     return (
@@ -56,7 +57,7 @@ def _catching(exceptions: list[ast.expr], body: list[ast.stmt]) -> int:
         flags |= _CAUGHT.get(name, 0)
         # A catch-all around real work hides a dangling name; it does not expect one.
         if name in _CATCH_ALLS:
-            flags |= _OPTIONAL_IMPORT | (MAY_LACK_ATTRIBUTE | MAY_LACK_GLOBAL if _is_probe(body) else 0)
+            flags |= _OPTIONAL_IMPORT | (MAY_LACK_ATTRIBUTE | MAY_LACK_GLOBAL if is_probe(body) else 0)
     return flags
 
 
@@ -85,6 +86,7 @@ def with_flags(node: ast.With | ast.AsyncWith) -> int:
         call = item.context_expr
         if isinstance(call, ast.Call) and call.args and last_name(call).startswith(_EXPECTING):
             flags |= _catching(call.args if last_name(call) == "suppress" else call.args[:1], node.body)
+            flags |= EXPECTS_ERROR
     return flags
 
 
@@ -94,6 +96,8 @@ def depends_on_environment(test: ast.expr) -> bool:
     while pending:
         node = pending.pop()
         if _ENVIRONMENT.search(last_name(node) or text_of(node) or ""):
+            return True
+        if isinstance(node, ast.Name) and node.id.startswith(("HAS_", "HAVE_", "PEP_")):
             return True
         if isinstance(node, ast.BoolOp):
             pending += node.values

@@ -39,6 +39,8 @@ class Notes:
         self.classes: dict[str, ClassDraft] = {}
         self.aliases: list[tuple[str, Use]] = []
         self.stores: list[tuple[Use | None, str]] = []
+        self.called: list[Use | None] = []
+        self.served: frozenset[str] | None = None
         self.nonlocals: list[tuple[Scope, str, int]] = []
         self.registers: set[str] = set()
         self.stars: list[str] = []

@@ -10,7 +10,7 @@ from spike_hooks.gate.names.python.facts import ClassFacts, Facts, Kind, Link, M
 from spike_hooks.gate.names.python.reading.notes import ClassDraft, Notes
 from spike_hooks.gate.names.python.reading.scopes import RECEIVER, Scope, Use
 from spike_hooks.gate.names.python.reading.statements import StatementWalker
-from spike_hooks.gate.names.python.vocabulary import BUILTINS, CLASS_NAMES
+from spike_hooks.gate.names.python.vocabulary import BUILTINS, CLASS_NAMES, HOST_NAMES
 
 _TOO_DEEP = Facts(problem=Problem(False, 1, "is nested too deeply to parse"))
 _PARSER_LIMITS = ("too many nested", "too many levels", "too complex")
@@ -58,6 +58,8 @@ def _conclude(notes: Notes, source: bytes) -> Facts:
         refs=_first_of_each(_mark_suppressed(refs, source)),
         stores=stores,
         registers=frozenset(notes.registers),
+        called=frozenset(filter(None, map(_link, notes.called))),
+        served=notes.served,
         local_names=_local_names(notes.scopes),
         dynamics=dynamics,
     )
@@ -131,6 +133,7 @@ def _use_ref(use: Use, notes: Notes) -> Ref | None:
         is_settled = use.name in BUILTINS or (use.name in use.scope.outer and use.scope.outer[use.name] == "nonlocal")
         if is_settled or (use.name in CLASS_NAMES and use.scope is not notes.module):
             return None
+        flags |= model.TENTATIVE if use.name in HOST_NAMES else 0
         return ref("global", "", (use.name, *attrs))
     if use.comes_too_early(owner) or _is_absent_at_run_time(use, owner):
         may_fall_back = owner is notes.module and (use.name in BUILTINS or notes.stars)

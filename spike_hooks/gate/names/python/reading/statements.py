@@ -4,7 +4,7 @@ import ast
 from typing import Any
 
 from spike_hooks.gate.names.python.facts import CONDITIONAL, MAY_LACK_MODULE, TYPING, WRITES_GLOBALS
-from spike_hooks.gate.names.python.reading import guards, strings
+from spike_hooks.gate.names.python.reading import dynamics, guards, strings
 from spike_hooks.gate.names.python.reading.expressions import parameters
 from spike_hooks.gate.names.python.reading.flow import FlowWalker
 from spike_hooks.gate.names.python.reading.notes import ClassDraft
@@ -158,6 +158,8 @@ class StatementWalker(FlowWalker):
         self.run(node.body, flags)
         self.scope, self.flags = home, outer
         self.bind(node.name, None)
+        if node.name == "__getattr__" and home is self.module:
+            self.served = dynamics.served_names(node.body)
 
     _on_AsyncFunctionDef = _on_FunctionDef
 

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 
-from spike_hooks.gate.names.python.facts import MOCKED, TENTATIVE, Ref
+from spike_hooks.gate.names.python.facts import EXPECTS_ERROR, MOCKED, TENTATIVE, Ref
 from spike_hooks.gate.names.python.reading.guards import last_name, text_of
 from spike_hooks.gate.names.python.reading.notes import Notes
 
@@ -126,7 +126,7 @@ def _import_module(notes: Notes, call: ast.Call) -> None:
 
 def _load_object(notes: Notes, call: ast.Call) -> None:
     if not _may_set(call, "silent", False):
-        _note_dotted(notes, _argument(call, 0))
+        _note_dotted(notes, _argument(call, 0), TENTATIVE if notes.flags & EXPECTS_ERROR else 0)
 
 
 def _may_load_object(notes: Notes, call: ast.Call) -> None:

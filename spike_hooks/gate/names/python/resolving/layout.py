@@ -148,6 +148,9 @@ class Layout:
         around = (one for one in (folder, *paths.ancestors(folder)) if projects.is_project(self._tree, one))
         return any(folder in self.project_roots(project) for project in around)
 
+    def is_main_package(self, module: Module) -> bool:
+        return bool(module.source and module.folders) and self._is_project_root(paths.parent(module.folders[0]))
+
     def dotted(self, path: str) -> str:
         """The name by which a file or a folder is most likely imported."""
         location = path if self._tree.folder(path) else paths.join(paths.parent(path), paths.stem(path))

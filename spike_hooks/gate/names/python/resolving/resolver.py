@@ -38,7 +38,10 @@ class Resolver:
     def _own_name(self, path: str, name: str, ref: Ref) -> Outcome:
         module = self.layout.module_of(path)
         if ref.kind == "export":
-            return self.attribute(module, name, ref.flags)
+            found = self.attribute(module, name, ref.flags)
+            # Some projects list in __all__ what they define for type checkers alone.
+            is_typing_only = isinstance(found, Missing) and name in self.tree.facts(path).unexported
+            return Missing(name, module, is_tentative=True) if is_typing_only else found
         return self._bare_name(module, name)
 
     def _absolute_or_relative(self, path: str, module: str, parts: tuple[str, ...], size: int, flags: int) -> Outcome:
@@ -104,6 +107,8 @@ class Resolver:
         if flags & model.TYPING and name in self.tree.facts(f"{module.source}i").names:
             return Vague.VALUE
         if module.is_opaque or facts.problem or facts.dynamics & (model.SERVES_ATTRIBUTES | model.WRITES_GLOBALS):
+            return Vague.DYNAMIC
+        if module.folders and facts.dynamics & model.SERVES_MODULES:
             return Vague.DYNAMIC
         # A stub for a compiled module may well be incomplete.
         return Missing(name, module, module.is_namespace, is_tentative=module.source.endswith(".pyi"))
@@ -221,7 +226,7 @@ class Resolver:
             meaning = holders[0][1].members[name]
             return Class(holders[0][0].path, meaning) if isinstance(meaning, str) and len(holders) == 1 else Vague.VALUE
         # A name that starts with two underscores is Python's own, and one that holds them may be mangled.
-        is_special = name == "mro" or name.endswith("__") or "__" in name[1:]
+        is_special = name in ("mro", "register") or name.endswith("__") or "__" in name[1:]
         if is_special or any(not facts or facts.is_open for _, facts in classes):
             return Vague.UNKNOWN
         if any(self._may_supply(base, name) for base in lineage if not isinstance(base, Class)):
@@ -232,6 +237,6 @@ class Resolver:
         if not isinstance(base, Standard) or base.parts == ("builtins", "type"):
             return True
         if base.parts[-1] in ("object", "ABC", "Generic", "Protocol"):
-            return name == "register"
+            return False
         members = self.oracle.members(base.parts)
         return members is None or name in members

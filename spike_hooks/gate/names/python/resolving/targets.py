@@ -3,6 +3,8 @@
 from enum import Enum
 from typing import NamedTuple
 
+from spike_hooks.gate.names.python import paths
+
 
 class Module(NamedTuple):
     source: str  # the file with its names; "" if it has none that we can read
@@ -14,10 +16,18 @@ class Module(NamedTuple):
     def is_namespace(self) -> bool:
         return not self.source and not self.is_opaque
 
+    @property
+    def short_name(self) -> str:
+        return paths.module_name(self.source) if self.source else paths.base_name("".join(self.folders[:1]))
+
 
 class Class(NamedTuple):
     path: str
     name: str  # qualified
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
 
 
 class Standard(NamedTuple):

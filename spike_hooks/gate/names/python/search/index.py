@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -15,13 +15,14 @@ from spike_hooks.git.objects import ObjectReader
 from spike_hooks.git.repo import Entry, Repo
 from spike_hooks.store.files import shared_dir, write_atomically
 
-_FILE = "python-words-1"
+_FILE = "python-words-2"
 # Scanning this many files on every run costs about as much as starting Python.
 _MAX_DRIFT = 100
 _PATHS_PER_PAGE = 64
 _TREE_KEY = b"#tree"
 
 _File = tuple[str, Entry]
+_Table = Table | dict[bytes, Any]
 
 
 def _page_key(page: int) -> bytes:
@@ -41,16 +42,25 @@ def _entries(objects: ObjectReader, files: Sequence[_File]) -> dict[bytes, Any]:
         keys, links = words.scan(path, source or b"")
         for key in keys:
             mentions[key].append(number)
-        for name, new_name in links:
-            related[words.PASSED_ON_AS + name].add(new_name)
-            related[words.DERIVED_FROM + new_name].add(name)
-        for name, folder in words.holders(path):
-            related[words.HELD_BY + name].add(folder)
+        for key, word in (*links, *words.holders(path)):
+            related[key].add(word)
     pages = {
         _page_key(start // _PATHS_PER_PAGE): [path for path, _ in files[start : start + _PATHS_PER_PAGE]]
         for start in range(0, len(files), _PATHS_PER_PAGE)
     }
     return {**mentions, **related, **pages}
+
+
+def _keys(prefix: bytes, names: Iterable[str]) -> list[bytes]:
+    return [prefix + os.fsencode(name) for name in names]
+
+
+def _files(table: _Table, keys: list[bytes], and_any_of: list[bytes] | None = None) -> set[str]:
+    numbers = {number for key in keys for number in table.get(key) or ()}
+    if numbers and and_any_of is not None:
+        numbers.intersection_update(number for key in and_any_of for number in table.get(key) or ())
+    pages: dict[int, Any] = {page: table.get(_page_key(page)) for page in {n // _PATHS_PER_PAGE for n in numbers}}
+    return {pages[number // _PATHS_PER_PAGE][number % _PATHS_PER_PAGE] for number in numbers}
 
 
 class WordIndex:
@@ -60,7 +70,7 @@ class WordIndex:
         self._file = shared_dir(repo) / "cache" / _FILE
         self._objects = objects
         self._trees = trees
-        self._tables: list[Table | dict[bytes, Any]] = []
+        self._tables: tuple[Table, _Table] | None = None
 
     def refresh(self) -> None:
         """Make sure that the stored index is close to the first tree."""
@@ -83,55 +93,52 @@ class WordIndex:
     def _arrivals(self, old: str | None, new: str) -> list[_File]:
         return list(filter(_is_indexed, self._objects.arrivals(old, new)))
 
-    def _lookup(self, key: bytes, position: int) -> Any:
-        if not self._tables:
-            table, drift = self._stored()
+    def _ask(self, question: Callable[[_Table], set[str]]) -> set[str]:
+        """The joint answer of the stored index and of the files that it lacks."""
+        if self._tables is None:
+            stored, drift = self._stored()
             drift += [file for tree in self._trees[1:] for file in self._arrivals(self._trees[0], tree)]
-            self._tables = [table, _entries(self._objects, drift)]
-        return self._tables[position].get(key) or ()
-
-    def _answer(self, question: Any, *arguments: Any) -> Any:
+            self._tables = stored, _entries(self._objects, drift)
+        stored, recent = self._tables
         try:
-            return question(*arguments, 0) | question(*arguments, 1)
+            return question(stored) | question(recent)
         except DamagedTable:
-            self._tables[0] = self._rebuild()
-            return self._answer(question, *arguments)
-
-    def _files(self, key: bytes, others: Iterable[bytes] | None, position: int) -> set[str]:
-        numbers = set(self._lookup(key, position))
-        if others is not None and numbers:
-            numbers.intersection_update(number for other in others for number in self._lookup(other, position))
-        places = (divmod(number, _PATHS_PER_PAGE) for number in numbers)
-        return {self._lookup(_page_key(page), position)[line] for page, line in places}
-
-    def _related(self, key: bytes, position: int) -> set[str]:
-        return set(map(os.fsdecode, self._lookup(key, position)))
+            self._tables = self._rebuild(), recent
+            return self._ask(question)
 
     def mentioning(self, word: str, and_any_of: Iterable[str] | None = None) -> set[str]:
-        others = None if and_any_of is None else list(map(os.fsencode, and_any_of))
-        found: set[str] = self._answer(self._files, os.fsencode(word), others)
-        return found
+        others = None if and_any_of is None else _keys(b"", and_any_of)
+        return self._ask(lambda table: _files(table, _keys(b"", [word]), others))
 
-    def defining(self, class_name: str) -> set[str]:
-        found: set[str] = self._answer(self._files, words.DEFINES_CLASS + os.fsencode(class_name), None)
-        return found
+    def defining(self, class_names: Iterable[str]) -> set[str]:
+        keys = _keys(words.DEFINES_CLASS, class_names)
+        return self._ask(lambda table: _files(table, keys))
+
+    def setting_attributes_of(self, names: Iterable[str]) -> set[str]:
+        keys = _keys(words.SETS_ATTRIBUTES, names)
+        return self._ask(lambda table: _files(table, keys))
 
     def holding(self, name: str) -> set[str]:
         """The folders with a module or a folder of this name."""
-        found: set[str] = self._answer(self._related, words.HELD_BY + os.fsencode(name))
-        return found
+        return self._related((words.HOLDERS,), [name])
 
-    def passed_on_as(self, name: str) -> set[str]:
-        """A module's or class's name, and every other name through which its contents may be reached."""
-        return self._closure(words.PASSED_ON_AS, {name})
+    def routes_to_module(self, name: str) -> set[str]:
+        """A module's name, and every other name through which its contents may be reached."""
+        return self._closure((words.ALIASES, words.STAR_IMPORTERS), {name})
 
-    def derived_from(self, names: set[str]) -> set[str]:
-        return self._closure(words.DERIVED_FROM, names)
+    def routes_to_class(self, name: str) -> set[str]:
+        return self._closure((words.ALIASES, words.SUBCLASSES), {name})
 
-    def _closure(self, relation: bytes, start: set[str]) -> set[str]:
-        found, pending = set(start), list(start)
-        while pending:
-            fresh = self._answer(self._related, relation + os.fsencode(pending.pop())) - found
+    def origins(self, names: set[str]) -> set[str]:
+        """Some class names, with those of their ancestors."""
+        return self._closure((words.ORIGINS,), names)
+
+    def _related(self, relations: tuple[bytes, ...], names: Iterable[str]) -> set[str]:
+        keys = [key for relation in relations for key in _keys(relation, names)]
+        return self._ask(lambda table: {os.fsdecode(word) for key in keys for word in table.get(key) or ()})
+
+    def _closure(self, relations: tuple[bytes, ...], start: set[str]) -> set[str]:
+        found, fresh = set(start), start
+        while fresh := self._related(relations, fresh) - found:
             found |= fresh
-            pending += fresh
         return found

@@ -6,63 +6,85 @@ from collections.abc import Iterator
 
 from spike_hooks.gate.names.python import paths
 
-_WORD_BYTES = bytes(byte if chr(byte).isalnum() or byte == 95 or byte > 127 else 32 for byte in range(256))
-_CLASS = re.compile(rb"class[ \t]+([\w\x80-\xff]+)[ \t]*(?::|[\[(](.{0,2000}?)[)\]][ \t]*:)", re.DOTALL)
-_ALIAS = re.compile(rb"\n([\w\x80-\xff]+)(?:[ \t]*:[^=\n]*)?[ \t]*=[\s(\\]*([\w\x80-\xff.]+)[ \t)]*(?=[#;\r\n])")
-_STAR = re.compile(rb"from[ \t]+([\w\x80-\xff.]+)[\s\\]+import[\s\\]*\*")
-
 # Each of these, followed by a word, is a key of the index. The bare word is the key for the files that mention it.
 DEFINES_CLASS = b"="  # the files that define a class of this name
-PASSED_ON_AS = b">"  # the names under which its contents are available too: aliases, subclasses, star importers
-DERIVED_FROM = b"<"  # the reverse
-HELD_BY = b"/"  # the folders that hold a module or folder of this name
+SETS_ATTRIBUTES = b"!"  # the files that call setattr on something of this name, or write to its __dict__
+ALIASES = b">"  # the other names that it is given
+STAR_IMPORTERS = b"*"  # the modules that import everything from a module of this name
+SUBCLASSES = b"+"
+ORIGINS = b"<"  # what it is an alias or a subclass of
+HOLDERS = b"/"  # the folders that hold a module or folder of this name
+
+# For translate(): keeps letters, digits, underscores and all that is not ASCII.
+_WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == 95 else 32 for byte in range(256))
+# A pattern for whole files starts with a literal, which the regex engine finds many times faster.
+_CLASS = re.compile(rb"class[ \t]+([^\s:(\[]+)[ \t]*(?::|[\[(](.{0,2000}?)[)\]][ \t]*:)", re.DOTALL)
+_BASE = re.compile(rb"([^\s.,=()\[\]#]++)(?!\.)")
+_IMPORTED = re.compile(rb"import[\s\\]*(\((?:[^)#]+|#.*)*+|(?:[^\n\\]+|\\\s*)*)")
+_ALIAS = re.compile(rb"\n([^\s=:#]+)(?:[ \t]*:[^=\n]*)?[ \t]*=[\s(\\]*([^\s\"'(){}\[\],;#]+)[ \t)]*(?=[#;\r\n])")
+_STAR = re.compile(rb"from[ \t]+(\S+)[\s\\]+import[\s\\]*\*")
+_SETTER = re.compile(rb"(?:setattr|vars)\(\s*([^\s,()]+)")
 
 
 def _normalised(source: bytes) -> bytes:
     """The source with its identifiers as the parser will spell them."""
+    source = source.removeprefix(b"\xef\xbb\xbf")
     if source.isascii():
         return source
-    from importlib.util import decode_source
     from unicodedata import normalize
 
+    cookie = re.match(rb"(?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)", source)
     try:
-        return normalize("NFKC", decode_source(source)).encode()
-    except (SyntaxError, ValueError, LookupError):
+        return normalize("NFKC", source.decode(cookie[1].decode() if cookie else "utf-8")).encode()
+    except (ValueError, LookupError):
         return source  # it will not parse either
 
 
-def _renamings(tokens: list[bytes]) -> Iterator[tuple[bytes, bytes]]:
-    position = 0
-    for _ in range(tokens.count(b"as") - (tokens[-1:] == [b"as"])):
-        position = tokens.index(b"as", position) + 1
-        yield tokens[position - 2], tokens[position]
+def _words(text: bytes) -> list[bytes]:
+    return text.translate(_WORD_BYTES).split()
+
+
+def _last(dotted: bytes) -> bytes:
+    return dotted.rpartition(b".")[2]
+
+
+def _aliases(source: bytes) -> Iterator[tuple[bytes, bytes]]:
+    for imported in _IMPORTED.findall(source):
+        words = _words(imported) if b"as" in imported else []
+        if b"as" in words:
+            yield from ((words[at - 1], words[at + 1]) for at in range(1, len(words) - 1) if words[at] == b"as")
+    yield from ((_last(value), name) for name, value in _ALIAS.findall(b"\n" + source + b"\n"))
 
 
 def _star_sources(path: str, source: bytes) -> Iterator[bytes]:
     for module in _STAR.findall(source):
-        package = paths.base_name("/".join(path.split("/")[: -len(module)]))
-        yield module.rpartition(b".")[2] or os.fsencode(package)
+        yield _last(module) or os.fsencode(paths.base_name("/".join(path.split("/")[: -len(module)])))
 
 
 def scan(path: str, source: bytes) -> tuple[set[bytes], list[tuple[bytes, bytes]]]:
-    """The keys that lead to a file, and the pairs (name, name that it is passed on as)."""
+    """The keys that lead to a file, and the pairs of a key and a word that it leads to."""
     source = _normalised(source)
-    tokens = source.translate(_WORD_BYTES).split()
-    keys = set(tokens)
-    links: list[tuple[bytes, bytes]] = []
+    keys = set(_words(source))
+    links = []
     for name, bases in _CLASS.findall(source) if b"class" in keys else ():
         keys.add(DEFINES_CLASS + name)
-        links += [(base, name) for base in bases.translate(_WORD_BYTES).split()]
-    if b"as" in keys:
-        links += _renamings(tokens)
-    links += [(value.rpartition(b".")[2], name) for name, value in _ALIAS.findall(b"\n" + source + b"\n")]
+        for base in _BASE.findall(bases):
+            links += [(SUBCLASSES + base, name), (ORIGINS + name, base)]
+    for name, alias in _aliases(source):
+        links += [(ALIASES + name, alias), (ORIGINS + alias, name)]
     if b"import *" in source or b"import*" in source:
-        links += [(module, os.fsencode(paths.module_name(path))) for module in _star_sources(path, source)]
+        importer = os.fsencode(paths.module_name(path))
+        links += [(STAR_IMPORTERS + module, importer) for module in _star_sources(path, source)]
+    if b"setattr" in keys or b"vars" in keys:
+        keys.update(SETS_ATTRIBUTES + _last(owner) for owner in _SETTER.findall(source))
+    if b"__dict__" in keys:
+        owners = (_words(before[-80:])[-1:] for before in source.split(b".__dict__")[:-1])
+        keys.update(SETS_ATTRIBUTES + word for owner in owners for word in owner)
     return keys, links
 
 
 def holders(path: str) -> Iterator[tuple[bytes, bytes]]:
-    """(name, the folder that holds it) for a file and each folder around it."""
+    """For a file and each folder around it: its key, and the folder that holds it."""
     for folder in paths.ancestors(path):
-        yield os.fsencode(paths.stem(path)), os.fsencode(folder)
+        yield HOLDERS + os.fsencode(paths.stem(path)), os.fsencode(folder)
         path = folder

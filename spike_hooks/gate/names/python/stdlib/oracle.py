@@ -27,7 +27,7 @@ _VARIABLE = (
     r"|signal\.(sigwaitinfo|sigtimedwait|pidfd_send_signal)|resource\.prlimit|time\.pthread_getcpuclockid"
     r"|ctypes\.([wW]in\w+|[oO]le\w+|HRESULT|COMError|FormatError|GetLastError|[gs]et_last_error|Dll\w+)"
     r"|asyncio\.(Windows\w+|Proactor\w+|IocpProactor)|multiprocessing\.connection\.Pipe\w+"
-    r"|builtins\.\w+|logging\.[A-Z]+"
+    r"|builtins\.\w+|typing\.type_check_only|logging\.[A-Z]+"
 )
 
 

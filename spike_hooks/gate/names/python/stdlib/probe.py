@@ -63,6 +63,8 @@ def members(*parts: str) -> list[str]:
     found = getattr(found, "__origin__", found)
     if any("__getattr__" in vars(base) for base in found.__mro__ if base.__module__ != "enum"):
         return _UNKNOWN
+    if type(found).__module__ not in ("builtins", "abc", "enum", "typing"):
+        return _UNKNOWN  # its metaclass may add members, as ctypes' does
     names: set[str] = set()
     for base in (*found.__mro__, *type(found).__mro__):
         for name, value in vars(base).items():
