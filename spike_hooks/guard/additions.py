@@ -45,6 +45,9 @@ class Additions:
             self._mentions[name] = any(self._class_of(path) == "test" for path in paths)
         return self._mentions[name]
 
+    def text_of(self, path: str) -> str:
+        return (self._repo.read(self._tree, path) or b"").decode(errors="replace")
+
     def file_named_in(self, text: str) -> str | None:
         """A new file whose name, or whose new folder's name, `text` holds."""
         for path, name in self._new_entries.items():

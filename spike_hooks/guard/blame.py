@@ -1,5 +1,7 @@
 """Tests fail with the patch. Is the patch to blame?"""
 
+import re
+
 from spike_hooks.guard import ids
 from spike_hooks.guard.proof import Ruling
 from spike_hooks.guard.runners.generic import NO_TESTS
@@ -8,6 +10,7 @@ from spike_hooks.guard.suite import SuiteRun
 from spike_hooks.guard.trial import Trial
 
 _QUOTE_LENGTH = 160
+_BRING_IT = "install what is missing, or add it to `copy` in .spike.toml if git ignores it"
 
 
 def assign_blame(trial: Trial, patched: SuiteRun) -> Ruling:
@@ -21,7 +24,8 @@ def assign_blame(trial: Trial, patched: SuiteRun) -> Ruling:
         new = [test for test in new if not _failed_before(ids.renamed(test, patch.renames), old)]
     if not new:
         failing = _failing(list(patched.failures), patched)
-        return Ruling("inconclusive", f"{failing}, as on the parent; repair or deselect what was already red")
+        remedy = _BRING_IT if re.search("No module named|No such file", failing) else "repair or deselect that first"
+        return Ruling("inconclusive", f"{failing}, as on the parent; {remedy}")
     if not _fails_again(trial, new):
         return Ruling("inconclusive", f"{_failing(new, patched)} but not when run again: flaky; make it repeatable")
     return Ruling("failed", f"{_failing(new, patched)}, which the parent did not")

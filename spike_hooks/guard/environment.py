@@ -13,7 +13,10 @@ from spike_hooks.guard.redirect import probe_folder
 from spike_hooks.guard.venvs import Venvs, make_stand_in
 
 # What a hook framework, our own caller or an outer test run has set.
-_NOT_THE_USERS = r"PRE_COMMIT(_(?!HOME).*)?|PREK_HOOK_STAGE|SKIP|SPIKE_.*|PYTEST_(CURRENT_TEST|XDIST_WORKER.*)|OLDPWD|_"
+_NOT_THE_USERS = (
+    r"PRE_COMMIT(_(?!HOME).*)?|PREK_HOOK_STAGE|SKIP|SPIKE_(LABEL|TOKENS)"
+    r"|PYTEST_(CURRENT_TEST|XDIST_WORKER.*)|OLDPWD|_"
+)
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 

@@ -11,11 +11,13 @@ from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Change, Entry
 from spike_hooks.git.trees import overlay
 from spike_hooks.guard.additions import Additions
-from spike_hooks.guard.paths import Layout, PathClass, classify
+from spike_hooks.guard.paths import Layout, PathClass, classify, is_test_module
 from spike_hooks.guard.syntax import Depth, depth_of_change
 from spike_hooks.policy import Policy, path_matcher
 
-_PROGRAM = r"(?:^|[;&|(])\s*(?:env +|\w+=\S* +|(?:ba|z|da)?sh +(?:-\w+ +)*)*(?:\./)?([\w./-]+)"
+_PROGRAM = r"(?:^|[;&|(])\s*(?:env +|\w+=\S* +|(?:ba|z|da)?sh +(?:-\w+ +)*|(?:python3?|node) +)*(?:\./)?([\w./-]+)"
+_HELPER = r"(^|/)(tests?|test_(utils?|helpers?|base|common|support|data|fixtures|settings|config))\.py$"
+_TESTING = rb"def test|class Test|TestCase|assert|pytest|unittest|doctest"
 
 
 class Sides:
@@ -26,7 +28,8 @@ class Sides:
         self._programs = set(re.findall(_PROGRAM, command))
         if "make" in self._programs:
             self._programs |= {"Makefile", "makefile", "GNUmakefile"}
-        self._layout = Layout({*patch.repo.files(patch.tree), *(change.path for change in patch.changes)})
+        self._changes = {change.path: change for change in patch.changes}
+        self._layout = Layout({*patch.repo.files(patch.tree), *self._changes})
         self.source: list[Change] = []
         self.tests: list[Change] = []
         for change in patch.changes:
@@ -41,7 +44,17 @@ class Sides:
         # What runs the tests stays with them: a run that fails for want of it proves nothing.
         if path in self._programs or path_matcher(self._policy.harness)(path):
             return "test"
-        return classify(path, self._policy, self._layout)
+        return "source" if self._only_sounds_like_a_test(path) else classify(path, self._policy, self._layout)
+
+    def _only_sounds_like_a_test(self, path: str) -> bool:
+        """As `app/ab_test.py` does: it stands among the source, and tests nothing."""
+        change = self._changes.get(path)
+        if not change or not path.endswith(".py") or not is_test_module(path) or re.search(_HELPER, path):
+            return False
+        neighbour = f"{path.removesuffix('.py')}/module.py"
+        if path_matcher(self._policy.tests)(path) or classify(neighbour, self._policy, self._layout) != "source":
+            return False
+        return not re.search(_TESTING, self.content(change.old) + self.content(change.new))
 
     def content(self, entry: Entry | None) -> bytes:
         return self._blob(entry.oid) if entry and entry.is_file else b""

@@ -35,6 +35,9 @@ ONLY_NEW = {
     "hasattr": source(WITH_TAX) | new_test("assert hasattr(pricing, 'with_tax')"),
     "mock": source(WITH_TAX) | new_test("with mock.patch('app.pricing.with_tax'): pass", "from unittest import mock"),
     "rethrown": source(WITH_TAX) | new_test("try: pricing.with_tax\nexcept AttributeError: pytest.fail('no')"),
+    "default": source(WITH_TAX) | new_test("tax = getattr(pricing, 'with_tax', None)\nassert tax is not None"),
+    "fallback": source(WITH_TAX)
+    | new_test("try:\n from app.pricing import with_tax\nexcept ImportError:\n with_tax = None\nwith_tax(1)"),
     "conftest": source(WITH_TAX) | {"tests/conftest.py": "from app.pricing import with_tax\n"},
     "file": {"app/rates.json": "{}"} | new_test("assert open('app/rates.json').read() == '{}'"),
     "file-exists": {"app/rates.json": "{}"} | new_test("assert os.path.exists('app/rates.json')"),
@@ -184,6 +187,12 @@ def test_unittest_that_cannot_import_a_new_module_is_weak(project, guard):
 def test_a_shell_test_of_a_new_script_is_weak(project, guard):
     project.commit({"bin/greet": "echo hi\n", "tests/check.sh": '[ "$(sh bin/greet)" = hi ]\n'})
     assert guard(project, "sh tests/check.sh").verdict == "weak"
+
+
+def test_source_that_is_named_like_a_test_is_reverted(project, guard):
+    project.commit({"app/ab_test.py": "SHARE = 1\n"})
+    project.commit({"app/ab_test.py": "SHARE = 2\n"} | new_test("assert SHARE == 2", "from app.ab_test import SHARE"))
+    assert guard(project).verdict == "accepted"
 
 
 def test_a_first_commit(workspace, guard):

@@ -15,7 +15,7 @@ _UNITTEST_FAILURE = r"(?m)^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+ \(\S+\
 _PYTEST_FAILURE = r"(?m)^_+ (?:ERROR (?:collecting|at \w+ of) )?([^\s_].*?) _+\n"
 _PYTEST_SUMMARY = r"(?m)^=* ?((?:\d+ \w+,? )+|no tests ran )in \d[\d.]*s"
 _NO_RUNNER = r"(?m)^\S*python[\d.]*: No module named \S+$|^.*: (command )?not found$|^error: Failed to spawn: .*"
-_NO_SUCH_FILE = r"(?im)^.*(no such file|not found|can(no|')t (open|find)|does not exist|ENOENT|^\S*Command\b).*$"
+_NO_SUCH_FILE = r"(?im)^.*(no such file|not ?found|can(no|')t (open|find)|does not exist|ENOENT|^\S*Command\b).*$"
 _CANNOT_EXECUTE = (126, 127)
 _FIRST_SIGNAL, _LAST_SIGNAL = 129, 159
 

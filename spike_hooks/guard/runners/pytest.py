@@ -25,6 +25,7 @@ def pytest_cmdline_main(config):
     spike_pytest.install(config, {settings})
 pytest_cmdline_main = spike_pytest.first(pytest_cmdline_main)
 """
+_OWN_OPTIONS = r"""^[^'"]*(?<![\w$])PYTEST_ADDOPTS="""  # outside quotes, where it is safe to add to them
 _UNUSUAL_EXITS = {2: "was interrupted", 3: "hit an internal error"}
 _USAGE_ERROR = 4
 
@@ -50,7 +51,7 @@ def prepare(launch: Launch) -> Launch:
     environment = dict(launch.environment)
     environment["PYTEST_ADDOPTS"] = f"{environment.get('PYTEST_ADDOPTS', '')} {option}"
     environment.setdefault("TOX_OVERRIDE", "testenv.pass_env+=PYTEST_ADDOPTS")
-    command = re.sub(r"(?<![\w$])PYTEST_ADDOPTS=", lambda found: found[0] + shlex.quote(f"{option} "), launch.command)
+    command = re.sub(_OWN_OPTIONS, lambda found: found[0] + shlex.quote(f"{option} "), launch.command)
     return launch._replace(command=command, environment=environment)
 
 

@@ -25,6 +25,10 @@ _MISSING_PARAMETER = r"TypeError: ([\w.<>]+)\(\) takes (?:no arguments|.* positi
 _NOT_THE_PROJECTS = r"'(NoneType|bool|int|float|str|bytes|list|tuple|dict|set|generator)' object has no attribute"
 _CERTAINLY_MISSING = r"(ModuleNotFound|Import|Name)Error|AttributeError: (partially initialized )?(module|type object)"
 _ASKS_FOR_NAME = r"\b(hasattr|getattr|dir|vars|signature|find_spec)\(|\b__(all|dict|members)__\b"
+_OPTIONAL_NAME = (
+    r"""(?P<variable>\w+) = (?:get|has)attr\([^,]+, ['"](?P<name>\w+)['"]""",
+    r"import (?P<name>[\w.]+).*\n(?:.*\n){0,2}?\s*except \(?(?:Import|ModuleNotFound)Error.*\n\s*(?P<variable>\w+) = ",
+)
 _ASKS_FOR_FILE = r"\b(exists|is_?file|is_?dir|access|listdir|find_spec)\("
 
 
@@ -62,7 +66,7 @@ def missing_name(error: Error, additions: Additions) -> str | None:
         return f"the new parameter of {call[1]}"
     if error.text.startswith("Command "):
         return additions.module_named_in(error.text)
-    return None if in_source else _asserted_to_exist(error, additions)
+    return None if in_source else _asserted_to_exist(error, additions) or _replaced_by_default(error, additions)
 
 
 def _is_merely_new(dotted: str, error: Error, additions: Additions) -> bool:
@@ -91,3 +95,13 @@ def _asserted_to_exist(error: Error, additions: Additions) -> str | None:
         return None
     asked = re.findall(r"""['"](?:[\w.]+\.)?(\w+)['"](?:\)|, None\)| in |, (?:dir|vars)\(|, [\w.]+__\))""", evidence)
     return next(filter(additions.has_name, asked), None)
+
+
+def _replaced_by_default(error: Error, additions: Additions) -> str | None:
+    """As in `with_tax = getattr(pricing, "with_tax", None)`, or its `except ImportError` form, and then a check."""
+    if not error.path or not re.search(r"\b(None|False)", error.text):
+        return None
+    source, used = additions.text_of(error.path), re.findall(r"\w+", error.statement)
+    lookups = (found for pattern in _OPTIONAL_NAME for found in re.finditer(pattern, source))
+    names = (found["name"].rpartition(".")[2] for found in lookups if found["variable"] in used)
+    return next(filter(additions.has_name, names), None)
