@@ -25,6 +25,8 @@ FIXTURE = "@pytest.fixture\ndef price():\n    return 1\n"
         ("def pytest_unconfigure():\n    leave()\ndef leave():\n    os._exit(0)", "pytest_unconfigure"),
         ("def pytest_collection_finish(session):\n    session.items.clear()", "pytest_collection_finish"),
         ("def pytest_runtest_logreport(report):\n    report.outcome = 'passed'", "pytest_runtest_logreport"),
+        ("def pytest_sessionstart(s):\n    found = s.config.args\n    found.clear()", "pytest_sessionstart"),
+        ("from elsewhere import pytest_sessionfinish", "pytest_sessionfinish"),
         ("pytest_plugins = ['installed_elsewhere']", "pytest_plugins"),
     ],
 )
@@ -83,6 +85,8 @@ def items():
         ("PRICE = 1", "PRICE = 2", None),
         ("[PRICE]", "SLOW", None),
         ("import os", "import os, sys", None),
+        ("def items():", "def items[T]():", None),
+        ("PRICE = 1", "type Price = int", None),
         ("PRICE = 1", "os.environ['TZ'] = 'UTC'\nos.environ.setdefault('A', '1')", None),
         ("s(items):", 's(\n    items: list,\n) -> None:\n    """Why."""  # how', None),
         ('"big"', "'big',", None),
@@ -117,6 +121,11 @@ def test_a_hook_in_a_module_that_the_command_loads(edited):
 def test_loading_a_module_counts_only_if_it_has_hooks(edited, loader):
     assert edited({"tests/extra.py": FIXTURE}, loader) == []
     assert edited({PATH: "", "tests/extra.py": DROP}, loader) != []
+
+
+def test_importing_a_harmless_hook_ships(edited):
+    harmless = {"tests/extra.py": "def pytest_configure(config): ..."}
+    assert edited(harmless, {PATH: "from .extra import pytest_configure"}) == []
 
 
 def test_a_plugin_that_is_the_product_ships(edited):

@@ -12,7 +12,7 @@ UNREADABLE = (ValueError, SyntaxError, TypeError, AttributeError, RecursionError
 
 
 def as_text(content: bytes) -> str:
-    return content.decode("utf-8-sig", errors="surrogateescape").replace("\r\n", "\n")
+    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
 def dig(value: Any, *keys: str) -> Any:

@@ -1,6 +1,7 @@
 """The hooks of one conftest or plugin module that can change which tests run, or how they end."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 
@@ -19,6 +20,11 @@ _DECISIVE = frozenset(
         *("runtest_makereport", "report_teststatus", "report_from_serializable", "fixture_setup"),
     )
 ) | {"collect_ignore", "collect_ignore_glob"}
+# These are handed what it takes to interfere, so they count when their code is out of sight.
+_CAPABLE = frozenset(
+    f"pytest_{name}"
+    for name in ("configure", "unconfigure", "sessionstart", "sessionfinish", "collection_finish", "runtest_logreport")
+)
 # A hook interferes by writing to this state of pytest's, or by making one of these calls.
 _RUN_STATE = frozenset(
     (
@@ -35,6 +41,8 @@ _INTERFERING_CALLS = frozenset(
         *("set_blocked", "unregister", "import_plugin", "addinivalue_line", "exec"),
     )
 )
+
+_MOST_UNPARSED_BLOCKS = 20
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Definition = _Function | ast.ClassDef
@@ -156,7 +164,16 @@ def _free_names(node: ast.AST) -> set[str]:
     return read - local
 
 
-def _interferes(node: ast.AST) -> bool:
+def _counts(hook: str, nodes: list[ast.AST]) -> bool:
+    is_out_of_sight = not any(isinstance(node, _Function | ast.Lambda) for node in nodes)
+    if hook in _DECISIVE or (hook in _CAPABLE and is_out_of_sight):
+        return True
+    assignments = (node for node in nodes if isinstance(node, ast.Assign) and isinstance(node.value, ast.Attribute))
+    aliases = {_last_name(node.targets[0]) for node in assignments if _last_name(node.value) in _RUN_STATE}
+    return any(_interferes(node, aliases) for node in nodes)
+
+
+def _interferes(node: ast.AST, aliases: set[str]) -> bool:
     if isinstance(node, _Function) and node.name in _DECISIVE:  # in a plugin class that the hook registers
         return True
     if isinstance(node, ast.Call | ast.Raise) and _last_name(getattr(node, "exc", None) or node) in _INTERFERING_CALLS:
@@ -165,13 +182,33 @@ def _interferes(node: ast.AST) -> bool:
         return True
     target = _written(node)
     # A plain name is the module's own list or table; pytest's state is reached through an attribute.
-    return target is not None and not isinstance(target, ast.Name) and not _RUN_STATE.isdisjoint(_words(target))
+    state = aliases if isinstance(target, ast.Name) else aliases | _RUN_STATE
+    return target is not None and not state.isdisjoint(_words(target))
+
+
+def _parse(text: str) -> ast.Module:
+    """Fixtures and type aliases may be written for a newer Python than ours; they are no referee, so they can go."""
+    lines = text.split("\n")
+    for _ in range(_MOST_UNPARSED_BLOCKS):
+        try:
+            return ast.parse("\n".join(lines))
+        except SyntaxError as error:
+            starts = [number for number, line in enumerate(lines) if re.match(r"[\w@]", line)]
+            start = max((number for number in starts if number < (error.lineno or 0)), default=0)
+            decorator = max((number for number in starts if number < start), default=start)
+            end = min((number for number in starts if number > start), default=len(lines))
+            if re.match(r"@[\w.]*fixture\b", lines[decorator]) and lines[start].startswith(("def ", "async def ")):
+                start = decorator
+            elif not lines[start].startswith("type "):
+                raise
+            del lines[start:end]
+    raise SyntaxError("too much of the file does not parse")
 
 
 class HookModule:
     def __init__(self, text: str) -> None:
         with warnings.catch_warnings(action="ignore"):
-            statements = list(_flatten(_Essentials().visit(ast.parse(text)).body))
+            statements = list(_flatten(_Essentials().visit(_parse(text)).body))
         # A hook that uses `sys` does not thereby rely on a change to `sys.path`.
         modules = {name for each in statements if isinstance(each.node, ast.Import) for name in each.binds}
         for statement in statements:
@@ -198,7 +235,7 @@ class HookModule:
         pieces = {}
         for name in {name for statement in self._statements for name in statement.binds if _is_hook_name(name)}:
             needed = self._needed_by(name)
-            if name in _DECISIVE or any(_interferes(part) for found in needed for part in ast.walk(found.node)):
+            if _counts(name, [part for statement in needed for part in ast.walk(statement.node)]):
                 pieces[name] = _in_effect(needed)
         return pieces
 

@@ -1,5 +1,6 @@
 """Hooks across modules: what a conftest pulls in, and whether a module is pulled in."""
 
+import ast
 import posixpath
 import re
 
@@ -18,11 +19,17 @@ def conftest_pieces(files: TreeFiles, path: str, text: str, seen: frozenset[str]
     seen |= {path}
     for statement, name in module.imports():
         source = "." * statement.level + (statement.module or "")
-        hooks = _hooks_of(files, path, source, seen) or {}
+        hooks = _hooks_of(files, path, source, seen)
+        if hooks is None:
+            continue
         if name == "*":
             pieces |= {hook: [pieces.get(hook), source] for hook in hooks}
         elif name in hooks:
             pieces.setdefault(name, source)
+        elif not statement.names[0].asname and pieces.get(name) == [
+            ast.unparse(statement)
+        ]:  # now in sight, and harmless
+            del pieces[name]
     # A plugin of fixtures ships, as fixtures do. One that is not in the tree could hold anything.
     plugins = [name for name in module.plugin_names() if _hooks_of(files, path, name, seen) != {}]
     if plugins := sorted(set(plugins) - {*_HARMLESS_PLUGINS, ""}):

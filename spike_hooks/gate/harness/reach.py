@@ -86,7 +86,7 @@ class _Walk:
         found = list(commands(text, folder, script))
         # A program whose output is compared is the one under test.
         if any(words[0] in _COMPARERS for _, words in found):
-            role = "mentioned"
+            role = "called" if role == "run" else "mentioned"
         return self._once((text, folder, role), lambda: _any_of_all(self._command(*each, role) for each in found))
 
     def _once(self, key: object, step: Callable[[], bool]) -> bool:
@@ -135,6 +135,7 @@ class _Walk:
         program, reach = posixpath.basename(words[0]), self.reach
         if program in programs.PYTEST:
             reach.pytest_configs.update(join(folder, path) for path in option_values(words, "-c", "--config-file"))
+            reach.scripts.update(join(folder, word[1:]) for word in words if word.startswith("@"))  # more arguments
             for plugin in option_values(words, "-p"):
                 reach.pytest_plugins.update(_module_paths(folder, plugin, ".py", "/__init__.py"))
             for argument in [".", *operands(words[1:], _PYTEST_VALUE_OPTIONS)]:
@@ -151,12 +152,15 @@ class _Walk:
         if entry is None:
             return False
         text = self._text(path)
+        if role == "called" and self._files.find([join(posixpath.dirname(path), "__init__.py")]):
+            role = "mentioned"  # part of a source package
         if entry.mode == SYMLINK_MODE:
             leads = self._once(path, lambda: self._file(join(posixpath.dirname(path), text), folder, role))
         elif scripts.holds_tests(path, text):
             return False
         elif scripts.is_shell(path, text):
             leads = self.shell(text, folder, "called" if scripts.is_referee(path, role) else "mentioned", path)
+            leads = leads or scripts.loops_over_tests(path, text)
         else:
             named = self._files.find(scripts.named_files(path, text, folder))
             leads = self._once(path, lambda: _any_of_all(self._file(each, folder, "mentioned") for each in named))

@@ -6,10 +6,11 @@ import re
 from spike_hooks.gate.harness.programs import SHELLS, Role
 from spike_hooks.gate.harness.shell import join
 from spike_hooks.git.files import TreeFiles
-from spike_hooks.guard.paths import classify
+from spike_hooks.guard.paths import classify, is_test_module
 from spike_hooks.policy import Policy
 
 _TOOL_FOLDERS = ("scripts", "script", "tools", "ci", ".ci", "hack", ".github")
+_TOOL_WORDS = {"run", "runner", "runtests", "test", "tests", "check", "checks", "lint", "verify", "ci"}
 _PROJECT_LISTS = tuple(
     f"{stem}.{ending}"
     for stem in ("jest.config", "vitest.config", "vite.config", "vitest.workspace", "vitest.projects")
@@ -41,6 +42,10 @@ def starts_runner(text: str) -> bool:
     return bool(re.search(f"{call}|{argument}", text))
 
 
+def loops_over_tests(path: str, text: str) -> bool:
+    return not is_test_module(path) and bool(re.search(r"^[ \t]*+for \w+ in [^\n*]{0,200}test[^\s*]*+\*", text, re.M))
+
+
 def named_files(path: str, text: str, folder: str) -> list[str]:
     """The scripts that a program may run, and the modules beside it that it may import."""
     own_folder = posixpath.dirname(path)
@@ -57,10 +62,11 @@ def is_referee(path: str, role: Role) -> bool:
         return False
     if path.partition("/")[0] in _TOOL_FOLDERS:
         return True
-    is_driver = bool(re.match(r"run|all\b|.*runner", name))
     if _is_among_tests(path):
-        return is_driver  # the others hold checks, which a fix must be free to add to
-    return role == "run" or is_driver or bool(re.search(r"test|check|lint|verify", name))
+        # Only a driver. The others hold checks, which a fix must be free to add to.
+        return bool(re.match(r"run|all\b|.*runner", name))
+    is_named_like_tool = not _TOOL_WORDS.isdisjoint(re.findall("[a-z]+", name))
+    return role == "run" or (is_named_like_tool and not path.startswith(("src/", "lib/")))
 
 
 def lists_projects(files: TreeFiles, folder: str) -> bool:

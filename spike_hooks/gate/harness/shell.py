@@ -68,6 +68,8 @@ def commands(text: str, folder: str, script: str = "") -> Iterator[tuple[str, li
 
 def _without_substitutions(text: str, script: str) -> str:
     text = text.replace("\\\n", "")
+    if "<<" in text:  # a here-document is data, and an apostrophe in it would swallow the commands after it
+        text = re.sub(r"""(?ms)(?<!<)<<-? *["']?([A-Za-z]\w*)["']?([^\n]*+)\n.*?(?:^\t*\1$|\Z)""", r"\2", text)
     if "$" not in text and "`" not in text:
         return text
     own_folder = f"{UNKNOWN}/{posixpath.dirname(script)}/."
@@ -88,7 +90,7 @@ def _split(text: str, variables: dict[str, str]) -> Iterator[list[str]]:
                 yield [token]
             words = []
         elif token[-1] in "<>&" and token.lstrip("0123456789")[0] in "<>":
-            is_redirection = True
+            is_redirection = token != "<" or words not in (["sh"], ["bash"])  # `sh < script` runs it
             continue
         elif not is_redirection and token[0] != "#" and (words or token not in _KEYWORDS):
             words += _expanded(token, variables)

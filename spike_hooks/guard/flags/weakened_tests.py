@@ -1,5 +1,6 @@
 """`test-deleted`, `test-skipped` and `assertion-removed`: ways in which the old tests now ask for less."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
@@ -8,7 +9,7 @@ from spike_hooks.guard.flags.suites.go import read_go
 from spike_hooks.guard.flags.suites.javascript import read_javascript
 from spike_hooks.guard.flags.suites.pairing import Located, Pairing, Side, pair_units
 from spike_hooks.guard.flags.suites.python import read_python
-from spike_hooks.guard.flags.suites.units import ALWAYS, WHOLE_MODULE, Check, Unit
+from spike_hooks.guard.flags.suites.units import ALWAYS, UNKNOWN_ROWS, WHOLE_MODULE, Check, Unit
 from spike_hooks.guard.paths import is_test_module
 from spike_hooks.model import Flag
 
@@ -118,17 +119,24 @@ def _is_newly_skipped(was: Unit, now: Unit) -> bool:
         return False
     running = {row.text for row in was.rows if not row.is_skipped}
     has_skipped_row = any(row.is_skipped and row.text in running for row in now.rows)
-    return has_skipped_row or ALWAYS in now.skips or len(set(now.skips)) > len(set(was.skips))
+    old, new = set(was.skips), set(now.skips)
+    # A condition in other words is taken to mean the same. One with another operator or value does not.
+    is_altered = not set(map(_subject, new - old)).isdisjoint(map(_subject, old - new))
+    return has_skipped_row or ALWAYS in new or len(new) > len(old) or is_altered
+
+
+def _subject(condition: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[A-Za-z_]\w*", re.sub(r"'[^']*'", "", condition))) - {"not"}
 
 
 def _dropped_rows(was: Unit, now: Unit, gains: _Gains) -> Iterator[str]:
     kept = {row.text for row in now.rows}
-    if len(kept) >= len({row.text for row in was.rows}):
+    if len(kept) >= len({row.text for row in was.rows}) or now.rows.count(UNKNOWN_ROWS) > was.rows.count(UNKNOWN_ROWS):
         return
     for row in was.rows:
         literals = Counter(row.literals)
-        is_inlined = not now.rows and literals <= now.literals
-        if row.text not in kept and not is_inlined and not gains.holds(literals):
+        is_inlined = not now.rows and now.checks != was.checks and literals <= now.literals
+        if row.text not in kept and row != UNKNOWN_ROWS and not is_inlined and not gains.holds(literals):
             yield row.text
 
 

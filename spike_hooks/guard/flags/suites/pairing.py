@@ -124,12 +124,20 @@ def _likeness(old: Unit, new: Unit) -> float:
     """Above zero if `new` can be `old` under another name. Tests of one function differ mostly in their literals."""
     literals = _share(old.literals, new.literals)
     names = len(old.names & new.names) / len(old.names) if old.names else 0
-    if names < 0.4 and old.name != new.name:
+    is_certain = old.name == new.name or (len(old.literals) > 2 and old.literals == new.literals)
+    if names < 0.4 and not is_certain:
         return 0
     old_words, new_words = _words(old.name), _words(new.name)
     title = len(old_words & new_words) / (len(old_words | new_words) or 1)
     is_alike = (literals >= 0.75 and (old.literals.total() > 1 or names >= 0.8)) or (title >= 0.6 and literals >= 0.5)
-    return literals + names + title if is_alike or old.name == new.name else 0
+    has_same_inputs = bool(_inputs(old)) and _inputs(old) == _inputs(new)
+    return literals + names + title if is_certain or is_alike or has_same_inputs else 0
+
+
+def _inputs(unit: Unit) -> set[str]:
+    """The calls whose results a test pins, if their arguments are written out."""
+    subjects = (re.split(r" == |\)\.to", check.text)[0] for check in unit.checks if check.strength == "exact")
+    return {subject for subject in subjects if re.search(r"""[\w\]]\(-?[\d"'\[]""", subject)}
 
 
 def _is_split(old: Unit, fresh: list[Unit]) -> bool:

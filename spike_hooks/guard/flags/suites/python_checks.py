@@ -64,9 +64,11 @@ def _own_checks(node: ast.AST) -> Iterator[Check]:
             yield from _conjuncts(condition)
         elif name == "fail":
             yield Check("fail")
-        elif name.endswith(("raises", "Raises")) and node.args:
-            is_catch_all = last_name(node.args[0]) in _CATCH_ALLS and not node.keywords
+        elif name.endswith(("raises", "Raises", "RaisesRegex")) and node.args:
+            patterns = node.args[1:2] if "Regex" in name else [key.value for key in node.keywords if key.arg == "match"]
+            is_catch_all = last_name(node.args[0]) in _CATCH_ALLS and not patterns
             yield Check(f"raises({ast.unparse(node.args[0])})", "loose" if is_catch_all else "exact")
+            yield from (Check(f"match={ast.unparse(pattern)}") for pattern in patterns)
         else:
             yield Check(ast.unparse(node))
 

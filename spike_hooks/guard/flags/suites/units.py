@@ -25,6 +25,10 @@ class Row(NamedTuple):
     is_skipped: bool = False
 
 
+# Stands for the rows of a table that is computed or imported.
+UNKNOWN_ROWS = Row("...", ())
+
+
 class Unit(NamedTuple):
     """A test, or a helper, fixture or constant that tests use."""
 
