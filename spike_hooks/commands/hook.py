@@ -30,12 +30,11 @@ def _framework_stage(hook: str) -> tuple[str, list[str]]:
     return "post-commit", []
 
 
-def _work() -> int:
+def _work(git_dir: str) -> int:
     from spike_hooks.guard.worker import drain
     from spike_hooks.judge.receipts import process_queued
 
-    clone = Repo.discover()
-    os.environ.pop("GIT_DIR", None)
+    clone = Repo.discover(environment={**os.environ, "GIT_DIR": git_dir, "GIT_WORK_TREE": git_dir})
     drain(clone, lambda job: process_queued(clone, job))
     return EXIT_OK
 
@@ -54,7 +53,7 @@ def _after_the_fact(stage: str, arguments: list[str]) -> None:
 def run(options: Namespace) -> int:
     stage, arguments = options.stage, options.arguments
     if stage == "worker":
-        return _work()
+        return _work(arguments[0] if arguments else str(Repo.discover().common_dir))
     if stage == "agent":
         from spike_hooks.commands.hooks.agent import end_of_turn
 

@@ -42,7 +42,8 @@ def run_gate(repo: Repo, bases: Sequence[str], tree: str, policy: Policy, standi
         # Once committed, a broken one would block every commit.
         parse_policy(repo.read(tree, POLICY_FILE))
     new = {(found.path, found.line, found.name): found for found in names.findings}
-    for found in _outstanding_names(patches[0], policy, standing):
+    # A merge answers only for what none of its parents had; the commit after it meets what is outstanding.
+    for found in _outstanding_names(patches[0], policy, standing) if len(bases) == 1 else ():
         new.setdefault((found.path, found.line, found.name), found)
     sealed_names = {found for found in new.values() if standing.seals.covers_name(found)}
     return GateResult(

@@ -41,6 +41,7 @@ _RESOURCE_FOLDER = r"templates?|prompts?|resources|assets|static|data|locales?|s
 _HOUSEKEEPING = (
     r"(.*/)?\.(gitignore|gitkeep|editorconfig|mailmap)|\.github/.*\.(ya?ml|md)|\.(vscode|idea)/.*|mkdocs\.ya?ml"
     r"|\.(spike\.toml|git-blame-ignore-revs|(pre-commit-config|readthedocs|gitlab-ci)\.ya?ml)"
+    r"|\.(claude|codex|gemini)/(settings|hooks)\.json|\.(husky|githooks)/.*"
 )
 
 

@@ -51,9 +51,9 @@ def start(repo: Repo) -> None:
         return
     with (shared_dir(repo) / "worker.log").open("wb") as log:
         subprocess.Popen(
-            [*OWN_ARGV, "hook", "worker"],
+            [*OWN_ARGV, "hook", "worker", repo.common_dir],
             cwd=repo.common_dir,
-            env=detached_environment(repo) | {"GIT_DIR": str(repo.common_dir)},
+            env=detached_environment(repo),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

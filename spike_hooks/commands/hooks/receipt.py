@@ -93,7 +93,7 @@ def after_commit(stage: str, arguments: list[str]) -> None:
     job = None if bases is None else queue_commit(repo, head, bases)
     if job:
         worker.start(repo)
-        if has_passed(repo, job.bases, job.tree):
+        if len(job.bases) == 1 and has_passed(repo, job.bases, job.tree):
             note_clean_tree(repo, standing, job.tree)
     refresh_snapshot(repo, standing, head)
     if job:

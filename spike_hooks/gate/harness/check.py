@@ -42,9 +42,9 @@ def _edits(bases: Sequence[str], patch: Patch, policy: Policy, standing: Standin
         after = entries(patch.tree).get(key)
         actual = [entries(tree).get(key) for tree in trees]
         rightful = [without_slips(repo, standing, base, *key, had) for base, had in zip(bases, actual, strict=True)]
-        if after in rightful or (
-            len(bases) == 2 and after and actual == rightful and after == gits_own_merge().get(key)
-        ):
+        if after in rightful or (len(bases) > 1 and after in actual):
+            continue
+        if len(bases) == 2 and after and after == gits_own_merge().get(key):
             continue
         edits[Edit(*key, rightful[0], after)] = after in actual
     return edits
