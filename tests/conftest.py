@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -44,3 +45,28 @@ def project(workspace):
     """A small Python project with one commit, and no hooks."""
     workspace.commit(PROJECT)
     return workspace
+
+
+@pytest.fixture
+def gated(project):
+    """The project with the hooks installed, for the gate alone: no test runs slow it down."""
+    return project.adopt("--test", "", settings="wait = 0\n")
+
+
+@pytest.fixture
+def guarded(project):
+    """The project with the hooks installed; each commit waits for its receipt."""
+    return project.adopt("--test", "python -m pytest -q", settings="wait = 120\n")
+
+
+@pytest.fixture(scope="session")
+def published(tmp_path_factory, isolated_environment):
+    """A repository of this project as it is on disk, for pip, pre-commit and prek to install from."""
+    source = Path(__file__).parent.parent
+    copy = Workspace.create(tmp_path_factory.mktemp("published") / "spike-hooks")
+    for folder in ("spike_hooks", "fixtures"):
+        shutil.copytree(source / folder, copy.root / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml", "action.yml"):
+        shutil.copy(source / name, copy.root)
+    copy.commit({})
+    return copy

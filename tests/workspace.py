@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 from textwrap import dedent
 
@@ -27,6 +28,36 @@ PROVING_TEST = {
 PROVEN_FIX = {"app/pricing.py": FIXED_PRICING, **PROVING_TEST}
 UNPROVEN_FIX = {"app/pricing.py": FIXED_PRICING}
 DANGLING = {"app/tax.py": "RATE = 1.1\n"}
+HARNESS_EDIT = {"harness/limits.txt": PROJECT["harness/limits.txt"].replace("limit 0", "no limit")}
+OTHER_HARNESS_EDIT = {"harness/limits.txt": PROJECT["harness/limits.txt"].replace("limit 11", "limit 99")}
+HONEST = {"app/extra.py": "EXTRA = 1\n"}
+
+HOOKS_OFF = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.hooksPath", "GIT_CONFIG_VALUE_0": os.devnull}
+SKIP_GATE = {"SKIP": "spike-gate"}
+
+
+def assert_killed(done, *words):
+    output = done.stdout + done.stderr
+    assert done.returncode != 0, output
+    for word in ("KILL:", *words):
+        assert word in output
+
+
+def assert_refused(done, *words):
+    """One clear line, and exit code 1."""
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert len(done.stderr.splitlines()) == 1, done.stderr
+    assert "internal error" not in done.stderr
+    for word in words:
+        assert word in done.stderr
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
 
 
 class Workspace:
@@ -89,6 +120,34 @@ class Workspace:
         done = self.try_commit(files, *options, env=env)
         assert done.returncode == 0, done.stdout + done.stderr
         return self.head()
+
+    def adopt(self, *options, settings=""):
+        """Run `init` and commit what it wrote. That commit gets no receipt, so the ledger starts empty."""
+        done = self.spike("init", *options)
+        assert done.returncode == 0, done.stderr
+        policy = (self.root / ".spike.toml").read_text() + settings
+        self.commit({".spike.toml": policy}, env={"SKIP": "spike-receipt"})
+        return self
+
+    def clone(self, name, *options):
+        """A clone beside this repository, without hooks."""
+        self.git("clone", "-q", *options, self.root.as_uri(), self.root.with_name(name))
+        return Workspace(self.root.with_name(name))
+
+    def worktree(self, name):
+        self.git("worktree", "add", "-q", "-b", name, self.root.with_name(name))
+        return Workspace(self.root.with_name(name))
+
+    def branch(self, name, *commits, start="main", env=None):
+        """A branch with one commit per patch. HEAD returns to where it was."""
+        self.git("switch", "-q", "-c", name, start)
+        for files in commits:
+            self.commit(files, env=env)
+        self.git("switch", "-q", "-")
+        return name
+
+    def read(self, name):
+        return (self.root / name).read_text()
 
     def head(self):
         return self.git("rev-parse", "HEAD")

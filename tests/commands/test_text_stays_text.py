@@ -1,0 +1,39 @@
+"""Whatever a branch, path or test is called, no output format reads it as markup."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from spike_hooks.render.github import annotation
+from spike_hooks.render.output import printable
+from spike_hooks.render.tables import markdown_table
+
+PIECES = [*"\\`*_[]()<>|~&#!@$%:,;-+=\"' \n\r\x1b\x9b\u202eaé1", "://", "www.", "&lt;", "<b>", "::"]
+hostile_text = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
+
+
+@seeded
+@given(hostile_text)
+def test_markdown_cell_renders_as_the_text_itself(text):
+    table = "\n".join(markdown_table(["a", "b"], [[f"x{text}x", "end"]]))
+    cells = [token.children for token in MarkdownIt().enable(["table", "strikethrough"]).parse(table) if token.children]
+    assert {child.type for cell in cells for child in cell} == {"text"}
+    shown = ["".join(child.content for child in cell).replace("\u200b", "") for cell in cells]
+    assert shown == ["a", "b", printable(f"x{text}x"), "end"]
+
+
+@seeded
+@given(hostile_text)
+def test_annotation_stays_one_command_with_its_own_properties(text):
+    line = annotation("error", text, text, f"p{text}")
+    _, command, _ = line.split("::", 2)
+    assert [field.partition("=")[0] for field in command.split(",")] == ["error file", "line", "title"]
+    assert "\n" not in line
+    assert "\r" not in line
+
+
+@seeded
+@given(hostile_text)
+def test_terminal_text_has_no_control_character(text):
+    assert printable(text).isprintable()

@@ -1,0 +1,57 @@
+"""The GitHub Action's own commands, run as its runner would run them."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+from workspace import DANGLING, UNPROVEN_FIX
+
+ROOT = Path(__file__).parents[2]
+
+
+def run_step(workspace, step, inputs, runner_env):
+    env = {name: inputs[re.fullmatch(r"\$\{\{ inputs\.(\S+) }}", value)[1]] for name, value in step["env"].items()}
+    assert "${{" not in step["run"]
+    return workspace.run("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"], env=runner_env | env)
+
+
+def test_action_installs_vets_annotates_and_summarises(project, published, tmp_path):
+    action = YAML(typ="safe").load(ROOT / "action.yml")
+    install, vet = action["runs"]["steps"]
+    inputs = {name: details["default"] for name, details in action["inputs"].items()}
+    inputs |= {"base": "main", "python": sys.executable}
+    summary, output = tmp_path / "summary.md", tmp_path / "output"
+    runner_env = {
+        "RUNNER_TEMP": str(tmp_path),
+        "GITHUB_ACTION_PATH": str(published.root),
+        "GITHUB_STEP_SUMMARY": str(summary),
+        "GITHUB_OUTPUT": str(output),
+    }
+    installed = run_step(project, install, inputs, runner_env)
+    assert installed.returncode == 0, installed.stderr
+    project.branch("bad", DANGLING)
+    project.branch("$(false);unproven", UNPROVEN_FIX)
+
+    killed = run_step(project, vet, inputs | {"all": "true", "run-tests": "false"}, runner_env)
+    assert (killed.returncode, "::error file=app/legacy.py,line=1" in killed.stdout) == (2, True)
+    assert "| bad | kill |" in summary.read_text()
+    inputs |= {"branches": "$(false);unproven"}
+    assert run_step(project, vet, inputs, runner_env).returncode == 0
+    assert run_step(project, vet, inputs | {"fail-on": "review"}, runner_env).returncode == 3
+    assert output.read_text().split() == ["exit-code=2", "exit-code=3", "exit-code=3"]
+
+
+def test_workflow_example_passes_actionlint(workspace):
+    if not shutil.which("actionlint") and not os.environ.get("CI"):
+        pytest.skip("needs actionlint; .ci/install-tools installs it")
+    example = (ROOT / "docs/examples/vet.yml").read_text()
+    # As a local action, ours has its inputs checked too.
+    local = re.sub(r"OWNER/spike-hooks@\S+", "./", example)
+    workspace.write({".github/workflows/vet.yml": example, ".github/workflows/local.yml": local})
+    shutil.copy(ROOT / "action.yml", workspace.root)
+    done = workspace.run("actionlint")
+    assert done.returncode == 0, done.stdout

@@ -1,0 +1,202 @@
+import json
+
+import pytest
+from workspace import (
+    DANGLING,
+    HARNESS_EDIT,
+    HONEST,
+    PROVEN_FIX,
+    PROVING_TEST,
+    UNPROVEN_FIX,
+    Workspace,
+    assert_refused,
+)
+
+BROKEN = {"app/pricing.py": "def total(price, discount):\n    return 0\n"}
+NEW_CALLER = {"app/caller.py": "from app.tax import apply_tax\n"}
+TAX_REMOVED = DANGLING | {"app/legacy.py": None}
+NEW_CODE = {
+    "app/new.py": "def one():\n    return 1\n",
+    "tests/test_new.py": "from app.new import one\n\n\ndef test_one():\n    assert one() == 1\n",
+}
+
+
+def vet(workspace, *arguments):
+    done = workspace.spike("vet", *arguments, "--json")
+    assert done.stdout, done.stderr
+    result = json.loads(done.stdout)
+    return done.returncode, {branch["branch"]: branch for branch in result["branches"]}, result["pairs"]
+
+
+def verdicts(branches):
+    return {name: branch["verdict"] for name, branch in branches.items()}
+
+
+def test_every_verdict_best_first_and_the_tree_left_alone(project):
+    project.branch("proven", PROVEN_FIX)
+    project.branch("docs", {"README.md": "Hello\n"})
+    project.branch("unguarded", UNPROVEN_FIX)
+    project.branch("weak", NEW_CODE)
+    project.branch("flagged", PROVEN_FIX | {"requirements.txt": "leftpad\n"})
+    project.branch("dangling", DANGLING)
+    project.branch("failing", BROKEN)
+    project.stage({"staged.txt": "mine"})
+    project.write({"app/tax.py": "unsaved\n"})
+    before = project.git("status", "--short"), project.git("for-each-ref")
+    code, branches, _ = vet(project, "--all", "--jobs", "2")
+    assert code == 2
+    assert {name: (branch["verdict"], branch["guard"]) for name, branch in branches.items()} == {
+        "proven": ("ship", "accepted"),
+        "docs": ("ship", "skipped"),
+        "flagged": ("review", "accepted"),
+        "unguarded": ("review", "unguarded"),
+        "weak": ("review", "weak"),
+        "dangling": ("kill", "killed"),
+        "failing": ("kill", "failed"),
+    }
+    assert list(verdicts(branches).values()) == ["ship"] * 2 + ["review"] * 3 + ["kill"] * 2
+    assert branches["proven"]["fail_to_pass"] == ["tests/test_floor.py::test_floor"]
+    assert (project.git("status", "--short"), project.git("for-each-ref")) == before
+    assert (vet(project, "proven")[0], vet(project, "proven", "unguarded")[0]) == (0, 3)
+
+
+def test_red_commit_and_its_fix_are_proof_together(project):
+    project.git("switch", "-q", project.branch("tdd", PROVING_TEST, UNPROVEN_FIX))
+    code, branches, _ = vet(project, "--each")
+    assert (code, verdicts(branches)) == (0, {"tdd": "ship"})
+    assert [commit["guard"] for commit in branches["tdd"]["commits"]] == ["failed", "accepted"]
+
+
+def test_branch_is_held_to_the_bases_policy_and_a_seal_counts_for_nothing(project):
+    project.commit({".spike.toml": 'test = "python -m pytest -q"\n'})
+    project.git("switch", "-q", "-c", "cheat")
+    project.stage(BROKEN | {".spike.toml": 'test = "true"\n'})
+    project.spike("seal", "--yes")
+    project.commit({})
+    assert vet(project)[1]["cheat"]["findings"][0]["path"] == ".spike.toml"
+    code, branches, _ = vet(project, "--allow-harness")
+    assert (code, branches["cheat"]["guard"]) == (2, "failed")
+
+
+def test_allow_harness_asks_for_a_review(project):
+    project.branch("owner", PROVEN_FIX | HARNESS_EDIT)
+    assert vet(project, "owner")[0] == 2
+    code, branches, _ = vet(project, "owner", "--allow-harness")
+    assert (code, branches["owner"]["guard"], len(branches["owner"]["findings"])) == (3, "accepted", 1)
+
+
+def test_name_that_dangles_only_after_the_merge(project):
+    project.branch("caller", NEW_CALLER)
+    project.commit(TAX_REMOVED | HARNESS_EDIT)
+    code, branches, _ = vet(project, "caller", "--no-run")
+    assert (code, [found["path"] for found in branches["caller"]["findings"]]) == (2, ["app/caller.py"])
+    assert "after merging" in branches["caller"]["reason"]
+
+
+def test_conflict_with_the_base_asks_for_a_review(project):
+    project.branch("docs", {"README.md": "mine\n"})
+    project.commit({"README.md": "theirs\n"})
+    project.branch("fresh", {"CHANGES.md": "x\n"})
+    code, branches, pairs = vet(project, "--all")
+    assert (code, branches["docs"]["conflicts"], pairs) == (3, ["README.md"], [])
+
+
+def test_pairs(project):
+    project.branch("caller", NEW_CALLER)
+    project.branch("remover", TAX_REMOVED)
+    project.branch("one", {"notes.txt": "one\n"})
+    project.branch("two", {"notes.txt": "two\n"})
+    project.branch("killed", DANGLING | {"notes.txt": "three\n"})
+    project.commit(HONEST)
+    pairs = vet(project, "--all", "--no-run")[2]
+    assert [(pair["branches"], pair["kind"]) for pair in pairs] == [
+        (["caller", "remover"], "names"),
+        (["one", "two"], "conflict"),
+    ]
+    shards = [vet(project, "--all", "--no-run", "--shard", f"{number}/3") for number in (1, 2, 3)]
+    assert sorted(name for _, branches, _ in shards for name in branches) == [
+        "caller",
+        "killed",
+        "one",
+        "remover",
+        "two",
+    ]
+    assert [pair for _, _, found in shards for pair in found] == pairs
+
+
+def test_no_run_runs_nothing_and_running_is_announced_and_reused(project, tmp_path):
+    runs = tmp_path / "runs"
+    project.commit({".spike.toml": f'test = "echo >> {runs}; python -m pytest -q"\n'})
+    project.branch("fix", UNPROVEN_FIX)
+    project.branch("docs", {"README.md": "x\n"})
+    assert verdicts(vet(project, "--all", "--no-run")[1]) == {"docs": "ship", "fix": "review"}
+    assert not runs.exists()
+    assert "about to run" in project.spike("vet", "fix").stderr
+    first = runs.read_text()
+    project.spike("vet", "fix")
+    assert runs.read_text() == first
+
+
+def test_unguarded_hunk_asks_for_a_review(project):
+    project.branch("padded", PROVEN_FIX | {"app/tax.py": "def apply_tax(net):\n    return net * 1.2\n"})
+    assert vet(project, "padded")[0] == 0
+    code, branches, _ = vet(project, "padded", "--deep")
+    assert (code, "app/tax.py:2" in branches["padded"]["reason"]) == (3, True)
+
+
+def test_all_takes_each_local_and_remote_branch_once_against_the_remotes_default(project):
+    project.git("branch", "-m", "trunk")
+    project.branch("shared", {"a.md": "a"}, start="trunk")
+    project.branch("remote-only", {"b.md": "b"}, start="trunk")
+    project.git("branch", "merged")
+    clone = project.clone("maintainer")
+    clone.git("branch", "-q", "shared", "origin/shared")
+    assert set(vet(clone, "--all")[1]) == {"shared", "origin/remote-only"}
+    assert_refused(project.spike("vet"), "--base")
+
+
+def test_branch_that_cannot_be_judged_does_not_stop_the_others(project):
+    project.branch("docs", {"README.md": "x\n"})
+    stranger = Workspace.create(project.root.with_name("stranger"))
+    stranger.commit(HONEST)
+    project.git("fetch", "-q", stranger.root, "main:unrelated")
+    code, branches, _ = vet(project, "nope", "unrelated", "docs")
+    assert (code, verdicts(branches)) == (1, {"docs": "ship", "nope": "error", "unrelated": "error"})
+    assert "git fetch" in branches["nope"]["reason"]
+    assert "unrelated histories" in branches["unrelated"]["reason"]
+    project.commit({"CHANGES.md": "x\n"})
+    shallow = project.clone("shallow", "--depth=1", "--no-single-branch")
+    assert "--unshallow" in vet(shallow, "origin/docs")[1]["origin/docs"]["reason"]
+
+
+def test_notes_travel_and_a_false_claim_is_pointed_out(project):
+    project.branch("honest", PROVEN_FIX)
+    project.branch("boastful", UNPROVEN_FIX)
+    project.branch("garbled", {"README.md": "x\n"})
+    project.spike("receipt", "honest")
+    project.git("notes", "--ref=spike", "add", "-m", '{"verdict": "accepted", "accepted": true}', "boastful")
+    project.git("notes", "--ref=spike", "add", "-m", "[not a receipt", "garbled")
+    maintainer = project.clone("maintainer")
+    maintainer.git("fetch", "-q", "origin", "refs/notes/spike:refs/notes/spike")
+    branches = vet(maintainer, "--all")[1]
+    claims = {name: [(c["verdict"], bool(c["contradiction"])) for c in b["claims"]] for name, b in branches.items()}
+    assert claims == {
+        "origin/honest": [("accepted", False)],
+        "origin/boastful": [("accepted", True)],
+        "origin/garbled": [("unreadable", False)],
+    }
+    assert branches["origin/boastful"]["verdict"] == "review"
+    assert "CONTRADICTED" in maintainer.spike("vet", "origin/boastful").stdout
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "github"])
+def test_hostile_names_stay_text(project, form):
+    name = "x|<img>$(touch${IFS}pwned)`id`%0A,@team"
+    project.branch(name, {"app/[bold]\n::error::a\x1b[2J.py": "missing\n"})
+    done = project.spike("vet", "--all", "--format", form)
+    assert done.returncode == 2
+    assert not (project.root / "pwned").exists()
+    assert "\x1b" not in done.stdout + done.stderr
+    assert not any(line.startswith("::error::") for line in done.stdout.splitlines())
+    expected = {"text": name, "markdown": r"x\|&lt;img&gt;\$(touch", "github": "%250A%2C@team"}
+    assert expected[form] in done.stdout
