@@ -154,3 +154,8 @@ LAYOUTS = {
 )
 def test_several_modules(kills, layout, tax, finding):
     assert kills(LAYOUTS[layout], {"lib/tax/tax.go": tax}) == [f"app/legacy.go:{finding}"]
+
+
+def test_a_package_that_is_all_cgo_gives_a_notice(judge):
+    report = judge(SHOP, {"native/native.go": 'package native\n\nimport "C"\n\nvar _ = ghost\n'})
+    assert report.notices[0].startswith("go skipped native/native.go: cgo is off")

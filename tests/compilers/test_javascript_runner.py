@@ -127,6 +127,13 @@ def test_a_patch_that_breaks_a_test_fails(node, receipt):
 def test_any_other_runner_is_judged_by_its_output(node, receipt, check, verdict):
     after = {
         "lib.js": NODE.module(FIXED | {"double": "(n) => 2 * n"}),
-        "test/all.test.js": f'import assert from "node:assert";\nimport * as lib from "../lib.js";\nassert({check});\n',
+        "test/plain.test.js": f'import * as lib from "../lib.js";\nif (!({check})) throw Error("wrong");\n',
     }
-    assert receipt(NODE.project("node test/all.test.js") | {"test/all.test.js": ""}, after)["verdict"] == verdict
+    assert receipt(NODE.project("node test/plain.test.js") | {"test/plain.test.js": ""}, after)["verdict"] == verdict
+
+
+def test_a_revert_that_only_fails_the_type_check_is_weak(npm_install, receipt):
+    npm_install("typescript-newest")
+    before = NODE.project("tsc --noEmit && node --test") | {"tsconfig.json": '{"include": ["**/*.ts"]}'}
+    after = {"tax.ts": "export const RATE = 1;\n", "test/tax.test-d.ts": 'import { RATE } from "../tax.js";\n'}
+    assert receipt(before | {"tax.ts": "export {};\n"}, after)["verdict"] == "weak"

@@ -261,3 +261,22 @@ def test_tsc_writes_nothing_outside_its_checkout(each_tsc, workspace, kills):
     assert kills(before, {"src/tax.ts": NO_TAX}) == KILL
     assert workspace.git("status", "--porcelain") == ""
     assert not any((home / "node_modules/.tmp").iterdir())
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        '{"references": ["core", {"path": 1}, {"path": "absent"}, {"path": "."}]}',
+        tsconfig(paths={"@/*": "src/*", "x": [1]}, baseUrl=1, outDir=[]),
+        tsconfig(quiet=True, showConfig=True, listFilesOnly=True, watch=True, help=True, version=True),
+        tsconfig(quiet=True, pprofDir="profile", runExternalCode=True),
+        '{"extends": "@absent/tsconfig", "compilerOptions": ',
+    ],
+    ids=["references", "wrong types", "modes", "native modes", "cut short"],
+)
+def test_broken_settings_are_neither_a_crash_nor_a_way_out(each_tsc, judge, settings):
+    odd_imports = f'import a from "@/a";\nimport b from "./{"b" * 300}";\nimport c from "../../../..";\n'
+    report = judge(
+        SHOP, {"tsconfig.json": settings, "src/tax.ts": NO_TAX, "src/odd.ts": odd_imports, "package.json": "[]"}
+    )
+    assert "applyTax" in [found.name for found in report.findings] or "fix this first" in " ".join(report.notices)

@@ -16,6 +16,7 @@ _PYTEST_FAILURE = r"(?m)^_+ (?:ERROR (?:collecting|at \w+ of) )?([^\s_].*?) _+\n
 _PYTEST_SUMMARY = r"(?m)^=* ?((?:\d+ \w+,? )+|no tests ran )in \d[\d.]*s"
 _NO_RUNNER = r"(?m)^\S*python[\d.]*: No module named \S+$|^.*: (command )?not found$|^error: Failed to spawn: .*"
 _NO_SUCH_FILE = r"(?im)^.*(no such file|not ?found|can(no|')t (open|find)|does not exist|ENOENT|^\S*Command\b).*$"
+_JAVASCRIPT_FRAME = r"(?m)^\s+at .*:\d+:\d+\)?$"
 _CANNOT_EXECUTE = (126, 127)
 _FIRST_SIGNAL, _LAST_SIGNAL = 129, 159
 
@@ -35,7 +36,8 @@ def read(launch: Launch, finished: Finished) -> Report:
         failures = {}
     problem = _problem(launch.command, finished, bool(failures))
     if finished.rc and not failures:
-        errors = parse_errors(finished.output, launch.checkout)
+        # JavaScript's `TypeError: ...` would pass for Python's, and lose the stack that tells them apart.
+        errors = () if re.search(_JAVASCRIPT_FRAME, finished.output) else parse_errors(finished.output, launch.checkout)
         failures = {THE_COMMAND: Failure(errors or (Error(finished.output),))}
     return Report({}, failures, problem)
 

@@ -51,7 +51,7 @@ def _read(file: Path) -> str:
 def missing_name(error: Error, additions: Additions) -> str | None:
     text, is_javascript, imports = error.text.partition(_IMPORTED)
     # Every runner sees every error; a whole command's output has to show that it is JavaScript's.
-    if not is_javascript and not re.search(r"\.[cm]?[jt]sx?[:(]\d+|node:internal", text):
+    if not is_javascript and not re.search(r"\.[cm]?[jt]sx?[:(]\d+|node:internal|is not a function", text):
         return None
     if found := re.search(_NOT_LOADED, text):
         return "".join(filter(None, found.groups())) or "a declaration that lets the tests compile"

@@ -23,7 +23,7 @@ class Sources:
     def text(self, path: str) -> str:
         if path not in self._texts:
             file = self.root / path
-            self._texts[path] = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
+            self._texts[path] = file.read_text("utf-8-sig", errors="replace") if os.path.isfile(file) else ""
         return self._texts[path]
 
     def line(self, path: str, number: int) -> str:

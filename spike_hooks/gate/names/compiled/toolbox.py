@@ -38,6 +38,7 @@ class Toolbox:
     def __init__(self, repo: Repo, timeout: float) -> None:
         self._repo = repo
         self._timeout = timeout
+        self._tracked: dict[tuple[Path, str], bool] = {}
         # Git's variables would lead a compiler's own git calls back to the user's repository.
         self._inherited = without_git_variables(repo, users_environment())
 
@@ -53,10 +54,15 @@ class Toolbox:
             for spelling in {path, Path(os.path.realpath(path))}:
                 if spelling.is_relative_to(home):
                     head, packages, _ = spelling.relative_to(home).as_posix().partition("node_modules")
-                    query = ["-c", "core.fsmonitor=false", "ls-files", "--", f":(literal,icase){head}{packages}"]
-                    if run_git(query, home, self._inherited).stdout:
+                    if self._tracks(home, head + packages):
                         return True
         return False
+
+    def _tracks(self, home: Path, path: str) -> bool:
+        if (home, path) not in self._tracked:
+            query = ["-c", "core.fsmonitor=false", "ls-files", "--", f":(literal,icase){path}"]
+            self._tracked[home, path] = bool(run_git(query, home, self._inherited).stdout)
+        return self._tracked[home, path]
 
     def which(self, program: str) -> Path | None:
         found = shutil.which(program, path=self.environment["PATH"])

@@ -12,7 +12,7 @@ from spike_hooks.gate.names.compiled.toolbox import Output
 from spike_hooks.gate.names.go.module import Module
 from spike_hooks.model import Json
 
-FIELDS = ("ImportPath", "Dir", "Export", "GoFiles", "IgnoredGoFiles", "Imports", "Error", "DepsErrors")
+FIELDS = ("ImportPath", "Dir", "Export", "GoFiles", "Imports", "Error", "DepsErrors")
 
 _POSITIONED = re.compile(r"(?P<path>\S.*?\.go):(?P<line>\d+)(?::\d+)?: (?P<message>.*)")
 _RULES: tuple[tuple[Rule, str], ...] = (
@@ -86,15 +86,16 @@ class Listing:
                 errors.setdefault(current, []).append(match)
         return errors
 
-    def _files(self, package: Json, field: str = "GoFiles") -> list[str]:
+    def _files(self, package: Json) -> list[str]:
         return [
-            self._sources.relative(self._module.folder, f"{package['Dir']}/{name}") for name in package.get(field, ())
+            self._sources.relative(self._module.folder, f"{package['Dir']}/{name}")
+            for name in package.get("GoFiles", ())
         ]
 
     @cached_property
     def _ignored_files(self) -> list[str]:
         """Files for other platforms, for other build tags, or for cgo."""
-        return [path for package in self._packages for path in self._files(package, "IgnoredGoFiles")]
+        return sorted(self._module.files.difference(*map(self._files, self._packages)))
 
     def _why_skipped(self, package: Json) -> str:
         errors = self._errors.get(package["ImportPath"], [])

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from glob import glob
 from posixpath import basename, dirname
 
 from spike_hooks.gate.names.compiled.sources import NOT_GENERATED, Sources
 from spike_hooks.gate.names.compiled.survey import Unresolved
 
+_PASSED_OVER = r"(^|/)([_.]|testdata/|vendor/)"
 _NAME = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 _REQUIRED = re.compile(r'^(?:require)?\s*"?([^\s"]+)"?\s+v\d', re.MULTILINE)
 _REPLACED_LOCALLY = re.compile(r'^(?:replace)?\s*"?([^\s"]+)"?(?:\s+v\S+)?\s+=>\s+"?(\.[^\s"]*)', re.MULTILINE)
@@ -22,10 +24,19 @@ class Module:
         self._in_workspace = in_workspace
         self.folder = (sources.root / root).parent
 
+    @cached_property
+    def files(self) -> frozenset[str]:
+        """Its own Go files, whether or not they are built here."""
+        inside = self._root.removesuffix("go.mod")
+        below = [path[len(inside) :] for path in self._sources.tracked if path.startswith(inside)]
+        nested = tuple(path.removesuffix("go.mod") for path in below if path.endswith("/go.mod"))
+        own = (path for path in below if path.endswith(".go") and not path.startswith(nested))
+        return frozenset(inside + path for path in own if not re.search(_PASSED_OVER, path))
+
     def lacks(self, package: str) -> bool:
         """Whether this is the import path of a first-party package that the tree does not have."""
         folder = self._folder_of(package)
-        return folder is not None and not any((self._sources.root / folder).glob("*.go"))
+        return folder is not None and not glob("*.go", root_dir=self._sources.root / folder)
 
     def imports_of(self, package: str, paths: Iterable[str]) -> Iterator[Unresolved]:
         """Where some files import a package that the tree lacks."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from spike_hooks.gate.names.compiled.roots import project_files
@@ -48,15 +49,12 @@ class Go:
         return combine(self._survey_module(sources, root) for root in self.roots)
 
     def _survey_module(self, sources: Sources, root: str) -> Survey:
-        folder = (sources.root / root).parent
         workspace = self._workspace(sources, root)
-        output = self._run(folder, *_LIST, GOWORK=workspace)
-        if not output.stdout and output.rc:
-            inside = root.removesuffix("go.mod")
-            skipped = frozenset(path for path in sources.tracked if path.startswith(inside) and path.endswith(".go"))
-            notice = f"go checked no names in the module of {root}; run `go vet ./...` there and fix what it says"
-            return Survey(skipped=skipped, notices=(f"{notice}: {sources.tidy(output.complaint)}",), lasting=False)
         module = Module(sources, root, in_workspace=workspace != "off")
+        output = self._run(module.folder, *_LIST, GOWORK=workspace)
+        if not output.stdout and output.rc:
+            notice = f"go checked no names in the module of {root}; run `go vet ./...` there and fix what it says"
+            return Survey(skipped=module.files, notices=(f"{notice}: {sources.tidy(output.complaint)}",), lasting=False)
         return Listing(sources, module, output, self._too_old_for(sources.text(root))).survey()
 
     def _workspace(self, sources: Sources, root: str) -> str:
@@ -82,6 +80,7 @@ class Go:
         return self._toolbox.run([self._program, *arguments], cwd, self._settings | settings)
 
 
+@lru_cache(maxsize=1)
 def _describe(toolbox: Toolbox, home: Path) -> dict[str, str]:
     program = toolbox.which("go")
     if program is None:

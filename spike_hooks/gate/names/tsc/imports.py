@@ -1,8 +1,8 @@
 """Whether a module that tsc cannot find is one that the tree should hold."""
 
 import re
-from glob import escape
-from posixpath import basename, dirname
+from glob import escape, glob
+from posixpath import basename, dirname, isdir, isfile, splitext
 
 from spike_hooks.gate.names.compiled.sources import NOT_GENERATED, Sources
 from spike_hooks.gate.names.compiled.survey import Unresolved
@@ -54,15 +54,15 @@ def _alias_targets(project: Project, specifier: str) -> list[str]:
         # A bare star matches every dependency as well.
         if match and pattern != "*":
             targets += [str(replacement).replace("*", "".join(match.groups())) for replacement in replacements]
-    if "baseUrl" in options and "/" in specifier and (base / specifier.partition("/")[0]).is_dir():
+    if "baseUrl" in options and "/" in specifier and isdir(base / specifier.partition("/")[0]):
         targets.append(specifier)
     return [project.sources.relative(base, target) for target in targets]
 
 
 def _exists(sources: Sources, target: str) -> bool:
     path = sources.root / target
-    with_suffix = (file for file in path.parent.glob(f"{escape(path.name)}.*") if file.stem == path.name)
-    return path.is_file() or any(with_suffix) or any(path.glob("index.*")) or (path / "package.json").is_file()
+    with_suffix = any(splitext(file)[0] == str(path) for file in glob(f"{escape(str(path))}.*"))
+    return isfile(path) or with_suffix or bool(glob("index.*", root_dir=path)) or isfile(path / "package.json")
 
 
 def _is_asset(sources: Sources, specifier: str) -> bool:

@@ -46,7 +46,8 @@ class Project:
     @property
     def is_solution(self) -> bool:
         """Whether it has no files, and only lists other projects."""
-        return bool(self.references) and not self._shown.get("files")
+        is_emptied = re.search(r'"(files|include)"\s*:\s*\[\s*\]', self.sources.text(self.config))
+        return bool(self.references and is_emptied) and not self._shown.get("files")
 
     def holds(self, path: str) -> bool:
         return path.startswith(f"{dirname(self.config)}/".lstrip("/"))

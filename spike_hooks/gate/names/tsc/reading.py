@@ -75,7 +75,7 @@ class _Reader:
         return self._located(self._project.parse().errors)
 
     def _syntax_errors(self, stops: list[Error]) -> Iterator[Unresolved]:
-        doubt = self._not_installed if "typescript" in self._behind[1] else ""
+        doubt = self._not_installed if any("typescript" in names for names in self._behind) else ""
         first_of_each = {error.file: error for error in reversed(stops) if error.code < 5000 or error.code >= 8000}
         for path, error in first_of_each.items():
             if path in self._sources.tracked and not _is_about_settings(error):
