@@ -5,14 +5,18 @@ from collections.abc import Callable, Iterator, Mapping
 from spike_hooks.gate.names.protocol import NameReport
 from spike_hooks.gate.names.python import paths, wording
 from spike_hooks.gate.names.python.facts import EAGER_ANNOTATION, Ref
-from spike_hooks.gate.names.python.judge import Fault, Judge
-from spike_hooks.gate.names.python.losses import LossFinder, suspects
+from spike_hooks.gate.names.python.judge import Judge
+from spike_hooks.gate.names.python.losses import Loss, LossFinder, suspects
+from spike_hooks.gate.names.python.moves import Moves
 from spike_hooks.gate.names.python.resolving import projects
 from spike_hooks.gate.names.python.resolving.layout import BUILT_SUFFIXES
-from spike_hooks.gate.names.python.resolving.targets import Standard
+from spike_hooks.gate.names.python.resolving.targets import Fault, Standard
 from spike_hooks.gate.names.python.sides import Sides
+from spike_hooks.gate.names.python.stars import new_blind_stars
+from spike_hooks.gate.names.python.submodules import imported_words
 from spike_hooks.gate.names.python.vocabulary import NEWER_BUILTINS
 from spike_hooks.git.patch import Patch
+from spike_hooks.git.repo import Change
 from spike_hooks.model import Finding, Removed
 from spike_hooks.policy import Policy
 
@@ -24,33 +28,59 @@ def _suspicion(names: set[str | None]) -> Callable[[Ref], bool]:
     return lambda ref: None in names or not names.isdisjoint(ref.parts)
 
 
+def _adds_or_deletes_module(change: Change) -> bool:
+    kinds = [entry and entry.is_file for entry in (change.old, change.new)]
+    is_link = False in kinds  # a symlink or a submodule
+    return kinds[0] != kinds[1] and (
+        is_link or change.path.endswith((*paths.SOURCE_SUFFIXES, *BUILT_SUFFIXES, ".proto"))
+    )
+
+
+def _orphan_stubs(patch: Patch) -> set[str]:
+    """Where a stub would be for each deleted module, unless the patch may have rewritten it in another language."""
+    written = {change.path for change in patch.changes if change.new}
+    if any(path.endswith(BUILT_SUFFIXES) for path in written):
+        return set()
+    return {f"{change.path}i" for change in patch.changes if not change.new and change.path.endswith(".py")} - written
+
+
 class Comparison:
     def __init__(self, patch: Patch, policy: Policy, sides: Sides) -> None:
         self._patch = patch
         self._ignored = policy.names.ignore
         self._sides = sides
         self._old, self._new = sides.old.tree, sides.new.tree
-        self._changed = [
-            change.path
-            for change in patch.changes
-            if paths.may_hold_names(change.path, change.old) or paths.may_hold_names(change.path, change.new)
+        changed = [
+            path
+            for path, old, new in patch.changes
+            if paths.may_hold_names(path, old) or paths.may_hold_names(path, new)
         ]
-        self._renames = {new: old for new, old in patch.renames.items() if old.endswith(paths.SOURCE_SUFFIXES)}
-        self._judge = Judge(sides, self._changed, self._renames)
-        self._wording = wording.Wording(sides, self._changed, self._renames)
+        renames = {new: old for new, old in patch.renames.items() if old.endswith(paths.SOURCE_SUFFIXES)}
+        self._moves = Moves(self._old, self._new, changed, renames)
+        self._judge = Judge(sides, self._moves)
+        self._wording = wording.Wording(sides, self._moves)
         self._notices: list[str] = []
+        sides.new.layout.orphan_stubs = _orphan_stubs(patch)
+
+    def _losses(self) -> set[Loss]:
+        finder = LossFinder(self._sides.old, self._sides.new)
+        for path in self._moves.changed:
+            if self._new.entry(path) and self._old.entry(self._moves.old_path(path)):
+                finder.file_changed(self._moves.old_path(path), path)
+        for after, before in self._moves.classes.items():
+            finder.class_moved(before, after)
+        for change in filter(_adds_or_deletes_module, self._patch.changes):
+            finder.file_added_or_deleted(change.path)
+        return finder.losses
 
     def suspects(self) -> Suspects:
-        finder = LossFinder(self._sides.old, self._sides.new)
-        for path in self._changed:
-            if self._new.entry(path) and self._old.entry(self._judge.old_path(path)):
-                finder.file_changed(self._judge.old_path(path), path)
-        for path, old, new in self._patch.changes:
-            is_module = path.endswith((*paths.SOURCE_SUFFIXES, *BUILT_SUFFIXES, ".proto")) or not (old or new).is_file  # type: ignore[union-attr]
-            if is_module and (old and old.is_file) != (new and new.is_file):
-                finder.file_added_or_deleted(path)
-        found: dict[str, set[str | None]] = {path: {loss.name for loss in finder.losses} for path in self._changed}
-        for path, name in suspects(finder.losses, self._sides.words):
+        losses = self._losses()
+        lost = {loss.name for loss in losses}
+        found = {
+            path: lost | (imported_words(self._old.facts(path)) - imported_words(self._new.facts(path)))
+            for path in self._moves.changed
+        }
+        for path, name in suspects(losses, self._sides.words):
             found.setdefault(path, set()).add(name)
         return found
 
@@ -63,7 +93,7 @@ class Comparison:
             return list(self._unreadable(path))
         by_cause: dict[object, Finding] = {}
         for fault in self._judge.faults(path, is_suspect):
-            cause = (fault.missing.name, None if fault.missing.is_module else fault.missing.owner)
+            cause = (fault.missing.name, getattr(fault.missing.owner, "short_name", fault.missing.owner))
             if cause not in by_cause and fault.missing.name not in self._ignored:
                 finding = self._wording.finding(fault)
                 if not (_may_be_newer_python(fault) and self._defers_to_newer_python(finding, fault)):
@@ -71,13 +101,15 @@ class Comparison:
         findings = list(by_cause.values())
         lines = {finding.line for finding in findings if finding.rule == "missing-module"}
         findings += [
-            wording.star_finding(path, ref) for ref in self._judge.new_blind_stars(path) if ref.line not in lines
+            wording.star_finding(path, ref)
+            for ref in new_blind_stars(self._sides, self._moves.old_path(path), path)
+            if ref.line not in lines
         ]
         return sorted(findings, key=lambda finding: finding.line)
 
     def _unreadable(self, path: str) -> Iterator[Finding]:
-        problem, old_problem = self._new.facts(path).problem, self._old.facts(self._judge.old_path(path)).problem
-        if problem is None or path not in self._changed:
+        problem, old_problem = self._new.facts(path).problem, self._old.facts(self._moves.old_path(path)).problem
+        if problem is None or path not in self._moves.changed:
             return
         finding = wording.syntax_finding(path, problem)
         if not problem.is_syntax:
@@ -97,7 +129,7 @@ class Comparison:
         return True
 
     def _removed(self) -> Iterator[Removed]:
-        for path in self._changed:
+        for path in self._moves.changed:
             before, after = self._old.facts(path), self._new.facts(path)
             gone = [
                 name

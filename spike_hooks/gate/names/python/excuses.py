@@ -6,23 +6,24 @@ from collections.abc import Iterator
 from spike_hooks.gate.names.python import paths
 from spike_hooks.gate.names.python.facts import Link, Ref
 from spike_hooks.gate.names.python.resolving import projects
-from spike_hooks.gate.names.python.resolving.targets import Class, Missing, Module, Standard
+from spike_hooks.gate.names.python.resolving.targets import Class, Fault, Missing, Module, Standard
 from spike_hooks.gate.names.python.sides import Sides
-from spike_hooks.gate.names.python.vocabulary import GETTEXT_BUILTINS
+from spike_hooks.gate.names.python.vocabulary import GETTEXT_BUILTINS, closest
 
 
-def may_exist(sides: Sides, path: str, ref: Ref, missing: Missing) -> bool:
-    owner = missing.owner
+def may_exist(sides: Sides, fault: Fault) -> bool:
+    ref, missing = fault.ref, fault.missing
     if ref.kind == "unbound":
         return False
     if ref.kind == "global" and not missing.depth:
         return _is_injected_builtin(sides, missing.name) or _is_set_from_outside(sides, missing)
-    if isinstance(owner, Class | Standard):
+    if isinstance(missing.owner, Class | Standard):
         return _is_set_from_outside(sides, missing)
     return (
-        _is_registered(sides, ref, missing)
-        or _is_generated(sides, path, missing)
-        or _is_third_party(sides, path, ref, missing)
+        _may_be_installed_portion(sides, fault)
+        or _is_registered(sides, ref, missing)
+        or _is_generated(sides, fault)
+        or _is_third_party(sides, fault)
         or (not missing.is_module and _is_set_from_outside(sides, missing))
     )
 
@@ -78,8 +79,10 @@ def _is_set_from_outside(sides: Sides, missing: Missing) -> bool:
 
 def _may_be_owner(sides: Sides, path: str, link: Link | None, missing: Missing, is_any: bool) -> bool:
     owner = missing.owner
-    if link is None:  # some object, which may be an instance of the class
-        return isinstance(owner, Class) and not is_any
+    if link is None:  # some object, which may be an instance if the file makes any; a test's own does not count
+        if is_any or not isinstance(owner, Class) or "test" in paths.stem(path).replace("conftest", "test").split("_"):
+            return False
+        return any(_may_be_owner(sides, path, made, missing, False) for made in sides.new.tree.facts(path).called)
     target = sides.new.link(path, link)
     if isinstance(owner, Class):
         return isinstance(target, Class) and (target in sides.new.lineage(owner) or owner in sides.new.lineage(target))
@@ -96,22 +99,44 @@ def _is_registered(sides: Sides, ref: Ref, missing: Missing) -> bool:
     return any(f".{name}".endswith(f".{spelt}") for path in files for name in sides.new.tree.facts(path).registers)
 
 
-def _is_generated(sides: Sides, path: str, missing: Missing) -> bool:
-    name, tree = missing.name, sides.new.tree
-    proto = re.sub(r"_pb2(_grpc)?$", "", name)
-    if proto != name and any(f"{proto}.proto" in tree.folder(folder) for folder in sides.words.holding(proto)):
-        return True
-    folders = missing.owner.folders if isinstance(missing.owner, Module) else paths.ancestors(path)
-    locations = [paths.join(folder, name) for folder in folders]
-    return any(projects.builds(tree, location) or projects.ignores(tree, location) for location in locations)
+def _is_generated(sides: Sides, fault: Fault) -> bool:
+    tree, owner = sides.new.tree, fault.missing.owner
+    for folder in owner.folders if isinstance(owner, Module) else paths.ancestors(fault.path):
+        location, marker = paths.join(folder, fault.missing.name), paths.join(folder, "__init__")
+        # A pattern such as `build/` says nothing about a package that is committed in spite of it.
+        is_committed = fault.was_there and tree.entry(f"{marker}.py") and projects.ignores(tree, marker)
+        if projects.builds(tree, location) or (projects.ignores(tree, location) and not is_committed):
+            return True
+    return False
 
 
-def _is_third_party(sides: Sides, path: str, ref: Ref, missing: Missing) -> bool:
-    """A vendored copy gave way to the real package, or a folder only shares that package's name."""
+def _is_third_party(sides: Sides, fault: Fault) -> bool:
+    """A vendored copy gave way to the real package, or a local module only shares that package's name."""
+    path, ref = fault.path, fault.ref
     if not ref.module or ref.module.startswith("."):
         return False
-    top = sides.new.layout.top(ref.parts[0], path)
-    is_doubtful = top is None or (
-        isinstance(top, Module) and missing.depth == 1 and not sides.new.layout.is_main_package(top)
-    )
-    return is_doubtful and projects.depends_on(sides.new.tree, path, ref.parts[0])
+    name = ref.parts[0]
+    top = sides.new.layout.top(name, path)
+    if isinstance(top, Module) and (fault.missing.depth > 1 or sides.new.layout.is_main_package(top)):
+        return False
+    local = top or sides.old.layout.top(name, path)
+    is_ours = isinstance(local, Module) and projects.publishes(sides.old.tree, local.source, name) and not top
+    return not is_ours and projects.depends_on(sides.new.tree, path, name)
+
+
+def _may_be_installed_portion(sides: Sides, fault: Fault) -> bool:
+    """A folder without `__init__` merges with, or gives way to, an installed package of the same name."""
+    owner, tree = fault.missing.owner, sides.new.tree
+    if fault.was_there or not (isinstance(owner, Module) and owner.is_namespace) or fault.ref.module.startswith("."):
+        return False
+    if any(projects.is_package(tree, around) for around in paths.ancestors(owner.folders[0])):
+        return False
+    files = [name for folder in owner.folders for name in tree.folder(folder)]
+    if not any(name.endswith(".py") for name in files):
+        return True
+    if fault.missing.depth > 1:
+        return False
+    children = set(map(paths.stem, files))
+    others = (*tree.facts(fault.path).refs, *sides.old.tree.facts(fault.path).refs)
+    is_used = any(other.parts[:1] == fault.ref.parts[:1] and children & set(other.parts[1:2]) for other in others)
+    return not is_used and not closest(fault.missing.name, children, 0.8)

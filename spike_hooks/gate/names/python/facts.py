@@ -34,7 +34,8 @@ TENTATIVE = 64  # may be no reference at all, so it counts only if it resolved b
 EAGER_ANNOTATION = 128  # evaluated on the spot, until Python 3.14
 MOCKED = 256  # mock.patch lets a builtin be patched on any module
 SUPPRESSED = 512  # by a noqa comment
-EXPECTS_ERROR = 1024  # inside `with raises(...)`
+ON_INSTANCE = 1024  # self.x, as against cls.x
+EXPECTS_ERROR = 2048  # inside `with raises(...)`
 
 # Ways in which a module makes names, or finds modules, at run time.
 SERVES_ATTRIBUTES = 1  # it answers lookups from outside
@@ -68,9 +69,20 @@ class Ref(NamedTuple):
         return (*module.split("."), *self.attrs) if module else self.attrs
 
 
+def dotted_ref(text: str, line: int, flags: int = 0, scope: str = "") -> Ref | None:
+    """The reference that `a.b.c` or `a.b:c` makes, if the text has that form."""
+    module, colon, attribute = text.partition(":")
+    parts = module.split(".") + (attribute.split(".") if colon else [])
+    if not all(part.isidentifier() for part in parts):
+        return None
+    size = module.count(".") + 1 if colon else 1
+    return Ref("dotted", ".".join(parts[:size]), tuple(parts[size:]), 0, flags, line, scope)
+
+
 class ClassFacts(NamedTuple):
     bases: tuple[Link | None, ...]  # None: a base that is computed
     members: Mapping[str, Meaning]  # with what its methods store on self and cls
+    instance_only: frozenset[str]  # the members that the class itself lacks
     is_open: bool  # it may have members that its source does not show
 
 

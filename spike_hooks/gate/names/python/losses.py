@@ -1,14 +1,15 @@
 """What a patch takes away, and so which references elsewhere are worth a second look."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from spike_hooks.gate.names.python import facts as model
 from spike_hooks.gate.names.python import paths
+from spike_hooks.gate.names.python.facts import Facts
 from spike_hooks.gate.names.python.resolving.resolver import Resolver
 from spike_hooks.gate.names.python.resolving.targets import Class, Missing, Module, Outcome, Standard, Vague
 from spike_hooks.gate.names.python.search.index import WordIndex
+from spike_hooks.gate.names.python.submodules import imported_words
 
 
 class Loss(NamedTuple):
@@ -63,18 +64,29 @@ class LossFinder:
             self.losses.update([Loss(None, owner)] if is_open else ())
         if before.dynamics & ~after.dynamics & model.MAKES_NAMES:
             self.losses.add(Loss(None, owner))
+        self.losses.update(Loss(name, owner) for name in self._unloaded(before, after, new_module))
         for name, found in before.classes.items():
-            if name in after.classes and (after.classes[name] != found or old_path != new_path):
+            if name in after.classes and after.classes[name] != found:
                 self._compare(Class(old_path, name), Class(new_path, name))
+
+    def _unloaded(self, before: Facts, after: Facts, module: Module) -> set[str]:
+        """The submodules that a package no longer imports."""
+        dropped = imported_words(before) - imported_words(after) if module.folders else ()
+        return {name for name in dropped if self._new.layout.child(module.folders, name)}
+
+    def class_moved(self, before: Class, after: Class) -> None:
+        self._compare(before, after)
 
     def file_added_or_deleted(self, path: str) -> None:
         """A file can make or unmake its own module, and each package around it."""
-        name = re.sub(r"\.proto$", "_pb2", paths.base_name(path)).partition(".")[0]
+        name = paths.stem(path)
+        names = [f"{name}_pb2", f"{name}_pb2_grpc"] if path.endswith(".proto") else [name]
         for folder in paths.ancestors(path):
-            before, after = self._old.layout.child((folder,), name), self._new.layout.child((folder,), name)
-            if before != after or name.endswith("_pb2"):
-                self._module_changed(folder, name, before, after)
-            name = paths.base_name(folder)
+            for name in names:
+                before, after = self._old.layout.child((folder,), name), self._new.layout.child((folder,), name)
+                if before != after:
+                    self._module_changed(folder, name, before, after)
+            names = [paths.base_name(folder)]
 
     def _module_changed(self, folder: str, name: str, before: Module | None, after: Module | None) -> None:
         importer = paths.join(folder, "<any>.py")
@@ -103,16 +115,17 @@ class LossFinder:
 
     def _compare_names(self, before: Module | Class, after: Module | Class, names: Iterable[str]) -> None:
         for name in names:
-            was, now = _lookup(self._old, before, name, model.TYPING), _lookup(self._new, after, name, 0)
-            # A module's own code sees less than its importers do, so a name that is now dynamic is lost to it.
-            if isinstance(now, Missing) or now is Vague.DYNAMIC:
-                self.losses.add(Loss(name, before.short_name, isinstance(before, Class)))
-            elif was != now:
-                self._compare(was, now)
+            for viewpoint in (0, model.TYPING | model.ON_INSTANCE):
+                was, now = _lookup(self._old, before, name, viewpoint), _lookup(self._new, after, name, viewpoint)
+                # A module's own code sees less than its importers do, so a name that is now dynamic is lost to it.
+                if not isinstance(was, Missing) and (isinstance(now, Missing) or now is Vague.DYNAMIC):
+                    self.losses.add(Loss(name, before.short_name, isinstance(before, Class)))
+                elif was != now:
+                    self._compare(was, now)
 
 
 def _lookup(resolver: Resolver, owner: Module | Class, name: str, flags: int) -> Outcome:
-    return resolver.member(owner, name) if isinstance(owner, Class) else resolver.attribute(owner, name, flags)
+    return resolver.member(owner, name, flags) if isinstance(owner, Class) else resolver.attribute(owner, name, flags)
 
 
 def suspects(losses: Iterable[Loss], index: WordIndex) -> Iterator[tuple[str, str | None]]:

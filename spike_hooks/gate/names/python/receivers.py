@@ -1,8 +1,7 @@
 """`self.x`, `cls.x` and `super().x`. They are faulted only where the patch removed `x` from a hierarchy seen whole."""
 
-from collections.abc import Callable
-
 from spike_hooks.gate.names.python.facts import Ref
+from spike_hooks.gate.names.python.moves import Moves
 from spike_hooks.gate.names.python.resolving.resolver import Resolver
 from spike_hooks.gate.names.python.resolving.targets import Class, Missing, Outcome, exists
 from spike_hooks.gate.names.python.sides import Sides
@@ -34,16 +33,15 @@ def _hosts(sides: Sides, home: Class) -> list[Class]:
 
 def _lookup(resolver: Resolver, host: Class, home: Class, ref: Ref) -> Outcome:
     # super() passes over the class that calls it, and over everything derived from that.
-    return resolver.member(host, ref.attrs[0], beyond=home if ref.kind == "super" else None)
+    return resolver.member(host, ref.attrs[0], ref.flags, beyond=home if ref.kind == "super" else None)
 
 
-def lost_member(sides: Sides, path: str, ref: Ref, old_path: Callable[[str], str]) -> Missing | None:
+def lost_member(sides: Sides, moves: Moves, path: str, ref: Ref) -> Missing | None:
     home = Class(path, ref.module)
-    old_home = home._replace(path=old_path(path))
 
     def had(host: Class) -> bool:
-        bases = (base for base in sides.new.lineage(host) if isinstance(base, Class))
-        return any(exists(_lookup(sides.old, base._replace(path=old_path(base.path)), old_home, ref)) for base in bases)
+        bases = (moves.old_class(base) for base in sides.new.lineage(host) if isinstance(base, Class))
+        return any(exists(_lookup(sides.old, base, moves.old_class(home), ref)) for base in bases)
 
     if not isinstance(_lookup(sides.new, home, home, ref), Missing):
         return None

@@ -1,6 +1,7 @@
-"""Names that need no definition."""
+"""Names that need no definition, and names that look alike."""
 
 import builtins
+from collections.abc import Iterable
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -23,3 +24,9 @@ PYTHON_2_BUILTINS = word_set(
 # Supplied by a notebook, a type checker or a configuration loader.
 HOST_NAMES = word_set("get_ipython __IPYTHON__ dbutils reveal_type get_config")
 GETTEXT_BUILTINS = word_set("_ gettext ngettext pgettext npgettext")
+
+
+def closest(name: str, choices: Iterable[str], likeness: float) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name, sorted(set(choices) - {name}), n=1, cutoff=likeness)), None)

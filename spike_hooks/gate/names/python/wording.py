@@ -1,13 +1,14 @@
 """Faults as findings: what is missing, and where it went."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from spike_hooks.gate.names.python import paths
 from spike_hooks.gate.names.python.facts import Problem, Ref
-from spike_hooks.gate.names.python.judge import Fault
-from spike_hooks.gate.names.python.resolving.targets import Class, Module, Standard
+from spike_hooks.gate.names.python.moves import Moves
+from spike_hooks.gate.names.python.resolving.targets import Class, Fault, Module, Standard
 from spike_hooks.gate.names.python.sides import Sides
+from spike_hooks.gate.names.python.vocabulary import closest
 from spike_hooks.model import Finding
 
 _OUR_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -34,33 +35,30 @@ def newer_python_notice(finding: Finding, declared: str) -> str:
 
 
 def _close_match(name: str, choices: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
-    matches = get_close_matches(name, sorted(set(choices) - {name}), n=1, cutoff=0.7)
-    return f"; did you mean {matches[0]}?" if matches else ""
+    match = closest(name, choices, 0.72)
+    return f"; did you mean {match}?" if match else ""
 
 
 class Wording:
-    def __init__(self, sides: Sides, changed: Iterable[str], renames: Mapping[str, str]) -> None:
+    def __init__(self, sides: Sides, moves: Moves) -> None:
         self._old, self._new = sides.old, sides.new
-        self._changed = sorted(changed)
-        self._renames = renames
+        self._moves = moves
 
     def finding(self, fault: Fault) -> Finding:
-        missing, name = fault.missing, fault.missing.name
+        missing, name, owner = fault.missing, fault.missing.name, self._owner_name(fault)
         if fault.ref.kind in ("global", "unbound") and not missing.depth:
             rule, message = "undefined-name", self._undefined(fault)
-        elif missing.is_module or self._deleted_module(fault):
-            rule, name = "missing-module", ".".join(filter(None, (self._owner_name(fault), name)))
+        elif isinstance(missing.owner, Module) and self._new.layout.child(missing.owner.folders, name):
+            rule, message = "missing-name", f"nothing imports {owner}.{name} any more; import it here"
+        elif self._is_about_module(fault):
+            rule, name = "missing-module", f"{owner}.{name}".lstrip(".")
             message = f"module {name} {'no longer exists' if fault.was_there else 'does not exist'}"
             message += self._module_hint(fault)
         else:
             rule = "missing-attribute" if isinstance(missing.owner, Class) else "missing-name"
-            message = (
-                f"{self._owner_name(fault)} {'no longer defines' if fault.was_there else 'does not define'} {name}"
-            )
+            message = f"{owner} {'no longer defines' if fault.was_there else 'does not define'} {name}"
             message += ", which its __all__ lists" if fault.ref.kind == "export" else ""
-            message += self._new_home(name, missing.owner) or _close_match(name, self._neighbours(fault))
+            message += self._new_home(fault) or _close_match(name, self._neighbours(fault))
         return Finding("names", rule, fault.path, fault.ref.line, name, message)
 
     def _undefined(self, fault: Fault) -> str:
@@ -70,7 +68,7 @@ class Wording:
                 return f"{name} is defined only under TYPE_CHECKING, but used at run time"
             return f"{name} has no value here: it is not yet assigned, or already deleted"
         nearby = (*self._neighbours(fault), *facts.local_names.get(fault.ref.scope, "").split())
-        hint = self._new_home(name, fault.missing.owner) or _close_match(name, nearby)
+        hint = self._new_home(fault) or _close_match(name, nearby)
         return f"{name} is {'no longer' if fault.was_there else 'not'} defined{hint}"
 
     def _owner_name(self, fault: Fault) -> str:
@@ -81,21 +79,28 @@ class Wording:
             return f"{self._new.layout.dotted(owner.path)}.{owner.name}"
         return ".".join(owner.parts) if owner else ""
 
-    def _deleted_module(self, fault: Fault) -> bool:
+    def _is_about_module(self, fault: Fault) -> bool:
         owner = fault.missing.owner
-        return isinstance(owner, Module) and self._old.layout.child(owner.folders, fault.missing.name) is not None
+        if fault.missing.is_module or not isinstance(owner, Module):
+            return fault.missing.is_module
+        return bool(
+            self._old.layout.child(owner.folders, fault.missing.name) if fault.was_there else owner.is_namespace
+        )
 
     def _module_hint(self, fault: Fault) -> str:
-        for new_path, old_path in sorted(self._renames.items()):
+        for new_path, old_path in sorted(self._moves.renames.items()):
             if old_path.endswith(".py") and paths.module_name(old_path) == fault.missing.name:
                 return f"; now {self._new.layout.dotted(new_path)}"
         return _close_match(fault.missing.name, self._neighbours(fault))
 
-    def _new_home(self, name: str, owner: object) -> str:
-        for path in self._changed if isinstance(owner, Module) else ():
+    def _new_home(self, fault: Fault) -> str:
+        name, owner = fault.missing.name, fault.missing.owner
+        if not fault.was_there or not isinstance(owner, Module):
+            return ""
+        for path in self._moves.changed:
             names = self._new.tree.facts(path).names
             is_defined = name in names and not isinstance(names[name], tuple)
-            if is_defined and name not in self._old.tree.facts(path).names and path != getattr(owner, "source", ""):
+            if is_defined and name not in self._old.tree.facts(path).names and path != owner.source:
                 return f"; now in {self._new.layout.dotted(path)}"
         return ""
 

@@ -116,6 +116,10 @@ def note_call(notes: Notes, call: ast.Call, callee: str) -> None:
     runs_code_here = callee == "exec" and len(call.args) == 1 and notes.scope is notes.module
     if runs_code_here or name == "_convert_":  # which turns a module's constants into an enum
         notes.dynamics |= WRITES_GLOBALS
+    elif name == "declare_namespace":
+        notes.dynamics |= SERVES_MODULES
+    elif (name == "initpkg" or "lazy" in callee.lower()) and "__name__" in map(last_name, call.args[:1]):
+        notes.dynamics |= SERVES_ATTRIBUTES
     elif callee in ("setattr", "object.__setattr__") and len(call.args) == 3:
         _note_store(notes, call.args[0], call.args[1])
     elif name == "install" and ("gettext" in callee or not call.args):

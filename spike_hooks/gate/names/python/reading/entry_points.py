@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from spike_hooks.gate.names.python.facts import Facts
-from spike_hooks.gate.names.python.reading.strings import dotted_ref
+from spike_hooks.gate.names.python.facts import Facts, dotted_ref
 
 _TABLES = (
     "project.scripts",

@@ -9,10 +9,11 @@ from spike_hooks.gate.names.python.facts import (
     EAGER_ANNOTATION,
     MAY_LACK_ATTRIBUTE,
     MAY_LACK_GLOBAL,
+    ON_INSTANCE,
     TENTATIVE,
     TYPING,
 )
-from spike_hooks.gate.names.python.reading import dynamics, strings
+from spike_hooks.gate.names.python.reading import dynamics, settings, strings
 from spike_hooks.gate.names.python.reading.guards import depends_on_environment, last_name, text_of
 from spike_hooks.gate.names.python.reading.notes import Notes, split_chain
 
@@ -125,10 +126,12 @@ class ExpressionWalker(Notes):
             self.use(root.id, attrs, node.lineno)
             dynamics.note_chain(self, root.id, attrs)
             return
-        if isinstance(root, ast.Call) and isinstance(root.func, ast.Name):
+        if module := strings.imported_module(root):
+            self.refer("attribute", module, attrs, node.lineno)
+        elif isinstance(root, ast.Call) and isinstance(root.func, ast.Name):
             draft = self.enclosing_class()
             if root.func.id == "super" and draft:
-                self.refer("super", draft.scope.name, attrs[:1], node.lineno)
+                self.refer("super", draft.scope.name, attrs[:1], node.lineno, ON_INSTANCE)
             elif root.func.id == "type" and len(root.args) == 1 and isinstance(root.args[0], ast.Name):
                 self.use(root.args[0].id, ("__class__", *attrs), node.lineno)
         self.walk(root, ast.Attribute(root, attrs[0], ast.Load()))
@@ -136,6 +139,7 @@ class ExpressionWalker(Notes):
     def _call(self, node: ast.Call, parent: ast.AST) -> Iterable[ast.AST]:
         callee = self.origin(node.func)
         strings.note_call(self, node, callee)
+        settings.note_call(self, node, callee)
         dynamics.note_call(self, node, callee)
         if (dynamics.is_namespace(node) or dynamics.is_own_module(node)) and not dynamics.only_reads(parent, node):
             dynamics.note_escaped_namespace(self, node)

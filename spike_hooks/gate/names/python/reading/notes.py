@@ -2,8 +2,8 @@
 
 import ast
 
-from spike_hooks.gate.names.python.facts import TYPING, Kind, Meaning, Ref
-from spike_hooks.gate.names.python.reading.guards import last_name
+from spike_hooks.gate.names.python.facts import TYPING, Kind, Meaning, Ref, dotted_ref
+from spike_hooks.gate.names.python.reading.guards import last_name, text_of
 from spike_hooks.gate.names.python.reading.scopes import Scope, ScopeKind, Use
 
 
@@ -13,6 +13,7 @@ class ClassDraft:
         self.bases = bases
         self.is_open = is_open
         self.declared: set[str] = set()  # members beyond what its body binds
+        self.on_instances: set[str] = set()
 
 
 def split_chain(node: ast.expr) -> tuple[ast.expr, tuple[str, ...]]:
@@ -34,6 +35,10 @@ class Notes:
         self.postpones_annotations = is_stub
         self.is_in_main_block = False
         self.importable: set[str] = set()  # top-level names bound outside `if __name__ == "__main__"`
+        self.constants: dict[str, str | None] = {}  # top-level strings; None once assigned again
+        self.callables: set[str] = set()  # top-level functions and classes
+        self.may_have_run_callable = False
+        self.deleted_unused: set[str] = set()  # top-level names deleted before any function here could run
         self.uses: list[Use] = []
         self.refs: list[Ref] = []
         self.classes: dict[str, ClassDraft] = {}
@@ -86,6 +91,8 @@ class Notes:
     def use(self, name: str, attrs: tuple[str, ...], line: int, flags: int = 0) -> Use:
         use = Use(name, attrs, line, self.scope, self.flags | flags, self.is_lazy)
         self.uses.append(use)
+        if name in self.callables and self.scope.frame is self.module:
+            self.may_have_run_callable = True
         scope: Scope | None = self.scope
         while scope:
             if name in scope.live or not scope.is_reachable:
@@ -102,6 +109,23 @@ class Notes:
 
     def refer(self, kind: Kind, module: str, attrs: tuple[str, ...], line: int, flags: int = 0) -> None:
         self.refs.append(Ref(kind, module, attrs, 0, self.flags | flags, line, self.scope.name))
+
+    def refer_by_path(self, dotted: str, line: int, flags: int = 0) -> None:
+        if ref := dotted_ref(dotted, line, self.flags | flags, self.scope.name):
+            self.refs.append(ref)
+
+    def text(self, node: ast.expr | None) -> str | None:
+        """The value of a string that is built from literals and top-level constants."""
+        if isinstance(node, ast.Name):
+            is_shadowed = self.scope is not self.module and node.id in self.scope.meanings
+            return None if is_shadowed else self.constants.get(node.id)
+        if isinstance(node, ast.JoinedStr):
+            parts = [self.text(part.value if isinstance(part, ast.FormattedValue) else part) for part in node.values]
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add) and not isinstance(node.left, ast.BinOp):
+            parts = [self.text(node.left), self.text(node.right)]
+        else:
+            return text_of(node)
+        return None if None in parts else "".join(filter(None, parts))
 
     def origin(self, node: ast.expr) -> str:
         """The dotted name that an expression has where it was imported from, as far as the walk has seen."""

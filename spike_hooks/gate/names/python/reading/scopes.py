@@ -5,8 +5,8 @@ from typing import Literal
 from spike_hooks.gate.names.python.facts import Meaning
 
 ScopeKind = Literal["module", "class", "function", "generator", "comprehension", "type-parameters"]
-# The first parameter of a method means this, with its class's qualified name as the one attribute.
-RECEIVER = "<receiver>"
+# The first parameter of a method means one of these, with its class's qualified name as the one attribute.
+SELF, CLS = RECEIVERS = ("<self>", "<cls>")
 
 
 class Scope:

@@ -4,11 +4,12 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
+from itertools import takewhile
 
 from spike_hooks.gate.names.python import facts as model
 from spike_hooks.gate.names.python.facts import ClassFacts, Facts, Kind, Link, Meaning, Problem, Ref
 from spike_hooks.gate.names.python.reading.notes import ClassDraft, Notes
-from spike_hooks.gate.names.python.reading.scopes import RECEIVER, Scope, Use
+from spike_hooks.gate.names.python.reading.scopes import RECEIVERS, SELF, Scope, Use
 from spike_hooks.gate.names.python.reading.statements import StatementWalker
 from spike_hooks.gate.names.python.vocabulary import BUILTINS, CLASS_NAMES, HOST_NAMES
 
@@ -90,7 +91,7 @@ def _meaning(use: Use) -> Meaning:
 
 def _link(use: Use | None) -> Link | None:
     meaning = _meaning(use) if use else None
-    if use is None or meaning is None or meaning[0] == RECEIVER:
+    if use is None or meaning is None or meaning[0] in RECEIVERS:
         return None
     module, attrs = ("", (meaning,)) if isinstance(meaning, str) else meaning
     return module, attrs + use.attrs
@@ -100,10 +101,11 @@ def _settle_stores(notes: Notes) -> Iterator[tuple[Link | None, str]]:
     """Hands a store on self, or on a class of this file, to that class, and yields the others."""
     for use, name in notes.stores:
         meaning = _meaning(use) if use and use.attrs in ((), ("__class__",)) else None
-        if isinstance(meaning, tuple) and meaning[0] == RECEIVER:
-            meaning = meaning[1][0]
         if isinstance(meaning, str):
             notes.classes[meaning].declared.add(name)
+        elif use and meaning and meaning[0] in RECEIVERS:
+            draft = notes.classes[meaning[1][0]]
+            (draft.on_instances if meaning[0] == SELF and not use.attrs else draft.declared).add(name)
         else:
             yield _link(use), name
 
@@ -111,41 +113,54 @@ def _settle_stores(notes: Notes) -> Iterator[tuple[Link | None, str]]:
 def _class_facts(draft: ClassDraft) -> ClassFacts:
     scope = draft.scope
     members: dict[str, Meaning] = {name: scope.meaning(name) for name in scope.live | scope.at_any_time}
-    members |= dict.fromkeys(draft.declared)
-    is_open = draft.is_open or not members.keys().isdisjoint(("*", "__getattr__", "__getattribute__"))
-    return ClassFacts(tuple(map(_link, draft.bases)), members, is_open)
+    instance_only = frozenset(draft.on_instances - draft.declared - members.keys())
+    members |= dict.fromkeys(draft.declared | draft.on_instances)
+    is_open = draft.is_open or not members.keys().isdisjoint(("*", "__dict__", "__getattr__", "__getattribute__"))
+    return ClassFacts(tuple(map(_link, draft.bases)), members, instance_only, is_open)
+
+
+def _ref(use: Use, kind: Kind, module: str, attrs: tuple[str, ...], imported: int = 0, flags: int = 0) -> Ref:
+    guard = model.MAY_LACK_GLOBAL if use.scope.has_probed(use.name) else 0
+    return Ref(kind, module, attrs, imported, use.flags | flags | guard, use.line, use.scope.name)
+
+
+def _sure_attributes(use: Use) -> tuple[str, ...]:
+    """Up to the first that the code tests for."""
+    return tuple(takewhile(lambda name: not use.scope.has_probed(name), use.attrs))
 
 
 def _use_ref(use: Use, notes: Notes) -> Ref | None:
     """The reference that a use leaves for other files, or for a finding, to settle."""
     owner = use.owner()
-    flags, attrs = use.flags, use.attrs
-    for position, name in enumerate(attrs):
-        if use.scope.has_probed(name):
-            attrs = attrs[:position]
-            break
-
-    def ref(kind: Kind, module: str, chain: tuple[str, ...], imported: int = 0) -> Ref:
-        guard = model.MAY_LACK_GLOBAL if use.scope.has_probed(use.name) else 0
-        return Ref(kind, module, chain, imported, flags | guard, use.line, use.scope.name)
-
     if owner is None or _is_never_bound(use, owner):
-        is_settled = use.name in BUILTINS or (use.name in use.scope.outer and use.scope.outer[use.name] == "nonlocal")
-        if is_settled or (use.name in CLASS_NAMES and use.scope is not notes.module):
+        is_implicit = use.name in BUILTINS or (use.name in CLASS_NAMES and use.scope is not notes.module)
+        if is_implicit or use.scope.outer.get(use.name) == "nonlocal":
             return None
-        flags |= model.TENTATIVE if use.name in HOST_NAMES else 0
-        return ref("global", "", (use.name, *attrs))
-    if use.comes_too_early(owner) or _is_absent_at_run_time(use, owner):
-        may_fall_back = owner is notes.module and (use.name in BUILTINS or notes.stars)
-        return None if may_fall_back else ref("unbound", "" if owner is notes.module else owner.name, (use.name,))
-    meaning = owner.meaning(use.name)
-    if meaning is None or not attrs:
+        doubt = model.TENTATIVE if use.name in HOST_NAMES else 0
+        return _ref(use, "global", "", (use.name, *_sure_attributes(use)), flags=doubt)
+    if use.comes_too_early(owner) or _is_absent_at_run_time(use, owner) or _comes_too_late(use, owner, notes):
+        may_fall_back = owner is notes.module and (
+            use.name in BUILTINS or notes.stars or notes.dynamics & model.WRITES_GLOBALS
+        )
+        return None if may_fall_back else _ref(use, "unbound", owner.name, (use.name,))
+    meaning = owner.meaning(use.name) if use.attrs else None
+    if meaning is None or not (attrs := _sure_attributes(use)):
         return None
     if isinstance(meaning, str):
-        return ref("attribute", "", (meaning, *attrs), 1)
-    if meaning[0] == RECEIVER:
-        return ref("self", meaning[1][0], attrs[1:2] if attrs[0] == "__class__" and attrs[1:] else attrs[:1])
-    return ref("attribute", meaning[0], meaning[1] + attrs, len(meaning[1]))
+        return _ref(use, "attribute", "", (meaning, *attrs), 1)
+    if meaning[0] not in RECEIVERS:
+        return _ref(use, "attribute", meaning[0], meaning[1] + attrs, len(meaning[1]))
+    if attrs[0] == "__class__" and attrs[1:]:
+        return _ref(use, "self", meaning[1][0], attrs[1:2])
+    return _ref(use, "self", meaning[1][0], attrs[:1], flags=model.ON_INSTANCE if meaning[0] == SELF else 0)
+
+
+def _comes_too_late(use: Use, owner: Scope, notes: Notes) -> bool:
+    """Whether a function needs a name that its module deletes for good."""
+    if owner is not notes.module or use.name not in notes.deleted_unused or use.flags & model.TYPING:
+        return False
+    is_in_function = use.scope.frame.kind == "function" and bool(use.scope.frame.name)
+    return is_in_function and use.name not in owner.live and use.name not in owner.at_any_time
 
 
 def _is_never_bound(use: Use, owner: Scope) -> bool:

@@ -3,12 +3,12 @@
 import ast
 from typing import Any
 
-from spike_hooks.gate.names.python.facts import CONDITIONAL, MAY_LACK_MODULE, TYPING, WRITES_GLOBALS
-from spike_hooks.gate.names.python.reading import dynamics, guards, strings
+from spike_hooks.gate.names.python.facts import CONDITIONAL, MAY_LACK_MODULE, TYPING, WRITES_GLOBALS, Meaning
+from spike_hooks.gate.names.python.reading import dynamics, guards, settings, strings
 from spike_hooks.gate.names.python.reading.expressions import parameters
 from spike_hooks.gate.names.python.reading.flow import FlowWalker
 from spike_hooks.gate.names.python.reading.notes import ClassDraft
-from spike_hooks.gate.names.python.reading.scopes import RECEIVER
+from spike_hooks.gate.names.python.reading.scopes import CLS, SELF
 from spike_hooks.gate.names.python.vocabulary import word_set
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -16,6 +16,16 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _PLAIN_DECORATORS = word_set(
     "dataclass total_ordering final unique verify runtime_checkable define frozen mutable s attrs deprecated"
 )
+
+
+def _receiver(method: _Function) -> str | None:
+    """What the first parameter of a method is given."""
+    decorators = " ".join(map(guards.last_name, method.decorator_list))
+    if "static" in decorators or not (method.args.posonlyargs or method.args.args):
+        return None
+    first = parameters(method.args)[0].arg
+    is_implicit = method.name in ("__new__", "__init_subclass__", "__class_getitem__")
+    return CLS if "class" in decorators or is_implicit or first == "cls" else SELF
 
 
 class StatementWalker(FlowWalker):
@@ -59,6 +69,8 @@ class StatementWalker(FlowWalker):
             if isinstance(target, ast.Tuple | ast.List):
                 self._on_Delete(target)
             elif isinstance(target, ast.Name):
+                if self.scope is self.module and not self.may_have_run_callable:
+                    self.deleted_unused.add(target.id)
                 self.use(target.id, (), target.lineno)
                 self.declare(target.id)
                 self.scope.live.discard(target.id)
@@ -77,7 +89,7 @@ class StatementWalker(FlowWalker):
         self.walk_all((node.target, node.value))
         if isinstance(node.target, ast.Name):
             self.declare(node.target.id)
-            self._read_strings(node.target.id, node.value)
+            self._read_strings(node.target, node.value)
 
     def _on_AnnAssign(self, node: ast.AnnAssign) -> None:
         if node.value:
@@ -97,10 +109,10 @@ class StatementWalker(FlowWalker):
         self.annotate(node.annotation, is_evaluated=self.scope.kind != "function")
 
     def _assign_value(self, target: ast.expr, value: ast.expr) -> None:
+        self._read_strings(target, value)
         if not isinstance(target, ast.Name):
             self.assign(target)
             return
-        self._read_strings(target.id, value)
         # The word index sees only aliases that start a line, and it must see all that are followed.
         alias = self.use_chain(value) if self.scope is self.module and target.col_offset == 0 else None
         if alias and alias.name != target.id:
@@ -109,15 +121,24 @@ class StatementWalker(FlowWalker):
         elif isinstance(value, ast.Constant) and value.value is None:
             self.bind(target.id)
         else:
-            self.bind(target.id, None)
+            self.bind(target.id, self._result_of(value) if isinstance(value, ast.Call) else None)
 
-    def _read_strings(self, name: str, value: ast.expr) -> None:
+    def _result_of(self, call: ast.Call) -> Meaning:
+        if module := strings.imported_module(call):
+            return module, ()
+        draft = self.enclosing_class() if self.scope.kind == "function" else None
+        return (SELF, (draft.scope.name,)) if draft and guards.last_name(call) in ("cls", "__new__") else None
+
+    def _read_strings(self, target: ast.expr, value: ast.expr) -> None:
+        name = target.id if isinstance(target, ast.Name) else ""
         if name == "__all__" and self.scope is self.module:
             strings.note_exports(self, value)
         elif name == "__slots__" and self.scope.kind == "class":
             self.classes[self.scope.name].declared.update(filter(None, map(guards.text_of, ast.walk(value))))
-        elif self.scope.kind != "function":
-            strings.note_setting(self, name, value)
+        else:
+            settings.note_assignment(self, target, value)
+        if name and self.scope is self.module:
+            self.constants[name] = None if name in self.constants else self.text(value)
 
     def _enter_type_parameters(self, node: ast.AST) -> bool:
         declared = getattr(node, "type_params", ())
@@ -151,13 +172,12 @@ class StatementWalker(FlowWalker):
         for annotation in (*(parameter.annotation for parameter in every), node.returns):
             self.annotate(annotation)
         self.enter_function(node.name)
-        is_method = home.kind == "class" and "staticmethod" not in map(guards.last_name, node.decorator_list)
-        receiver = every[0] if is_method and (node.args.posonlyargs or node.args.args) else None
-        for parameter in every:
-            self.bind(parameter.arg, (RECEIVER, (home.name,)) if parameter is receiver else None)
+        receiver = _receiver(node) if home.kind == "class" else None
+        for position, parameter in enumerate(every):
+            self.bind(parameter.arg, (receiver, (home.name,)) if receiver and not position else None)
         self.run(node.body, flags)
         self.scope, self.flags = home, outer
-        self.bind(node.name, None)
+        self._define(node, None)
         if node.name == "__getattr__" and home is self.module:
             self.served = dynamics.served_names(node.body)
 
@@ -178,4 +198,10 @@ class StatementWalker(FlowWalker):
         self.classes[scope.name] = ClassDraft(scope, bases, is_open)
         self.run(node.body, flags)
         self.scope = home
-        self.bind(node.name, scope.name)
+        self._define(node, scope.name)
+
+    def _define(self, node: _Function | ast.ClassDef, meaning: Meaning) -> None:
+        self.bind(node.name, meaning)
+        if self.scope is self.module:
+            self.callables.add(node.name)
+            self.may_have_run_callable |= bool(node.decorator_list)

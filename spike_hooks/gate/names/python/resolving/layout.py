@@ -23,6 +23,7 @@ class Layout:
         self._configured = [
             "/".join(part for part in root.split("/") if part not in ("", ".")) for root in configured_roots
         ]
+        self.orphan_stubs: set[str] = set()  # left behind by a deleted module, so they stand for nothing
         self._project_roots: dict[str, list[str]] = {}
         self._children: dict[tuple[str, str], Module | None] = {}
         self._tops: dict[tuple[str, str], Module | Standard | None] = {}
@@ -39,16 +40,25 @@ class Layout:
         entry = listing.get(name)
         if projects.is_package(self._tree, location):
             return self.package(location)
-        if f"{name}.py" in listing or f"{name}.pyi" in listing:
+        if f"{name}.py" in listing or (f"{name}.pyi" in listing and f"{location}.pyi" not in self.orphan_stubs):
             return self._file(location)
-        if self.is_built(folder, name) or (entry and not entry.is_file and not is_folder(entry)):
+        if (
+            self._is_built(folder, name)
+            or self._is_protobuf(name)
+            or (entry and not entry.is_file and not is_folder(entry))
+        ):
             return _OPAQUE
         if any(path.endswith((*paths.SOURCE_SUFFIXES, ".pyx", ".proto")) for path in self._tree.files(location)):
             return self.package(location)
         # Any folder inside a package can be imported, which is how data files are found.
         return Module("", (location,)) if is_folder(entry) and projects.is_package(self._tree, folder) else None
 
-    def is_built(self, folder: str, name: str) -> bool:
+    def _is_protobuf(self, name: str) -> bool:
+        proto = name.removesuffix("_grpc").removesuffix("_pb2")
+        folders = self._index.holding(proto) if "_pb2" in name else ()
+        return any(f"{proto}.proto" in self._tree.folder(folder) for folder in folders)
+
+    def _is_built(self, folder: str, name: str) -> bool:
         start = f"{name}."
         return any(file.startswith(start) and file.endswith(BUILT_SUFFIXES) for file in self._tree.folder(folder))
 
@@ -60,7 +70,7 @@ class Layout:
     def package(self, folder: str) -> Module:
         if projects.is_package(self._tree, folder):
             return self._file(paths.join(folder, "__init__"), (folder,))
-        return Module("", (folder,), is_opaque=self.is_built(folder, "__init__"))
+        return Module("", (folder,), is_opaque=self._is_built(folder, "__init__"))
 
     def module_of(self, path: str) -> Module:
         return Module(path, (paths.parent(path),) if paths.stem(path) == "__init__" else ())

@@ -70,12 +70,22 @@ def _requirement_lists(tree: Tree, folder: str) -> Iterator[str]:
     yield from re.findall(r"(?m)^\[.*(?:dependencies|dependency-groups|extras_require)\]((?:\n(?!\[).*)*)", text)
 
 
+def _distribution(module: str) -> str:
+    return re.escape(module).replace("_", "[-_.]")
+
+
 def depends_on(tree: Tree, path: str, module: str) -> bool:
     """Whether a project around a file requires a distribution that seems to supply a top-level module."""
-    name = re.escape(module).replace("_", "[-_.]")
+    name = _distribution(module)
     requirement = re.compile(rf"""(?im)(?:^|["'])\s*(?:python-|py)?{name}(?:-py|-python)?\s*(?:$|["'\[<>=~!;@#])""")
     lists = (text for folder in paths.ancestors(path) for text in _requirement_lists(tree, folder))
     return any(map(requirement.search, lists))
+
+
+def publishes(tree: Tree, path: str, module: str) -> bool:
+    """Whether a project around a file is itself named after a top-level module."""
+    name = re.compile(rf"""(?im)^\s*name\s*=\s*["']?{_distribution(module)}["']?,?\s*$""")
+    return any(name.search(_texts(tree, folder, _MARKERS)) for folder in paths.ancestors(path))
 
 
 def builds(tree: Tree, location: str) -> bool:

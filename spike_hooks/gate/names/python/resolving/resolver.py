@@ -54,7 +54,8 @@ class Resolver:
             return self._descend(top, parts, 1, size, flags)
         folders = list(paths.ancestors(path))
         if level > len(folders):
-            return Vague.UNKNOWN  # the repository itself may be a package inside another
+            may_be_subpackage = not parts or "__init__.py" in self.tree.folder("")
+            return Vague.UNKNOWN if may_be_subpackage else Missing(parts[0], None, is_module=True)
         return self._descend(self._package_around(folders[level - 1], path), parts, 0, size, flags)
 
     def _package_around(self, folder: str, path: str) -> Module:
@@ -79,7 +80,8 @@ class Resolver:
             else:
                 step = self.attribute(found, parts[depth], flags)
             if isinstance(step, Missing):
-                return step._replace(depth=depth, is_tentative=step.is_tentative or is_guess)
+                # A protobuf module may be generated from another repository's files.
+                return step._replace(depth=depth, is_tentative=step.is_tentative or is_guess or "_pb2" in step.name)
             found = step
         return found
 
@@ -111,7 +113,7 @@ class Resolver:
         if module.folders and facts.dynamics & model.SERVES_MODULES:
             return Vague.DYNAMIC
         # A stub for a compiled module may well be incomplete.
-        return Missing(name, module, module.is_namespace, is_tentative=module.source.endswith(".pyi"))
+        return Missing(name, module, is_tentative=module.source.endswith(".pyi"))
 
     def _bare_name(self, module: Module, name: str) -> Outcome:
         """What `name` is inside a module."""
@@ -215,14 +217,14 @@ class Resolver:
         facts = self.tree.facts(child.path).classes.get(child.name)
         return [self.follow(child.path, base) for base in facts.bases] if facts else [Vague.UNKNOWN]
 
-    def member(self, owner: Class, name: str, beyond: Class | None = None) -> Outcome:
+    def member(self, owner: Class, name: str, flags: int = 0, beyond: Class | None = None) -> Outcome:
         """What `owner.name` is. With `beyond`, that class and its subclasses do not count."""
         lineage = self.lineage(owner)
         if beyond:
             lineage = [one for one in lineage if not isinstance(one, Class) or beyond not in self.lineage(one)]
         classes = [(one, self.tree.facts(one.path).classes.get(one.name)) for one in lineage if isinstance(one, Class)]
         holders = [(one, facts) for one, facts in classes if facts and name in facts.members]
-        if holders:
+        if holders and (flags & model.ON_INSTANCE or any(name not in facts.instance_only for _, facts in holders)):
             meaning = holders[0][1].members[name]
             return Class(holders[0][0].path, meaning) if isinstance(meaning, str) and len(holders) == 1 else Vague.VALUE
         # A name that starts with two underscores is Python's own, and one that holds them may be mangled.
@@ -231,7 +233,7 @@ class Resolver:
             return Vague.UNKNOWN
         if any(self._may_supply(base, name) for base in lineage if not isinstance(base, Class)):
             return Vague.UNKNOWN
-        return Missing(name, owner)
+        return Missing(name, owner, is_tentative=bool(holders))
 
     def _may_supply(self, base: Target, name: str) -> bool:
         if not isinstance(base, Standard) or base.parts == ("builtins", "type"):

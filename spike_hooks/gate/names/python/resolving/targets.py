@@ -4,6 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from spike_hooks.gate.names.python import paths
+from spike_hooks.gate.names.python.facts import Ref
 
 
 class Module(NamedTuple):
@@ -49,6 +50,15 @@ class Missing(NamedTuple):
     is_module: bool = False
     is_tentative: bool = False  # it counts only if it was there before the patch
     depth: int = 0  # its position in the reference's parts
+
+
+class Fault(NamedTuple):
+    """A reference that a patch leaves unresolved."""
+
+    path: str
+    ref: Ref
+    missing: Missing
+    was_there: bool  # before the patch
 
 
 Target = Module | Class | Standard | Vague

@@ -15,7 +15,7 @@ from spike_hooks.git.objects import ObjectReader
 from spike_hooks.git.repo import Entry, Repo
 from spike_hooks.store.files import shared_dir, write_atomically
 
-_FILE = "python-words-2"
+_FILE = "python-words-3"
 # Scanning this many files on every run costs about as much as starting Python.
 _MAX_DRIFT = 100
 _PATHS_PER_PAGE = 64

@@ -53,6 +53,9 @@ def _aliases(source: bytes) -> Iterator[tuple[bytes, bytes]]:
         words = _words(imported) if b"as" in imported else []
         if b"as" in words:
             yield from ((words[at - 1], words[at + 1]) for at in range(1, len(words) - 1) if words[at] == b"as")
+    if b"import_module" in source:
+        loaded = re.findall(rb"""(?m)^\s*([^\s=:]+)[^=\n]*=[\s\w.(]*import_module\(\s*["']([^"']+)""", source)
+        yield from ((_last(module), name) for name, module in loaded)
     yield from ((_last(value), name) for name, value in _ALIAS.findall(b"\n" + source + b"\n"))
 
 

@@ -14,7 +14,7 @@ from spike_hooks.store.cache import Cache
 _FORMAT = 1
 # Names that exist only on some platforms, in some builds or at some times, so our own Python is no witness.
 _VARIABLE = (
-    r".*\._\w*|_.*"
+    r".*\._\w*|_[^_].*"
     r"|(os|posix|signal|socket|select|errno|mmap|termios|fcntl|resource|time|stat|subprocess|locale|ssl|syslog|tty"
     r"|curses|sqlite3)\.[A-Z][A-Z0-9_]+"
     r"|(socket|signal)\.\w+\.[A-Z][A-Z0-9_]+"
