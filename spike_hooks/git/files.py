@@ -1,5 +1,6 @@
 """A few files of one tree, fetched on demand."""
 
+import io
 from collections.abc import Iterable, Mapping
 
 from spike_hooks.git.repo import SUBMODULE_MODE, Entry, Repo, split_nul
@@ -43,6 +44,10 @@ class TreeFiles:
         self.load([path])
         entry = self.find([path]).get(path)
         return self._contents.get(entry.oid) if entry else None
+
+    def text(self, path: str) -> str:
+        """A file without its byte order mark, and with one kind of line ending; empty if there is none."""
+        return io.TextIOWrapper(io.BytesIO(self.read(path) or b""), "utf-8-sig", errors="replace").read()
 
     def containing(self, text: str, patterns: Iterable[str]) -> list[str]:
         """The files that match one of git's path patterns and hold `text`."""

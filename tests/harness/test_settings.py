@@ -38,6 +38,8 @@ class TestEveryFormOfPytestSettings:
         ("pytest.ini", "", True),
         ("pytest.toml", "# nothing\n", True),
         ("tox.ini", "[pytest]\n", True),
+        ("tox.ini", "# why\r[pytest]\r", True),
+        ("tox.ini", "# why\f[pytest]\n", True),
         ("pyproject.toml", "[tool.pytest.ini_options]\n", True),
         ("pyproject.toml", 'tool = {"\\u0070ytest" = {addopts = ["--co"]}}\n', True),
         ("pyproject.toml", "[tool.pytest]\n", False),

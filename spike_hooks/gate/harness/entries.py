@@ -6,7 +6,7 @@ This is on the gate's path for every commit, so a reader is imported only when a
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from spike_hooks.gate.harness.pieces import OUR_HOOKS, UNREADABLE, Pieces, as_text
+from spike_hooks.gate.harness.pieces import OUR_HOOKS, UNREADABLE, Pieces
 from spike_hooks.gate.harness.reach import Reach, find_reach
 from spike_hooks.gate.harness.readers import Reader, readers_for
 from spike_hooks.git.files import TreeFiles
@@ -67,7 +67,7 @@ def _digests(reader: Reader, files: TreeFiles, path: str, entry: Entry) -> dict[
     if not any(word in content for word in reader.words):
         return {}
     try:
-        return _hashed(reader.read(files, path, as_text(content)))
+        return _hashed(reader.read(files, path, files.text(path)))
     except UNREADABLE:
         # The settings cannot be told from the rest, so any edit counts.
         return {reader.part_if_unreadable: entry.oid}

@@ -11,10 +11,6 @@ OUR_HOOKS = "spike-hooks entries"
 UNREADABLE = (ValueError, SyntaxError, TypeError, AttributeError, RecursionError, MemoryError)
 
 
-def as_text(content: bytes) -> str:
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-
-
 def dig(value: Any, *keys: str) -> Any:
     """The value under nested keys; None if one of them is missing."""
     for key in keys:

@@ -4,7 +4,7 @@ import ast
 import posixpath
 import re
 
-from spike_hooks.gate.harness.pieces import UNREADABLE, Pieces, as_text
+from spike_hooks.gate.harness.pieces import UNREADABLE, Pieces
 from spike_hooks.gate.harness.pytest_hooks import PLUGIN_LIST, HookModule
 from spike_hooks.git.files import TreeFiles
 
@@ -45,7 +45,7 @@ def plugin_pieces(files: TreeFiles, path: str, text: str) -> Pieces:
     module = rf"(?:[\w.]*\.)?{re.escape(name)}"
     loading = rf"""-p[\s"',=]*{module}\b|from {module} import[\s(]+(?:\*|[\w\s,]*pytest_)"""
     for loader in files.containing(name, _LOADING_FILES):
-        content = as_text(files.read(loader) or b"")
+        content = files.text(loader)
         if re.search(loading, content) or (PLUGIN_LIST in content and re.search(rf"""["']{module}["']""", content)):
             return conftest_pieces(files, path, text)
     return {}
@@ -59,7 +59,7 @@ def _hooks_of(files: TreeFiles, importer: str, module: str, seen: frozenset[str]
     stems = [posixpath.normpath(posixpath.join(root, *module.lstrip(".").split("."))) for root in roots]
     for path in files.find(stem + ending for stem in stems for ending in (".py", "/__init__.py")):
         try:
-            return {} if path in seen else conftest_pieces(files, path, as_text(files.read(path) or b""), seen)
+            return {} if path in seen else conftest_pieces(files, path, files.text(path), seen)
         except UNREADABLE:
             return None
     return None

@@ -16,6 +16,8 @@ _TRACE = r"""^[ \t]*+\[.*pytest|pytest["']?[ \t]*+(\.|=[ \t]*+\{)|\\[uU]"""
 
 def pytest_settings(_files: TreeFiles, path: str, text: str) -> Pieces:
     name = posixpath.basename(path)
+    if not name.endswith(".toml"):
+        text = "\n".join(text.splitlines())  # for pytest a form feed ends a line too, and so a comment
     is_own_file = name.lstrip(".").startswith("pytest.")
     # Without a trace of pytest's table the rest need not parse.
     if not is_own_file and not re.search(_TRACE, text, re.MULTILINE):

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from spike_hooks.gate.harness import programs
-from spike_hooks.gate.harness.pieces import UNREADABLE, Pieces, as_text, dig, ini_sections
+from spike_hooks.gate.harness.pieces import UNREADABLE, Pieces, dig, ini_sections
 from spike_hooks.gate.harness.programs import Role
 from spike_hooks.gate.harness.shell import commands, join, operands, option_values
 from spike_hooks.git.files import TreeFiles
@@ -151,7 +151,7 @@ class _Walk:
         entry = self._files.find([path]).get(path)
         if entry is None:
             return False
-        text = self._text(path)
+        text = self._files.text(path)
         if role == "called" and self._files.find([join(posixpath.dirname(path), "__init__.py")]):
             role = "mentioned"  # part of a source package
         if entry.mode == SYMLINK_MODE:
@@ -168,9 +168,6 @@ class _Walk:
         if path != "setup.py" and (leads or scripts.is_referee(path, role)):  # a version bump must ship
             self.reach.scripts.add(path)
         return leads
-
-    def _text(self, path: str) -> str:
-        return as_text(self._files.read(path) or b"")
 
     def _task_runner(self, folder: str, words: list[str], role: Role) -> bool:
         program = programs.program_name(words[0])
@@ -196,7 +193,7 @@ class _Walk:
         paths = paths or list(self._files.find(join(folder, name) for name in _MAKEFILES))[:1]
         makefile = Makefile()
         for path in paths:  # grows as includes are found
-            text = self._text(path)
+            text = self._files.text(path)
             if any(entry.mode == SYMLINK_MODE for entry in self._files.find([path]).values()):
                 named = [join(posixpath.dirname(path), text)]
             else:
@@ -212,7 +209,7 @@ class _Walk:
     def _task(self, path: str, folder: str, read: Callable[[str], "Task"]) -> bool | None:
         """Follow the task that `read` finds in a settings file; None if it finds none."""
         with suppress(*UNREADABLE):
-            task = read(self._text(path))
+            task = read(self._files.text(path))
             if task.pieces:
                 self.reach.tasks.setdefault(path, {}).update(task.pieces)
                 return self._lines(task.lines, folder)

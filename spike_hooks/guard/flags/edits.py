@@ -84,8 +84,8 @@ def language_of(path: str) -> str:
 
 
 def read_text(files: TreeFiles, path: str) -> str:
-    content = files.read(path) or b""
-    return "" if b"\0" in content else content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    text = files.text(path)
+    return "" if "\0" in text else text
 
 
 @lru_cache(maxsize=8)
