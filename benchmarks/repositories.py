@@ -16,7 +16,7 @@ def git(repo: Path, *arguments: str) -> None:
 
 
 def unpack(sdist: Path, scratch: Path) -> Path:
-    shutil.unpack_archive(sdist, scratch / "source")
+    shutil.unpack_archive(sdist, scratch / "source", filter="data")
     (source,) = (scratch / "source").iterdir()
     return source
 

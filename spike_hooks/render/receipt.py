@@ -49,7 +49,8 @@ def _details(receipt: Json, most_tests: int) -> Iterator[str]:
     if len(findings := receipt.get("findings", ())) > 1:
         yield from finding_lines([Finding(*map(found.__getitem__, Finding._fields)) for found in findings])
     yield from notice_lines(receipt.get("notices", ()))
-    yield from proof_lines(receipt.get("fail_to_pass", ()), most_tests)
+    if len(tests := receipt.get("fail_to_pass", ())) > 1 or any(test not in _headline(receipt) for test in tests):
+        yield from proof_lines(tests, most_tests)
     yield from map(flag_line, receipt.get("flags", ()))
     yield from hunk_lines(receipt.get("hunks", ()))
     if note := attempt_note(receipt):

@@ -5,6 +5,7 @@ from spike_hooks.errors import SpikeError
 from spike_hooks.git.operations import setting_is_false
 from spike_hooks.git.repo import Repo
 from spike_hooks.guard import worker
+from spike_hooks.invocation import under_framework
 from spike_hooks.model import GateResult
 from spike_hooks.render.output import warn
 from spike_hooks.spike.attempts import as_attempt, awaits_attempt
@@ -48,6 +49,9 @@ def queue_commit(repo: Repo, commit: str, bases: tuple[str, ...]) -> queue.Job |
 def queue_stopped_commit(repo: Repo, bases: tuple[str, ...], result: GateResult) -> None:
     """In a spike, a commit that the gate stopped is an attempt too."""
     if current_spike(repo) is None:
+        return
+    # The framework runs a plain hook first, and goes on to its own even when that one has stopped the commit.
+    if under_framework() and any(job.stopped_by and job.tree == result.tree for job in queue.pending_jobs(repo)):
         return
     job = new_job(repo, bases, result.tree, None, _tokens())._replace(stopped_by=result.findings)
     job = _queue(repo, job._replace(test="") if is_paused(repo) else job)
