@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from spike_hooks import __version__
 from spike_hooks.commands import EXIT_ERROR
-from spike_hooks.errors import SpikeError
+from spike_hooks.errors import SpikeError, describe
 from spike_hooks.render.output import warn
 
 # Each is a module in commands/ with `configure(parser)` and `run(options)`, imported only when it is asked for.
@@ -79,7 +79,7 @@ def _report_bug(error: Exception) -> None:
 
     with tempfile.NamedTemporaryFile("w", prefix="spike-hooks-", suffix=".log", errors="replace", delete=False) as log:
         traceback.print_exception(error, file=log)
-    warn(f"internal error {error!r}; please report it with {log.name}")
+    warn(f"{describe(error)}; please report it with {log.name}")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -93,10 +93,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except SpikeError as error:
-        warn(str(error))
-    except OSError as error:
-        warn(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}")
+    except (SpikeError, OSError) as error:
+        warn(describe(error))
     except Exception as error:
         _report_bug(error)
     return EXIT_ERROR

@@ -11,3 +11,10 @@ class GitError(SpikeError):
 
 class PolicyError(SpikeError):
     """A `.spike.toml` is not valid."""
+
+
+def describe(error: Exception) -> str:
+    """One line on any error, for a place that must carry on whatever went wrong."""
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}"
+    return str(error) if isinstance(error, SpikeError) else f"internal error {error!r}"

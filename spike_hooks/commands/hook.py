@@ -4,7 +4,7 @@ import os
 from argparse import REMAINDER, ArgumentParser, Namespace
 
 from spike_hooks.commands import EXIT_OK
-from spike_hooks.errors import SpikeError
+from spike_hooks.errors import describe
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import HOOK_IDS, skipped_hook_ids
 from spike_hooks.render.output import warn
@@ -68,7 +68,7 @@ def run(options: Namespace) -> int:
         return gate_commit(stage)
     try:
         _after_the_fact(stage, arguments)
-    except (SpikeError, OSError) as error:
+    except Exception as error:
         # Git has done its work by now, and a failing post-checkout would report it as failed.
-        warn(f"{stage}: {error}")
+        warn(f"{stage}: {describe(error)}")
     return EXIT_OK

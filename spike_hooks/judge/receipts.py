@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spike_hooks import __version__
-from spike_hooks.errors import GitError, SpikeError
+from spike_hooks.errors import GitError, SpikeError, describe
 from spike_hooks.gate.arming import local_standing
 from spike_hooks.gate.gate import run_gate
 from spike_hooks.gate.standing import trusted_policy
@@ -136,9 +136,8 @@ def process_queued(clone: Repo, job: Job) -> None:
             raise SpikeError(f"its worker died {_MOST_TRIES} times; run `receipt` on it in the foreground")
         outcome = _judge(repo, job, silent)
     except Exception as error:
-        cause = str(error) if isinstance(error, SpikeError | OSError) else f"internal error {error!r}"
         gate = GateResult(job.bases[0] if job.bases else None, job.tree, job.stopped_by)
-        guard = GuardResult("killed" if gate.killed else "inconclusive", f"it could not be tested: {cause}")
+        guard = GuardResult("killed" if gate.killed else "inconclusive", f"it could not be tested: {describe(error)}")
         outcome = _Outcome(gate, guard, {"spike-hooks": __version__})
     _record(repo, job, outcome, started)
     is_bad = outcome.guard.verdict not in GOOD_VERDICTS

@@ -1,8 +1,10 @@
 """What is kept beside each receipt: its diff, its logs, and whether anybody has seen a bad verdict."""
 
+import math
 import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from spike_hooks.errors import SpikeError
@@ -67,11 +69,16 @@ class Inbox:
         if _RUN_ID.fullmatch(run):
             (self._folder / run).unlink(missing_ok=True)
 
-    def take(self) -> list[Json]:
-        runs = sorted(path.name for path in self._folder.glob("[!.]*"))
-        for run in runs:
-            self.discard(run)
-        return [receipt for run in runs if (receipt := read_outcome(self._repo, run))]
+    def take(self, max_age: float = math.inf) -> list[Json]:
+        """Empty the inbox, and return what came within the last `max_age` seconds."""
+        receipts = []
+        for path in sorted(self._folder.glob("[!.]*")):
+            with suppress(FileNotFoundError):  # Another hook took it.
+                age = time.time() - path.stat().st_mtime
+                path.unlink()
+                if age <= max_age and (receipt := read_outcome(self._repo, path.name)):
+                    receipts.append(receipt)
+        return receipts
 
 
 def terminal_inbox(repo: Repo) -> Inbox:

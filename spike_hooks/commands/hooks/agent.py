@@ -25,6 +25,8 @@ from spike_hooks.store.runs import agent_inbox
 
 # Well inside the time that `init` asks each agent to give this hook.
 _LONGEST_WAIT = 30
+# An older verdict is about other work than this agent's.
+_STALE_AFTER = 12 * 3600
 
 
 def _read_event() -> Json:
@@ -50,7 +52,7 @@ def _bad_receipts(repo: Repo, gate: GateResult, deadline: float) -> list[Json]:
             worker.wait_until(repo, job.run, deadline)
     return [
         receipt
-        for receipt in agent_inbox(repo).take()
+        for receipt in agent_inbox(repo).take(_STALE_AFTER)
         # Whether a killed commit still matters is for the gate to say, and it has just spoken.
         if receipt["verdict"] != "killed" and gate.base and is_ancestor(repo, receipt["commit"], gate.base)
     ]

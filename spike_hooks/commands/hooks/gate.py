@@ -4,7 +4,7 @@ import os
 
 from spike_hooks.commands import EXIT_KILL, EXIT_OK
 from spike_hooks.commands.hooks.upkeep import catch_up
-from spike_hooks.errors import SpikeError
+from spike_hooks.errors import describe
 from spike_hooks.gate.local import gate_range, gate_worktree, next_parents
 from spike_hooks.git.operations import is_clean_pick, is_rebasing
 from spike_hooks.git.repo import Repo
@@ -37,8 +37,8 @@ def _warn_only(repo: Repo) -> int:
     """Blocking a commit that git replays would leave the user halfway through, in one case with no way to abort."""
     try:
         result = _judge_staged(repo, next_parents(repo), staged_tree(repo))
-    except (SpikeError, OSError) as error:
-        warn(f"warning: this commit was not checked: {error}")
+    except Exception as error:
+        warn(f"warning: this commit was not checked: {describe(error)}")
         return EXIT_OK
     if result.killed:
         tell(*finding_lines(result.findings))
