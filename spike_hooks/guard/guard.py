@@ -81,6 +81,8 @@ def _by_running(request: GuardRequest, trial: Trial) -> GuardResult:
 
         trial.limit_to(request.deep_budget)
         ruling, hunks = examine(trial, patched, ruling)
+    elif ruling.verdict == "weak":
+        ruling = ruling._replace(reason=f"{ruling.reason}, or try --deep")
     return GuardResult(ruling.verdict, ruling.reason, "", patched.rc, guard_rc, ruling.fail_to_pass, flags, hunks)
 
 

@@ -38,7 +38,7 @@ def weigh(trial: Trial, patched: SuiteRun, removal: Removal, run: SuiteRun) -> R
     # A shell's "not found" reads as a missing runner, also when it is about a script that the patch adds.
     if run.problem and list(missing) != [THE_COMMAND]:
         return Ruling("inconclusive", f"{removal.words}, {run.problem}")
-    turned = {test: _turned_green(test, patched) for test in run.failures if test not in missing}
+    turned = {test: _turned_green(test, run, patched) for test in run.failures if test not in missing}
     real = {test: proven for test, proven in turned.items() if proven}
     if real:
         finding = _Confirmation(trial, patched, removal, real, may_lean=not missing).decide(run)
@@ -47,7 +47,7 @@ def weigh(trial: Trial, patched: SuiteRun, removal: Removal, run: SuiteRun) -> R
     if missing:
         names = tuple(dict.fromkeys(missing.values()))
         cause = f"{ids.mention(list(missing), 'fail')} {removal.words} only for want of {names[0]}, which is new"
-        return Ruling("weak", f"{cause}; test through code that existed before, or try --deep", (), names)
+        return Ruling("weak", f"{cause}; test through code that existed before", (), names)
     if THE_COMMAND in run.failures:
         return Ruling("inconclusive", f"the command fails {removal.words}, but no test does; see the log")
     return Ruling("unguarded", f"the tests also pass {removal.words}; add one that fails {removal.words}")
@@ -58,9 +58,9 @@ def only_fails_to_load(patched: SuiteRun, run: SuiteRun) -> bool:
     return bool(patched.outcomes and run.failures) and "failed" not in run.outcomes.values()
 
 
-def _turned_green(failure: str, patched: SuiteRun) -> list[str]:
+def _turned_green(failure: str, run: SuiteRun, patched: SuiteRun) -> list[str]:
     """The tests behind a failure that ran and passed with the patch."""
-    if not patched.outcomes:
+    if not patched.outcomes or run.failures[failure].is_unlisted:
         return [failure]
     if failure == THE_COMMAND:
         return []
@@ -118,6 +118,7 @@ class _Confirmation(NamedTuple):
         return held
 
     def _passing(self, failures: list[str], run: SuiteRun) -> list[str]:
-        if run.problem or not self.patched.outcomes:
-            return failures if run.is_green else []
-        return [failure for failure in failures if run.outcomes.get(self.real[failure][0]) == "passed"]
+        def passes(test: str) -> bool:
+            return run.outcomes.get(test) == "passed" if test in self.patched.outcomes else run.is_green
+
+        return [failure for failure in failures if not run.problem and passes(self.real[failure][0])]

@@ -10,8 +10,11 @@ from typing import NamedTuple
 
 from spike_hooks.git.repo import Repo
 from spike_hooks.guard.checkout import users_trees
+from spike_hooks.guard.process import run_command
 
 _USUAL_NAMES = (".venv", "venv", "env", ".env")
+_VENV_QUERIES = {"poetry.lock": ("poetry", "env", "info", "--path"), "Pipfile.lock": ("pipenv", "--venv")}
+_QUERY_SECONDS = 20
 _LARGEST_SCRIPT = 64 * 1024
 
 
@@ -39,10 +42,23 @@ def find_venvs(repo: Repo, command: str, environment: Mapping[str, str]) -> Venv
     activated = [repo.root / path for path in chosen if path]
     # `uvx` and the like activate the venv that holds spike-hooks, which says nothing about the project.
     foreign = [venv for venv in activated if venv.resolve() != Path(sys.prefix).resolve()]
-    candidates = [*foreign, *in_tree.values(), *activated]
+    candidates = [*foreign, *in_tree.values()] or _managed_elsewhere(repo, environment)
+    candidates += activated
     if python := shutil.which("python", path=environment.get("PATH")):
         candidates.append(Path(python).absolute().parent.parent)
     return Venvs(next(filter(_is_venv, candidates), None), in_tree)
+
+
+def _managed_elsewhere(repo: Repo, environment: Mapping[str, str]) -> list[Path]:
+    """Poetry and Pipenv name a venv after its project's path, so they would not find it from a checkout."""
+    not_activated = {name: value for name, value in environment.items() if name != "VIRTUAL_ENV"}
+    answers = [
+        run_command(query, home, not_activated, _QUERY_SECONDS).output
+        for home in users_trees(repo)
+        for lock_file, query in _VENV_QUERIES.items()
+        if (home / lock_file).exists()
+    ]
+    return [Path(line) for answer in answers for line in answer.splitlines() if line.startswith("/")]
 
 
 def _is_venv(folder: Path) -> bool:

@@ -175,3 +175,13 @@ def test_a_green_run_is_reused_until_its_environment_changes(project, guard):
     assert reused(env={"FEATURE": "1"}) == []
     (next(venv.glob("lib/*/site-packages")) / "upgraded.py").touch()
     assert reused() == []
+
+
+def test_a_venv_outside_the_project_is_found_by_asking_its_manager(project, guard, tmp_path):
+    venv = make_venv(tmp_path / "cache/venv", project)
+    (next(venv.glob("lib/*/site-packages")) / "only_here.py").touch()
+    (tmp_path / "poetry").write_text(f"#!/bin/sh\n[ -e poetry.lock ] && echo {venv}\n")
+    (tmp_path / "poetry").chmod(0o755)
+    project.commit({"poetry.lock": "", "conftest.py": "import only_here\n"})
+    project.commit(PROVEN_FIX)
+    assert guard(project, env={"PATH": f"{tmp_path}:{os.environ['PATH']}", "VIRTUAL_ENV": None}).verdict == "accepted"

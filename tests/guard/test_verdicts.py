@@ -184,6 +184,12 @@ def test_unittest_that_cannot_import_a_new_module_is_weak(project, guard):
     assert guard(project, "python -m unittest").verdict == "weak"
 
 
+def test_unittest_beside_a_runner_that_lists_its_tests(project, guard):
+    case = "import unittest\nfrom app.pricing import total\nclass T(unittest.TestCase):\n"
+    project.commit(UNPROVEN_FIX | {"test_it.py": case + "  def test_it(self): assert total(5, 8) == 0\n"})
+    assert guard(project, "python -m unittest && python -m pytest tests").fail_to_pass == ("test_it.T.test_it",)
+
+
 def test_a_shell_test_of_a_new_script_is_weak(project, guard):
     project.commit({"bin/greet": "echo hi\n", "tests/check.sh": '[ "$(sh bin/greet)" = hi ]\n'})
     assert guard(project, "sh tests/check.sh").verdict == "weak"

@@ -80,8 +80,8 @@ class _Examiner:
         ruling = self._revert(piece, only)
         if ruling.verdict != "weak":
             return ruling
-        group = self._groups[piece]
-        own = [piece] if b"def " in piece.new else group
+        # A hunk that defines no function, such as an export, stands or falls with its partners' functions.
+        own = [piece] if b"def " in piece.new else self._groups[piece]
 
         def is_chosen(path: str, line: int) -> bool:
             return any(part.path == path and line in part.lines for part in own)

@@ -54,7 +54,7 @@ def _named_failures(launch: Launch, output: str) -> dict[str, Failure]:
         _, *parts = re.split(_PYTEST_FAILURE, output.partition(" short test summary info ")[0])
         names = parts[::2]
     return {
-        name: Failure(parse_errors(block, launch.checkout) or (Error(block),))
+        name: Failure(parse_errors(block, launch.checkout) or (Error(block),), is_unlisted=True)
         for name, block in zip(names, parts[1::2], strict=True)
     }
 

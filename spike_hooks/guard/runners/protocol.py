@@ -43,6 +43,7 @@ class Error(NamedTuple):
 class Failure(NamedTuple):
     errors: tuple[Error, ...]  # the one that ended the test, then any that led to it
     seconds: float = 0.0
+    is_unlisted: bool = False  # its runner names the tests that fail, but not those that pass
 
 
 class Report(NamedTuple):
