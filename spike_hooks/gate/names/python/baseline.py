@@ -47,8 +47,21 @@ class Baseline:
 
     def was_served(self, missing: Missing) -> bool:
         """Whether a module that was dynamic may have answered to the name."""
-        served = self._old.tree.facts(missing.owner.source).served if isinstance(missing.owner, Module) else None
-        return served is None or missing.name in served
+        if not isinstance(missing.owner, Module):
+            return True
+        served = self._old.tree.facts(missing.owner.source).served
+        return (served is None or missing.name in served) and not self._star_source_arrived(missing.owner)
+
+    def _star_source_arrived(self, module: Module) -> bool:
+        """Whether the patch adds a module that was star-imported in vain, and so only seemed to have any name."""
+        modules = [module]
+        for path in (one.source for one in modules):
+            for spelt in self._old.tree.facts(path).stars:
+                source = self._old.link(path, (spelt, ()))
+                if not isinstance(source, Module) and isinstance(self._new.link(path, (spelt, ())), Module):
+                    return True
+                modules += [source] if isinstance(source, Module) and source not in modules else []
+        return False
 
     def dangled(self, path: str, ref: Ref, missing: Missing) -> bool:
         """Whether the name was unresolved already: in this file, or in code that moved here."""

@@ -42,6 +42,23 @@ def _names(resolver: Resolver, owner: Module | Class) -> tuple[set[str], bool]:
     return names, is_open
 
 
+def _reach(facts: Facts) -> tuple[object, ...]:
+    """What decides, besides its own bindings, which names a module offers."""
+    return facts.stars, facts.exports, facts.has_computed_exports, facts.problem
+
+
+def _has_gone(was: Outcome | None, now: Outcome | None) -> bool:
+    # A module's own code sees less than its importers do, so a name that is now dynamic is lost to it.
+    return not isinstance(was, Missing | None) and (isinstance(now, Missing | None) or now is Vague.DYNAMIC)
+
+
+def _views(resolver: Resolver, owner: Module | Class, name: str) -> list[Outcome | None]:
+    """What a name is to each kind of user."""
+    if isinstance(owner, Class):
+        return [resolver.member(owner, name, flags) for flags in (0, model.ON_INSTANCE)]
+    return [*(resolver.attribute(owner, name, flags) for flags in (0, model.TYPING)), resolver.exported(owner, name)]
+
+
 class LossFinder:
     def __init__(self, old: Resolver, new: Resolver) -> None:
         self._old = old
@@ -52,16 +69,12 @@ class LossFinder:
     def file_changed(self, old_path: str, new_path: str) -> None:
         before, after = self._old.tree.facts(old_path), self._new.tree.facts(new_path)
         old_module, new_module = self._old.layout.module_of(old_path), self._new.layout.module_of(new_path)
-        if before.stars != after.stars or after.problem or before.problem or old_path != new_path:
+        owner = paths.module_name(old_path)
+        if _reach(before) != _reach(after) or old_path != new_path:
             self._compare(old_module, new_module)
         else:
-            changed = {name for name, meaning in before.names.items() if after.names.get(name, "") != meaning}
-            self._compare_names(old_module, new_module, changed | (after.unexported - before.unexported))
-        owner = paths.module_name(old_path)
-        if (before.exports, before.has_computed_exports) != (after.exports, after.has_computed_exports):
-            names, is_open = _names(self._old, old_module)
-            self.losses.update(Loss(name, owner) for name in names.difference(after.exports or ()))
-            self.losses.update([Loss(None, owner)] if is_open else ())
+            changed = {name for name, _ in before.names.items() ^ after.names.items()}
+            self._compare_names(old_module, new_module, changed | (after.unexported ^ before.unexported))
         if before.dynamics & ~after.dynamics & model.MAKES_NAMES:
             self.losses.add(Loss(None, owner))
         self.losses.update(Loss(name, owner) for name in self._unloaded(before, after, new_module))
@@ -109,23 +122,28 @@ class LossFinder:
         if isinstance(after, Standard):
             self.losses.update(Loss(name, before.short_name, isinstance(before, Class)) for name in names)
             return
-        self._compare_names(before, after, names)
-        if was_open and not _names(self._new, after)[1]:
+        new_names, is_open = _names(self._new, after)
+        self._compare_names(before, after, names | new_names)
+        if (
+            was_open
+            and isinstance(before, Module)
+            and isinstance(after, Module)
+            and (not is_open or self._limits_stars(before, after))
+        ):
             self.losses.add(Loss(None, before.short_name))
+
+    def _limits_stars(self, before: Module, after: Module) -> bool:
+        old, new = self._old.tree.facts(before.source), self._new.tree.facts(after.source)
+        return new.exports is not None and (old.exports is None or old.has_computed_exports > new.has_computed_exports)
 
     def _compare_names(self, before: Module | Class, after: Module | Class, names: Iterable[str]) -> None:
         for name in names:
-            for viewpoint in (0, model.TYPING | model.ON_INSTANCE):
-                was, now = _lookup(self._old, before, name, viewpoint), _lookup(self._new, after, name, viewpoint)
-                # A module's own code sees less than its importers do, so a name that is now dynamic is lost to it.
-                if not isinstance(was, Missing) and (isinstance(now, Missing) or now is Vague.DYNAMIC):
+            for was, now in zip(_views(self._old, before, name), _views(self._new, after, name), strict=False):
+                if _has_gone(was, now) and was != now:
                     self.losses.add(Loss(name, before.short_name, isinstance(before, Class)))
                 elif was != now:
                     self._compare(was, now)
-
-
-def _lookup(resolver: Resolver, owner: Module | Class, name: str, flags: int) -> Outcome:
-    return resolver.member(owner, name, flags) if isinstance(owner, Class) else resolver.attribute(owner, name, flags)
+        self.losses.update(Loss(name, "") for name in self._new.circular)
 
 
 def suspects(losses: Iterable[Loss], index: WordIndex) -> Iterator[tuple[str, str | None]]:

@@ -24,6 +24,7 @@ class Resolver:
         self.tree = tree
         self.layout = layout
         self.oracle = oracle
+        self.circular: set[str] = set()  # the names met so far that are only imported round in a circle
         self._following: list[tuple[str, str]] = []
         self._lineages: dict[Class, list[Target]] = {}
 
@@ -142,6 +143,7 @@ class Resolver:
         if step in self._following:
             if self.layout.child(module.folders, name):
                 return None  # `from . import name`
+            self.circular.update(name for _, name in self._following[self._following.index(step) :])
             raise _Cycle(step)
         if len(self._following) > _MAX_DEPTH:
             return Vague.VALUE
@@ -176,13 +178,13 @@ class Resolver:
         found = [
             target
             for source in self.star_sources(module)
-            if (target := self._exported(source, name, seen | {module.source}))
+            if (target := self.exported(source, name, seen | {module.source}))
         ]
         sure = [target for target in found if target is not Vague.DYNAMIC]
         # With several candidates, the last to run wins, and a branch may decide which that is.
         return (sure[0] if len(set(found)) == 1 else Vague.VALUE) if sure else next(iter(found), None)
 
-    def _exported(self, source: Outcome, name: str, seen: frozenset[str]) -> Target | None:
+    def exported(self, source: Outcome, name: str, seen: frozenset[str] = frozenset()) -> Target | None:
         """What `from source import *` binds to a name, if anything."""
         if isinstance(source, Standard):
             names = self.oracle.exports(".".join(source.parts))

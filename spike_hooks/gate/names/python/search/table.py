@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 _KEYS_PER_BUCKET = 32
+_MARSHAL_VERSION = 2  # later ones look for repeated objects, which is slow
 _NUMBER = struct.Struct("<Q")
 _SPAN = struct.Struct("<QQ")
 
@@ -29,7 +30,8 @@ def pack(entries: Mapping[bytes, Any]) -> bytes:
     buckets: list[dict[bytes, Any]] = [{} for _ in range(count)]
     for key, value in entries.items():
         buckets[zlib.crc32(key) % count][key] = value
-    chunks = [_checksum(number, count, dumped) + dumped for number, dumped in enumerate(map(marshal.dumps, buckets))]
+    dumps = (marshal.dumps(bucket, _MARSHAL_VERSION) for bucket in buckets)
+    chunks = [_checksum(number, count, dumped) + dumped for number, dumped in enumerate(dumps)]
     starts = accumulate(map(len, chunks), initial=_NUMBER.size * (count + 2))
     return b"".join([*map(_NUMBER.pack, (count, *starts)), *chunks])
 

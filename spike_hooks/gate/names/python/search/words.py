@@ -22,8 +22,9 @@ _CLASS = re.compile(rb"class[ \t]+([^\s:(\[]+)[ \t]*(?::|[\[(](.{0,2000}?)[)\]][
 _BASE = re.compile(rb"([^\s.,=()\[\]#]++)(?!\.)")
 _IMPORTED = re.compile(rb"import[\s\\]*(\((?:[^)#]+|#.*)*+|(?:[^\n\\]+|\\\s*)*)")
 _ALIAS = re.compile(rb"\n([^\s=:#]+)(?:[ \t]*:[^=\n]*)?[ \t]*=[\s(\\]*([^\s\"'(){}\[\],;#]+)[ \t)]*(?=[#;\r\n])")
+_HAS_STAR = re.compile(rb"import[\s\\]*\*")
 _STAR = re.compile(rb"from[ \t]+(\S+)[\s\\]+import[\s\\]*\*")
-_SETTER = re.compile(rb"(?:setattr|vars)\(\s*([^\s,()]+)")
+_SETTERS = {b"setattr": re.compile(rb"setattr\(\s*([^\s,()]+)"), b"vars": re.compile(rb"vars\(\s*([^\s,()]+)")}
 
 
 def _normalised(source: bytes) -> bytes:
@@ -75,11 +76,11 @@ def scan(path: str, source: bytes) -> tuple[set[bytes], list[tuple[bytes, bytes]
             links += [(SUBCLASSES + base, name), (ORIGINS + name, base)]
     for name, alias in _aliases(source):
         links += [(ALIASES + name, alias), (ORIGINS + alias, name)]
-    if b"import *" in source or b"import*" in source:
+    if _HAS_STAR.search(source):
         importer = os.fsencode(paths.module_name(path))
         links += [(STAR_IMPORTERS + module, importer) for module in _star_sources(path, source)]
-    if b"setattr" in keys or b"vars" in keys:
-        keys.update(SETS_ATTRIBUTES + _last(owner) for owner in _SETTER.findall(source))
+    for function in filter(keys.__contains__, _SETTERS):
+        keys.update(SETS_ATTRIBUTES + _last(owner) for owner in _SETTERS[function].findall(source))
     if b"__dict__" in keys:
         owners = (_words(before[-80:])[-1:] for before in source.split(b".__dict__")[:-1])
         keys.update(SETS_ATTRIBUTES + word for owner in owners for word in owner)
