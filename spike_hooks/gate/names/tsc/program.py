@@ -20,7 +20,7 @@ _ALWAYS = (
     *("--explainFiles", "false", "--traceResolution", "false", "--listEmittedFiles", "false"),
     *("--generateTrace", "null", "--generateCpuProfile", "null"),
 )
-_SINCE = {(5, 5): ("--noCheck", "false"), (5, 6): ("--noUncheckedSideEffectImports",)}
+_SINCE_5_6 = ("--noCheck", "false", "--noUncheckedSideEffectImports")
 
 Version = tuple[int, ...]
 
@@ -73,7 +73,7 @@ class Tsc:
             return {}
 
     def check(self, config: Path, scratch: Path, *options: str) -> Run:
-        newer = [option for since, added in _SINCE.items() if self.version >= since for option in added]
+        newer = _SINCE_5_6 if self.version >= (5, 6) else ()
         # A composite project writes this file even under --noEmit, by default perhaps into the user's node_modules.
         build_info = ("--incremental", "--tsBuildInfoFile", str(scratch / f"{os.urandom(6).hex()}.tsbuildinfo"))
         output = self._run("--project", str(config), *_ALWAYS, *newer, *build_info, *options)
