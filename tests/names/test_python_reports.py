@@ -168,3 +168,10 @@ def test_a_sha256_repository(tmp_path):
     workspace.commit(SHOP)
     workspace.commit(INLINED)
     assert len(checker.compare(workspace.patch(), Policy()).findings) == 1
+
+
+def test_very_long_chains_end_as_unknown(shared_trees):
+    links = ("from m{} import name\n", "from m{} import *\n")
+    chain = {f"m{number}.py": links[number % 3 > 0].format(number + 1) for number in range(400)}
+    report = shared_trees.report(chain | {"m400.py": "name = 1\n"}, {"new.py": "from m0 import name\nname.attribute\n"})
+    assert not report.findings

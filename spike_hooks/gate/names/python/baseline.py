@@ -66,8 +66,9 @@ class Baseline:
     def dangled(self, path: str, ref: Ref, missing: Missing) -> bool:
         """Whether the name was unresolved already: in this file, or in code that moved here."""
         old, old_path = self._old.tree, self._moves.old_path(path)
-        if old.facts(old_path).problem:
-            return _line(self._new.tree, path, ref) in map(bytes.strip, old.content(old_path).splitlines())
+        if problem := old.facts(old_path).problem:  # all that we can compare is text, if even that
+            lines = map(bytes.strip, old.content(old_path).splitlines())
+            return not problem.is_syntax or _line(self._new.tree, path, ref) in lines
         for other in self._dangling(old_path, missing.name):
             is_local = other.flags & SUPPRESSED or "unbound" in (other.kind, ref.kind)
             if other.scope == ref.scope or not is_local:

@@ -144,4 +144,4 @@ class Comparison:
 def _may_be_newer_python(fault: Fault) -> bool:
     if fault.ref.kind == "unbound":
         return bool(fault.ref.flags & EAGER_ANNOTATION)
-    return isinstance(fault.missing.owner, Standard) or (fault.missing.name in NEWER_BUILTINS and not fault.was_there)
+    return not fault.was_there and (isinstance(fault.missing.owner, Standard) or fault.missing.name in NEWER_BUILTINS)

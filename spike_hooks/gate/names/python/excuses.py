@@ -1,10 +1,10 @@
 """Reasons why a name that no source defines may exist all the same. They cost searches, so they are asked last."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from spike_hooks.gate.names.python import paths
-from spike_hooks.gate.names.python.facts import Link, Ref
+from spike_hooks.gate.names.python.facts import Link
 from spike_hooks.gate.names.python.resolving import projects
 from spike_hooks.gate.names.python.resolving.targets import Class, Fault, Missing, Module, Standard
 from spike_hooks.gate.names.python.sides import Sides
@@ -16,15 +16,15 @@ def may_exist(sides: Sides, fault: Fault) -> bool:
     if ref.kind == "unbound":
         return False
     if ref.kind == "global" and not missing.depth:
-        return _is_injected_builtin(sides, missing.name) or _is_set_from_outside(sides, missing)
+        return _is_injected_builtin(sides, missing.name) or _is_set_from_outside(sides, fault)
     if isinstance(missing.owner, Class | Standard):
-        return _is_set_from_outside(sides, missing)
+        return _is_set_from_outside(sides, fault)
     return (
         _may_be_installed_portion(sides, fault)
-        or _is_registered(sides, ref, missing)
+        or _is_registered(sides, fault)
         or _is_generated(sides, fault)
         or _is_third_party(sides, fault)
-        or (not missing.is_module and _is_set_from_outside(sides, missing))
+        or (not missing.is_module and _is_set_from_outside(sides, fault))
     )
 
 
@@ -33,6 +33,11 @@ def _files_with(sides: Sides, word: str, others: set[str], pattern: str) -> Iter
     tree = sides.new.tree
     files = sorted(sides.words.mentioning(word, others))
     return (path for path in files if tree.has_read(path) or re.search(pattern, tree.text(path)))
+
+
+def _able_to_supply(files: Iterable[str], fault: Fault) -> list[str]:
+    """What a test sets up is of no help to the code that ships."""
+    return sorted(path for path in files if paths.is_test(fault.path) or not paths.is_test(path))
 
 
 def _is_builtins(owner: Link | None) -> bool:
@@ -65,13 +70,14 @@ def _routes(sides: Sides, owner: Module | Class | Standard | None) -> set[str]:
     return {owner.parts[-1]} if owner else set()
 
 
-def _is_set_from_outside(sides: Sides, missing: Missing) -> bool:
+def _is_set_from_outside(sides: Sides, fault: Fault) -> bool:
+    missing = fault.missing
     routes = _routes(sides, missing.owner)
     files = sides.words.setting_attributes_of(routes)
     files.update(_files_with(sides, missing.name, routes, _store_pattern(missing.name)))
     return any(
         _may_be_owner(sides, path, link, missing, is_any=stored == "*")
-        for path in sorted(files)
+        for path in _able_to_supply(files, fault)
         for link, stored in sides.new.tree.facts(path).stores
         if stored in (missing.name, "*")
     )
@@ -79,8 +85,8 @@ def _is_set_from_outside(sides: Sides, missing: Missing) -> bool:
 
 def _may_be_owner(sides: Sides, path: str, link: Link | None, missing: Missing, is_any: bool) -> bool:
     owner = missing.owner
-    if link is None:  # some object, which may be an instance if the file makes any; a test's own does not count
-        if is_any or not isinstance(owner, Class) or "test" in paths.stem(path).replace("conftest", "test").split("_"):
+    if link is None:  # some object, which may be an instance if the file makes any
+        if is_any or not isinstance(owner, Class):
             return False
         return any(_may_be_owner(sides, path, made, missing, False) for made in sides.new.tree.facts(path).called)
     target = sides.new.link(path, link)
@@ -91,11 +97,12 @@ def _may_be_owner(sides: Sides, path: str, link: Link | None, missing: Missing, 
     return isinstance(target, Standard) and owner is not None and target.parts == owner.parts
 
 
-def _is_registered(sides: Sides, ref: Ref, missing: Missing) -> bool:
+def _is_registered(sides: Sides, fault: Fault) -> bool:
     """Whether some file puts it in sys.modules, or names a task after it."""
+    ref, missing = fault.ref, fault.missing
     spelt = ".".join(ref.parts[: missing.depth + 1])
     words = {"modules", "task", "shared_task"} if ref.kind == "dotted" else {"modules"}
-    files = _files_with(sides, missing.name, words, rf"""{re.escape(spelt)}["']""")
+    files = _able_to_supply(_files_with(sides, missing.name, words, rf"""{re.escape(spelt)}["']"""), fault)
     return any(f".{name}".endswith(f".{spelt}") for path in files for name in sides.new.tree.facts(path).registers)
 
 

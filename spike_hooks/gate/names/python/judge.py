@@ -1,5 +1,6 @@
 """Decides, for the references of one file, which of them a patch newly leaves unresolved."""
 
+import sys
 from collections.abc import Callable, Iterator
 
 from spike_hooks.gate.names.python.baseline import Baseline
@@ -8,7 +9,7 @@ from spike_hooks.gate.names.python.facts import MAY_LACK_ATTRIBUTE, SUPPRESSED, 
 from spike_hooks.gate.names.python.moves import Moves
 from spike_hooks.gate.names.python.receivers import lost_member
 from spike_hooks.gate.names.python.resolving.references import unresolved
-from spike_hooks.gate.names.python.resolving.targets import Fault, Vague, exists
+from spike_hooks.gate.names.python.resolving.targets import Fault, Module, Vague, exists
 from spike_hooks.gate.names.python.sides import Sides
 from spike_hooks.gate.names.python.submodules import unloaded_submodule
 
@@ -40,8 +41,13 @@ class Judge:
         missing = None if ref.flags & MAY_LACK_ATTRIBUTE else lost_member(self._sides, self._moves, path, ref)
         return missing and Fault(path, ref, missing, was_there=True)
 
+    def _named_local_module(self, path: str, ref: Ref) -> bool:
+        """Whether an old reference began with a module of ours, which may have hidden a standard one."""
+        top = ref.module.partition(".")[0]
+        return top in sys.stdlib_module_names and isinstance(self._sides.old.layout.top(top, path), Module)
+
     def _fault(self, path: str, ref: Ref, is_written: bool) -> Fault | None:
-        missing = unresolved(self._sides.new, path, ref, asks_standard_library=is_written)
+        missing = unresolved(self._sides.new, path, ref, is_written or self._named_local_module(path, ref))
         if missing is None:
             return unloaded_submodule(self._sides, path, ref)
         before = self._baseline.before(path, ref, missing)

@@ -36,6 +36,10 @@ def module_name(path: str) -> str:
     return base_name(parent(path)) if stem(path) == "__init__" else stem(path)
 
 
+def is_test(path: str) -> bool:
+    return not {"test", "tests", "conftest"}.isdisjoint((*path.split("/"), *stem(path).split("_")))
+
+
 def may_be_script(path: str, entry: Entry) -> bool:
     return entry.mode == "100755" and "." not in base_name(path)
 

@@ -11,6 +11,7 @@ from spike_hooks.gate.names.python.sides import Sides
 from spike_hooks.gate.names.python.vocabulary import closest
 from spike_hooks.model import Finding
 
+_MAX_CLOSE_MATCHES = 30  # each is a slow search, and nobody reads more
 _OUR_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
@@ -34,15 +35,16 @@ def newer_python_notice(finding: Finding, declared: str) -> str:
     )
 
 
-def _close_match(name: str, choices: Iterable[str]) -> str:
-    match = closest(name, choices, 0.72)
-    return f"; did you mean {match}?" if match else ""
-
-
 class Wording:
     def __init__(self, sides: Sides, moves: Moves) -> None:
         self._old, self._new = sides.old, sides.new
         self._moves = moves
+        self._matches_left = _MAX_CLOSE_MATCHES
+
+    def _close_match(self, name: str, choices: Iterable[str]) -> str:
+        self._matches_left -= 1
+        match = closest(name, choices, 0.72) if self._matches_left >= 0 else None
+        return f"; did you mean {match}?" if match else ""
 
     def finding(self, fault: Fault) -> Finding:
         missing, name, owner = fault.missing, fault.missing.name, self._owner_name(fault)
@@ -58,7 +60,7 @@ class Wording:
             rule = "missing-attribute" if isinstance(missing.owner, Class) else "missing-name"
             message = f"{owner} {'no longer defines' if fault.was_there else 'does not define'} {name}"
             message += ", which its __all__ lists" if fault.ref.kind == "export" else ""
-            message += self._new_home(fault) or _close_match(name, self._neighbours(fault))
+            message += self._new_home(fault) or self._close_match(name, self._neighbours(fault))
         return Finding("names", rule, fault.path, fault.ref.line, name, message)
 
     def _undefined(self, fault: Fault) -> str:
@@ -68,7 +70,7 @@ class Wording:
                 return f"{name} is defined only under TYPE_CHECKING, but used at run time"
             return f"{name} has no value here: it is not yet assigned, or already deleted"
         nearby = (*self._neighbours(fault), *facts.local_names.get(fault.ref.scope, "").split())
-        hint = self._new_home(fault) or _close_match(name, nearby)
+        hint = self._new_home(fault) or self._close_match(name, nearby)
         return f"{name} is {'no longer' if fault.was_there else 'not'} defined{hint}"
 
     def _owner_name(self, fault: Fault) -> str:
@@ -91,7 +93,7 @@ class Wording:
         for new_path, old_path in sorted(self._moves.renames.items()):
             if old_path.endswith(".py") and paths.module_name(old_path) == fault.missing.name:
                 return f"; now {self._new.layout.dotted(new_path)}"
-        return _close_match(fault.missing.name, self._neighbours(fault))
+        return self._close_match(fault.missing.name, self._neighbours(fault))
 
     def _new_home(self, fault: Fault) -> str:
         name, owner = fault.missing.name, fault.missing.owner

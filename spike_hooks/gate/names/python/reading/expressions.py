@@ -20,6 +20,7 @@ from spike_hooks.gate.names.python.reading.notes import Notes, split_chain
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _TYPING_MODULES = ("typing.", "typing_extensions.", "collections.")
 _BUILTIN_GENERICS = ("list", "dict", "set", "frozenset", "tuple", "type")
+_LOWERCASE_TYPES = ("date", "datetime", "time", "timedelta", "deque", "defaultdict", "ndarray")
 # The arguments of typing's functions that are types, and so may be quoted.
 _TYPE_ARGUMENTS = {"cast": slice(0, 1), "TypeVar": slice(1, None), "assert_type": slice(1, 2)}
 
@@ -104,6 +105,8 @@ class ExpressionWalker(Notes):
             inner = ast.parse(f"({quoted.value}\n)", "<judged>", "eval").body
         except (SyntaxError, ValueError):
             return  # prose
+        if isinstance(inner, ast.Name) and inner.id.islower() and inner.id not in _LOWERCASE_TYPES:
+            flags |= TENTATIVE  # may be prose of one word
         if isinstance(inner, ast.Name | ast.Attribute | ast.Subscript) or isinstance(
             getattr(inner, "op", None), ast.BitOr
         ):
@@ -159,7 +162,7 @@ class ExpressionWalker(Notes):
 
     def _compare(self, node: ast.Compare, _parent: ast.AST) -> Iterable[ast.AST]:
         if last_name(node.comparators[0]) in ("globals", "locals", "vars", "dir", "__dict__"):
-            self.scope.frame.probed.add(text_of(node.left) or "")
+            self.probe(node.comparators[0], text_of(node.left))
         return (node.left, *node.comparators)
 
     def _choice(self, node: ast.IfExp, _parent: ast.AST) -> None:

@@ -117,12 +117,8 @@ class FlowWalker(ExpressionWalker):
         scope = self.scope
         before, bindings = set(scope.live), len(scope.history)
         flags = guards.try_flags(node)
-        if (
-            flags & (MAY_LACK_GLOBAL | MAY_LACK_ATTRIBUTE)
-            and isinstance(node.body[0], ast.Expr)
-            and guards.is_probe(node.body)
-        ):
-            scope.frame.probed.add(guards.last_name(node.body[0].value))
+        if flags & (MAY_LACK_GLOBAL | MAY_LACK_ATTRIBUTE) and isinstance(node.body[0], ast.Expr):
+            self._note_look_up(node.body[0].value)
         self.run(node.body, flags)
         interrupted = before.union(scope.history[bindings:])
         self.run(node.orelse, CONDITIONAL if flags else 0)
@@ -136,6 +132,13 @@ class FlowWalker(ExpressionWalker):
         self._join(exits)
 
     _on_TryStar = _on_Try
+
+    def _note_look_up(self, node: ast.expr) -> None:
+        """`try: name` tests for a name as hasattr does."""
+        if isinstance(node, ast.Name):
+            self.scope.frame.probed.add(node.id)
+        elif isinstance(node, ast.Attribute):
+            self.probe(node.value, node.attr)
 
     def _handle(self, handler: ast.ExceptHandler, live: set[str], flags: int) -> _Exit:
         self._start(live)

@@ -42,7 +42,7 @@ def text_of(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
-def is_probe(body: list[ast.stmt]) -> bool:
+def _is_probe(body: list[ast.stmt]) -> bool:
     """Whether a block does nothing but look a name up."""
     only = body[0]
     return (
@@ -57,7 +57,7 @@ def _catching(exceptions: list[ast.expr], body: list[ast.stmt]) -> int:
         flags |= _CAUGHT.get(name, 0)
         # A catch-all around real work hides a dangling name; it does not expect one.
         if name in _CATCH_ALLS:
-            flags |= _OPTIONAL_IMPORT | (MAY_LACK_ATTRIBUTE | MAY_LACK_GLOBAL if is_probe(body) else 0)
+            flags |= _OPTIONAL_IMPORT | (MAY_LACK_ATTRIBUTE | MAY_LACK_GLOBAL if _is_probe(body) else 0)
     return flags
 
 

@@ -110,6 +110,16 @@ class Notes:
     def refer(self, kind: Kind, module: str, attrs: tuple[str, ...], line: int, flags: int = 0) -> None:
         self.refs.append(Ref(kind, module, attrs, 0, self.flags | flags, line, self.scope.name))
 
+    def probe(self, owner: ast.expr | None, name: str | None) -> None:
+        """The code tests whether something has an attribute, so it is ready for a no."""
+        holder = last_name(owner)
+        if holder.strip("_") in ("builtins", "builtin", "globals", "locals", "vars", "dir"):
+            self.scope.frame.probed.update((name or "", f".{name}"))
+        else:
+            self.scope.frame.probed.add(
+                f"{'' if holder in ('cls', 'type', '__class__', '__dict__') else holder}.{name}"
+            )
+
     def refer_by_path(self, dotted: str, line: int, flags: int = 0) -> None:
         if ref := dotted_ref(dotted, line, self.flags | flags, self.scope.name):
             self.refs.append(ref)

@@ -25,7 +25,7 @@ class Scope:
         self.is_reachable = True
         self.history: list[str] = []  # every binding so far, in order
         self.early_uses: list[Use] = []  # uses ahead of any binding, which a loop may still put right
-        self.probed: set[str] = set()  # names that hasattr, or the like, asks about
+        self.probed: set[str] = set()  # what the code tests for: "name", "owner.name", or ".name" on any owner
 
     def meaning(self, name: str) -> Meaning:
         """What a name stands for, if all its bindings agree."""
@@ -35,8 +35,8 @@ class Scope:
     def qualify(self, name: str) -> str:
         return f"{self.name}.{name}" if self.name else name
 
-    def has_probed(self, name: str) -> bool:
-        return name in self.probed or (self.parent is not None and self.parent.has_probed(name))
+    def has_probed(self, *spellings: str) -> bool:
+        return not self.probed.isdisjoint(spellings) or (self.parent is not None and self.parent.has_probed(*spellings))
 
     def enclosing_function_with(self, name: str) -> "Scope | None":
         """The scope that `nonlocal name` refers to here."""

@@ -4,7 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from spike_hooks.gate.names.python import facts as model
 from spike_hooks.gate.names.python.facts import ClassFacts, Facts, Kind, Link, Meaning, Problem, Ref
@@ -78,10 +78,15 @@ def _settle_nonlocals(notes: Notes) -> Iterator[Ref]:
 
 
 def _statement_refs(notes: Notes) -> Iterator[Ref]:
-    probed = {(scope.name, name) for scope in notes.scopes for name in scope.probed}
+    probing = [scope for scope in notes.scopes if scope.probed]
     for ref in notes.refs:
-        is_probed = probed and any((scope, name) in probed for scope in ("", ref.scope) for name in ref.parts[-2:])
+        scopes = [scope for scope in probing if scope.name in ("", ref.scope)]
+        is_probed = any(_is_probed(scope, *pair) for scope in scopes for pair in pairwise(("", *ref.parts)))
         yield ref._replace(flags=ref.flags | _ANY_ABSENCE) if is_probed else ref
+
+
+def _is_probed(scope: Scope, owner: str, name: str) -> bool:
+    return scope.has_probed(f"{owner}.{name}", f".{name}")
 
 
 def _meaning(use: Use) -> Meaning:
@@ -126,7 +131,8 @@ def _ref(use: Use, kind: Kind, module: str, attrs: tuple[str, ...], imported: in
 
 def _sure_attributes(use: Use) -> tuple[str, ...]:
     """Up to the first that the code tests for."""
-    return tuple(takewhile(lambda name: not use.scope.has_probed(name), use.attrs))
+    pairs = takewhile(lambda pair: not _is_probed(use.scope, *pair), pairwise((use.name, *use.attrs)))
+    return tuple(name for _, name in pairs)
 
 
 def _use_ref(use: Use, notes: Notes) -> Ref | None:

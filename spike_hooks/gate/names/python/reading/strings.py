@@ -37,7 +37,7 @@ def _patch(notes: Notes, call: ast.Call) -> None:
     owner, _, name = (notes.text(target) or "").rpartition(".")
     if _may_set(call, "create", False):
         notes.refer_by_path(owner, call.lineno)
-        notes.module.probed.add(name)
+        notes.probe(None, name)
     elif owner:
         _note_dotted(notes, target, MOCKED)
 
@@ -45,7 +45,7 @@ def _patch(notes: Notes, call: ast.Call) -> None:
 def _patch_object(notes: Notes, call: ast.Call) -> None:
     name = _argument(call, 1, "attribute", "name")
     if _may_set(call, "create", False):
-        notes.module.probed.add(text_of(name) or "")
+        notes.probe(None, text_of(name))
     else:
         _note_attribute(notes, _argument(call, 0, "target"), name, MOCKED)
 
@@ -62,7 +62,7 @@ def _patch_multiple(notes: Notes, call: ast.Call) -> None:
 def _monkeypatch(notes: Notes, call: ast.Call) -> None:
     target, name = _argument(call, 0, "target"), _argument(call, 1, "name")
     if _may_set(call, "raising", True) or len(call.args) > 3:
-        notes.module.probed.add((text_of(target) or text_of(name) or "").rpartition(".")[2])
+        notes.probe(None, (text_of(target) or text_of(name) or "").rpartition(".")[2])
     elif notes.text(target):
         _note_dotted(notes, target)
     else:
@@ -77,11 +77,11 @@ def _getattr(notes: Notes, call: ast.Call) -> None:
 
 
 def _hasattr(notes: Notes, call: ast.Call) -> None:
-    notes.scope.frame.probed.add(text_of(_argument(call, 1)) or "")
+    notes.probe(_argument(call, 0), text_of(_argument(call, 1)))
 
 
 def _find_spec(notes: Notes, call: ast.Call) -> None:
-    notes.scope.frame.probed.add((text_of(_argument(call, 0)) or "").rpartition(".")[2])
+    notes.probe(None, (text_of(_argument(call, 0)) or "").rpartition(".")[2])
 
 
 def _import_module(notes: Notes, call: ast.Call) -> None:

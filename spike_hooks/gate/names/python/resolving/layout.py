@@ -133,22 +133,25 @@ class Layout:
             return []
         if paths.parent(importer) in found and self._tree.facts(importer).dynamics & RUNS_AS_SCRIPT:
             return [found[paths.parent(importer)]._replace(is_guess=True)]
-        own = importer.split("/")
-        usable = {
-            folder: one for folder, one in found.items() if not _SAMPLE_FOLDERS & set(folder.split("/")) - set(own)
-        }
-        modules = [module for folder, module in usable.items() if self._is_project_root(folder)]
-        if not modules and self._edits_path(importer):
-            modules = [module._replace(is_guess=True) for module in found.values()]
-        elif not modules:
-            packages = (module for folder, module in usable.items() if not self._is_in_package(folder))
-            modules = [module._replace(is_guess=True) for module in packages if module.source and module.folders]
+        modules = self._reachable(found, importer)
         regular = [module for module in modules if not module.is_namespace]
         if len(regular) > 1 and "__path__" not in self._tree.facts(regular[0].source).names:
             return [_OPAQUE]
         return [
             self._with_portions(module, name)._replace(is_guess=module.is_guess or not module.folders)
             for module in modules
+        ]
+
+    def _reachable(self, found: dict[str, Module], importer: str) -> list[Module]:
+        foreign_samples = _SAMPLE_FOLDERS.difference(importer.split("/"))
+        usable = {folder: module for folder, module in found.items() if foreign_samples.isdisjoint(folder.split("/"))}
+        if declared := [module for folder, module in usable.items() if self._is_project_root(folder)]:
+            return declared
+        packages = (
+            one for folder, one in usable.items() if one.source and one.folders and not self._is_in_package(folder)
+        )
+        return [
+            module._replace(is_guess=True) for module in (found.values() if self._edits_path(importer) else packages)
         ]
 
     def _is_in_package(self, folder: str) -> bool:

@@ -12,7 +12,7 @@ from spike_hooks.gate.names.python.tree import Tree
 from spike_hooks.gate.names.python.vocabulary import BUILTINS, MODULE_ATTRIBUTES
 
 # Far beyond real chains of re-exports or base classes, and well within Python's own stack.
-_MAX_DEPTH = 100
+_MAX_DEPTH = 40
 
 
 class _Cycle(Exception):
