@@ -34,7 +34,7 @@ def _go() -> NameChecker:
 
 
 _LANGUAGES = {
-    "python": _Language(r"\.(py[iwx]?|proto)$|(^|/)(pyproject\.toml|setup\.cfg)$", _python),
+    "python": _Language(r"\.(py[iwx]?|proto)$|(^|/)(pyproject\.toml|setup\.cfg|(bin|scripts)/[^./]+)$", _python),
     "tsc": _Language(r"\.[cm]?[jt]sx?$|(^|/)(tsconfig[^/]*|package)\.json$", _tsc),
     "go": _Language(r"\.go$|(^|/)go\.(mod|work)$", _go),
 }
