@@ -11,6 +11,9 @@ from spike_hooks.gate.names.python.resolving.targets import Class, Missing, Modu
 from spike_hooks.gate.names.python.search.index import WordIndex
 from spike_hooks.gate.names.python.submodules import imported_words
 
+# No source can define these, so they stand for every name that only a dynamic module may have.
+_ANY_NAMES = ("<public>", "_<private>")
+
 
 class Loss(NamedTuple):
     name: str | None  # None: a module that could have any name no longer can
@@ -18,33 +21,29 @@ class Loss(NamedTuple):
     is_member: bool = False
 
 
-def _names(resolver: Resolver, owner: Module | Class) -> tuple[set[str], bool]:
-    """Every name that a module or class may offer, and whether it may have yet others."""
+def _names(resolver: Resolver, owner: Module | Class) -> set[str]:
+    """Every name that a module or class is known to offer, and perhaps more."""
     names: set[str] = set()
     if isinstance(owner, Class):
         for one in resolver.lineage(owner):
             facts = resolver.tree.facts(one.path).classes.get(one.name) if isinstance(one, Class) else None
             names.update(facts.members if facts else ())
-        return names, False
-    is_open = False
+        return names
     sources: list[Outcome] = [owner]
     for source in sources:
         if isinstance(source, Module):
             module = resolver.tree.facts(source.source)
             names.update(module.names, module.exports or (), resolver.tree.facts(f"{source.source}i").names)
             names.update(paths.stem(name) for folder in source.folders for name in resolver.tree.folder(folder))
-            is_open |= bool(source.is_opaque or module.problem or module.dynamics & model.MAKES_NAMES)
             sources += [one for one in resolver.star_sources(source) if one not in sources]
-        else:
-            exports = resolver.oracle.exports(".".join(source.parts)) if isinstance(source, Standard) else None
-            names.update(exports or ())
-            is_open |= exports is None
-    return names, is_open
+        elif isinstance(source, Standard):
+            names.update(resolver.oracle.exports(".".join(source.parts)) or ())
+    return names
 
 
 def _reach(facts: Facts) -> tuple[object, ...]:
     """What decides, besides its own bindings, which names a module offers."""
-    return facts.stars, facts.exports, facts.has_computed_exports, facts.problem
+    return facts.stars, facts.exports, facts.has_computed_exports, facts.dynamics, facts.problem
 
 
 def _has_gone(was: Outcome | None, now: Outcome | None) -> bool:
@@ -75,7 +74,7 @@ class LossFinder:
         else:
             changed = {name for name, _ in before.names.items() ^ after.names.items()}
             self._compare_names(old_module, new_module, changed | (after.unexported ^ before.unexported))
-        if before.dynamics & ~after.dynamics & model.MAKES_NAMES:
+        if before.dynamics & ~after.dynamics & model.SERVES_MODULES:
             self.losses.add(Loss(None, owner))
         self.losses.update(Loss(name, owner) for name in self._unloaded(before, after, new_module))
         for name, found in before.classes.items():
@@ -118,29 +117,20 @@ class LossFinder:
         if (before, after) in self._compared:
             return
         self._compared.add((before, after))
-        names, was_open = _names(self._old, before)
+        names = _names(self._old, before)
         if isinstance(after, Standard):
             self.losses.update(Loss(name, before.short_name, isinstance(before, Class)) for name in names)
-            return
-        new_names, is_open = _names(self._new, after)
-        self._compare_names(before, after, names | new_names)
-        if (
-            was_open
-            and isinstance(before, Module)
-            and isinstance(after, Module)
-            and (not is_open or self._limits_stars(before, after))
-        ):
-            self.losses.add(Loss(None, before.short_name))
-
-    def _limits_stars(self, before: Module, after: Module) -> bool:
-        old, new = self._old.tree.facts(before.source), self._new.tree.facts(after.source)
-        return new.exports is not None and (old.exports is None or old.has_computed_exports > new.has_computed_exports)
+        else:
+            names.update(_ANY_NAMES if isinstance(before, Module) else ())
+            self._compare_names(before, after, names | _names(self._new, after))
 
     def _compare_names(self, before: Module | Class, after: Module | Class, names: Iterable[str]) -> None:
         for name in names:
             for was, now in zip(_views(self._old, before, name), _views(self._new, after, name), strict=False):
                 if _has_gone(was, now) and was != now:
-                    self.losses.add(Loss(name, before.short_name, isinstance(before, Class)))
+                    self.losses.add(
+                        Loss(None if name in _ANY_NAMES else name, before.short_name, isinstance(before, Class))
+                    )
                 elif was != now:
                     self._compare(was, now)
         self.losses.update(Loss(name, "") for name in self._new.circular)
