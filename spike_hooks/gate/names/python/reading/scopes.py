@@ -7,6 +7,7 @@ from spike_hooks.gate.names.python.facts import Meaning
 ScopeKind = Literal["module", "class", "function", "generator", "comprehension", "type-parameters"]
 # The first parameter of a method means one of these, with its class's qualified name as the one attribute.
 SELF, CLS = RECEIVERS = ("<self>", "<cls>")
+TOP_LEVEL = "<top>"  # the owner of a top-level module, where code tests for one
 
 
 class Scope:

@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 from spike_hooks.gate.names.python import facts as model
 from spike_hooks.gate.names.python.facts import ClassFacts, Facts, Kind, Link, Meaning, Problem, Ref
 from spike_hooks.gate.names.python.reading.notes import ClassDraft, Notes
-from spike_hooks.gate.names.python.reading.scopes import RECEIVERS, SELF, Scope, Use
+from spike_hooks.gate.names.python.reading.scopes import RECEIVERS, SELF, TOP_LEVEL, Scope, Use
 from spike_hooks.gate.names.python.reading.statements import StatementWalker
 from spike_hooks.gate.names.python.vocabulary import BUILTINS, CLASS_NAMES, HOST_NAMES
 
@@ -81,7 +81,7 @@ def _statement_refs(notes: Notes) -> Iterator[Ref]:
     probing = [scope for scope in notes.scopes if scope.probed]
     for ref in notes.refs:
         scopes = [scope for scope in probing if scope.name in ("", ref.scope)]
-        is_probed = any(_is_probed(scope, *pair) for scope in scopes for pair in pairwise(("", *ref.parts)))
+        is_probed = any(_is_probed(scope, *pair) for scope in scopes for pair in pairwise((TOP_LEVEL, *ref.parts)))
         yield ref._replace(flags=ref.flags | _ANY_ABSENCE) if is_probed else ref
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from spike_hooks.gate.names.python.facts import EXPECTS_ERROR, MOCKED, TENTATIVE, Ref
 from spike_hooks.gate.names.python.reading.guards import last_name, text_of
 from spike_hooks.gate.names.python.reading.notes import Notes
+from spike_hooks.gate.names.python.reading.scopes import TOP_LEVEL
 
 
 def _argument(call: ast.Call, position: int, *names: str) -> ast.expr | None:
@@ -81,7 +82,8 @@ def _hasattr(notes: Notes, call: ast.Call) -> None:
 
 
 def _find_spec(notes: Notes, call: ast.Call) -> None:
-    notes.probe(None, (text_of(_argument(call, 0)) or "").rpartition(".")[2])
+    parts = [TOP_LEVEL, *(text_of(_argument(call, 0)) or "").split(".")]
+    notes.scope.frame.probed.add(".".join(parts[-2:]))
 
 
 def _import_module(notes: Notes, call: ast.Call) -> None:
