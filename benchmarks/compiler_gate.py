@@ -16,9 +16,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from repositories import SPIKE_HOOKS
 from timing import Contender, side_by_side, table
 
-SPIKE_HOOKS = Path(sys.executable).with_name("spike-hooks")
 FACTOR, ALLOWANCE_SECONDS = 1.3, 0.3
 
 

@@ -15,26 +15,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from repositories import SPIKE_HOOKS, commit_all, forget, git, unpack
 from timing import Contender, Timing, side_by_side, table
 
-SPIKE_HOOKS = Path(sys.executable).with_name("spike-hooks")
 EDITED = "django/utils/text.py"
 KILL = (2,)
 MAX_MEGABYTES = 100
-
-
-def git(repo: Path, *arguments: str) -> None:
-    settings = ("user.name=Benchmark", "user.email=benchmark@example.com", "core.hooksPath=/dev/null", "gc.auto=0")
-    options = [part for setting in settings for part in ("-c", setting)]
-    subprocess.run(["git", *options, *arguments], cwd=repo, check=True, capture_output=True)
-
-
-def commit_all(repo: Path) -> Path:
-    git(repo, "init", "-q")
-    git(repo, "add", "-A")
-    git(repo, "commit", "-qm", "Django")
-    git(repo, "gc", "-q")  # packed, as a clone is
-    return repo
 
 
 def arm(repo: Path) -> Path:
@@ -65,10 +51,6 @@ def next_commit(repo: Path) -> None:
     with (repo / EDITED).open("a") as file:
         file.write("# one more line\n")
     git(repo, "commit", "-qam", "Near")
-
-
-def forget(repo: Path) -> None:
-    shutil.rmtree(repo / ".git" / "spike", ignore_errors=True)
 
 
 def confirm_kill(repo: Path) -> None:
@@ -131,8 +113,7 @@ def main() -> int:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
-        shutil.unpack_archive(options.sdist, scratch / "source")
-        (source,) = (scratch / "source").iterdir()
+        source = unpack(options.sdist, scratch)
         timings = measure_all(source, scratch, options.grounded.absolute(), options.ty.absolute(), options.rounds)
     print(table(timings), end="\n\n")
     results = targets(timings)

@@ -9,11 +9,10 @@ import argparse
 import json
 import statistics
 import subprocess
-import sys
 import time
 from pathlib import Path
 
-SPIKE_HOOKS = Path(sys.executable).with_name("spike-hooks")
+from repositories import SPIKE_HOOKS
 
 
 def first_parent_pairs(repo: Path, head: str, count: int) -> list[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """The command line: the table of commands, and the one place where errors become text and exit codes."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -83,6 +84,8 @@ def _report_bug(error: Exception) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Parsing makes many objects and few cycles, so collecting as often as usual only costs time.
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, _terminate)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -2,14 +2,15 @@
 
 import os
 
-from spike_hooks.errors import PolicyError
+from spike_hooks.errors import GitError, PolicyError
 from spike_hooks.gate.blame import update_audit
 from spike_hooks.gate.harness.entries import harness_entries
 from spike_hooks.gate.harness.installed import this_installation, with_installation
 from spike_hooks.gate.names.checkers import prepare_names
 from spike_hooks.gate.standing import Standing, policy_text
+from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard.detect import test_command
+from spike_hooks.guard.detect import carry_detection, test_command
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
 from spike_hooks.store.seals import read_seals
 from spike_hooks.store.snapshot import Mark, Snapshot, read_mark, read_snapshot, write_mark, write_snapshot
@@ -30,9 +31,12 @@ def _harness_hashes(repo: Repo, tree: str, policy: Policy, paths: list[str] | No
 
 
 def _has_same_harness(repo: Repo, old: Snapshot, tree: str, policy: Policy) -> bool:
-    if not repo.lookup(f"{old.tree}^{{tree}}"):
-        return False
-    paths = [change.path for change in repo.changes(old.tree, tree)]
+    try:
+        patch = Patch(repo, old.tree, tree)
+    except GitError:
+        return False  # Git has pruned the old tree.
+    carry_detection(patch)
+    paths = [change.path for change in patch.changes]
     had_none = {name.partition("#")[0] for name in old.harness}.isdisjoint(paths)
     return had_none and not _harness_hashes(repo, tree, policy, paths)
 

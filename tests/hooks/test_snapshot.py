@@ -69,3 +69,14 @@ def test_checkout_survives_a_broken_policy_and_an_unwritable_store(gated):
     (gated.root / ".git/spike").write_text("in the way")
     gated.git("switch", "-q", "main")
     assert gated.git("branch", "--show-current") == "main"
+
+
+def test_detected_test_command_follows_checkouts(workspace):
+    workspace.commit({"app.py": "X = 1\n", "Makefile": "test:\n\ttrue\n"})
+    workspace.spike("snapshot")
+    commands = []
+    for files in ({"app.py": "X = 2\n"}, {"test_app.py": "def test_x(): ...\n"}):
+        workspace.commit(files)
+        workspace.spike("hook", "post-checkout", "", "", "1")
+        commands.append(workspace.json("status")["test"])
+    assert commands == ["make test", "python -m pytest -q"]
