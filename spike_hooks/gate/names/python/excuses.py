@@ -16,7 +16,8 @@ def may_exist(sides: Sides, fault: Fault) -> bool:
     if ref.kind == "unbound":
         return False
     if ref.kind == "global" and not missing.depth:
-        return _is_injected_builtin(sides, missing.name) or _is_set_from_outside(sides, fault)
+        is_from_sphinx = (paths.base_name(fault.path), missing.name) == ("conf.py", "tags")
+        return is_from_sphinx or _is_injected_builtin(sides, missing.name) or _is_set_from_outside(sides, fault)
     if isinstance(missing.owner, Class | Standard):
         return _is_set_from_outside(sides, fault)
     return (

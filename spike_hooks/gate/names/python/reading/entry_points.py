@@ -14,6 +14,7 @@ _TABLES = (
     "tool.poetry.plugins",
     "tool.flit.scripts",
     "tool.flit.entrypoints",
+    "tool.setuptools.dynamic.version.attr",
 )
 _TARGET = re.compile(r"\s*([\w.]+(?:\s*:\s*[\w.]+)?)\s*(?:\[.*\]\s*)?(?:[#;].*)?")
 

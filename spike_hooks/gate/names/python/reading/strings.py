@@ -1,6 +1,7 @@
 """Strings that name code: the arguments of some calls, and `__all__`."""
 
 import ast
+import re
 from collections.abc import Callable
 
 from spike_hooks.gate.names.python.facts import EXPECTS_ERROR, MOCKED, TENTATIVE, Ref
@@ -147,13 +148,15 @@ _CALLS: dict[str, Callable[[Notes, ast.Call], None]] = {
     "task": _task,
     "shared_task": _task,
 }
+# The builtin `setattr` needs no original, and an HTTP client's `patch` takes an address.
+_LOOK_ALIKE = r"setattr|(.*[._])?(client|session|requests|httpx|router)\.patch"
 
 
 def note_call(notes: Notes, call: ast.Call, callee: str) -> None:
     """`callee` is the dotted name that the function has where it comes from."""
     parts = callee.split(".")
     handler = _CALLS.get(".".join(parts[-2:])) or _CALLS.get(parts[-1])
-    if handler and callee != "setattr":  # the builtin needs no original
+    if handler and not re.fullmatch(_LOOK_ALIKE, callee):
         handler(notes, call)
     elif parts[-1] == "setdefault" and (text_of(_argument(call, 0)) or "").endswith("SETTINGS_MODULE"):
         _note_dotted(notes, _argument(call, 1), TENTATIVE)
