@@ -12,7 +12,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from timing import Contender, side_by_side, table
+from timing import Contender, measure, side_by_side, table
 
 from spike_hooks.git.repo import Repo
 from spike_hooks.store.files import shared_dir
@@ -37,16 +37,16 @@ def main() -> int:
     contenders = {
         "plain run": Contender(["sh", "-c", f". .venv/bin/activate && {options.test}"], repo.root),
         "receipt": Contender(receipt, repo.root, before=forget_runs),
-        "receipt, same tree again": Contender(receipt, repo.root),
     }
-    timings = side_by_side(contenders, options.rounds)
+    measure(contenders["plain run"])
+    timings = side_by_side(contenders, options.rounds, warm_ups=0)
     verdict = json.loads((state / "receipts.jsonl").read_bytes().splitlines()[-1])["verdict"]
-    plain, first, again = (timing.seconds for timing in timings.values())
+    plain, guarded = (timing.seconds for timing in timings.values())
     print(table(timings))
-    print(f"{verdict}: {first / plain:.2f}x (target {TARGET}x); {again / plain:.2f}x with the patched run reused")
+    print(f"{verdict}: {guarded / plain:.2f}x (target {TARGET}x)")
     if verdict != "accepted" or plain < SHORTEST_SUITE_SECONDS:
         raise SystemExit(f"the target is for an accepted receipt and a suite of {SHORTEST_SUITE_SECONDS} s or more")
-    return int(first / plain > TARGET)
+    return int(guarded / plain > TARGET)
 
 
 if __name__ == "__main__":
