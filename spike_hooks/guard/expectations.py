@@ -56,18 +56,27 @@ def _may_matter(change: Change, sides: Sides) -> bool:
 
 
 def _only_gains(old: list[ast.stmt], new: list[ast.stmt]) -> bool:
-    """Whether all old statements stand as they were, among new imports and new tests."""
+    """Whether all old statements stand as they were, among new imports, constants and tests."""
     waiting = list(old)
-    taken = {statement.name for statement in old if isinstance(statement, Definition)}
+    taken = {node.id for statement in old for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    taken |= {statement.name for statement in old if isinstance(statement, Definition)}
     for statement in new:
         if waiting and _is_kept(waiting[0], statement):
             del waiting[0]
-        elif isinstance(statement, Definition):
-            if statement.name in taken or not statement.name.lower().startswith("test"):
-                return False
-        elif not isinstance(statement, ast.Import | ast.ImportFrom):
+        elif not _is_harmless(statement, taken):
             return False
     return not waiting
+
+
+def _is_harmless(statement: ast.stmt, taken: set[str]) -> bool:
+    if isinstance(statement, Definition):
+        return statement.name not in taken and statement.name.lower().startswith("test")
+    if isinstance(statement, ast.Assign):
+        names = [target.id if isinstance(target, ast.Name) else "" for target in statement.targets]
+        return all(name.isupper() and name not in taken for name in names)
+    if isinstance(statement, ast.If):
+        return all(_is_harmless(inner, taken) for inner in (*statement.body, *statement.orelse))
+    return isinstance(statement, ast.Import | ast.ImportFrom)
 
 
 def _is_kept(old: ast.stmt, new: ast.stmt) -> bool:

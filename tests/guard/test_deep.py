@@ -89,7 +89,8 @@ def test_what_the_budget_does_not_reach_is_unknown(project, guard):
 
 
 def test_hollow_keeps_everything_but_bodies():
-    source = '# coding: latin-1\ndef f(é=1): yield é\n\nasync def g():\n    """Doc."""\n    @f\n    def h(): 1\n    raise h\n'
+    source = "# coding: latin-1\ndef f(é=1): yield é\n\n"
+    source += 'async def g():\n    """Doc."""\n    @f\n    def h(): 1\n    raise h\n'
     content = source.encode("latin-1")
     expected = '# coding: latin-1\ndef f(é=1): return None\n\nasync def g():\n    """Doc."""\n    return None\n'
     assert hollow(content, ast.parse(content).body) == expected.encode("latin-1")

@@ -263,7 +263,11 @@ def test_repairing_a_red_test_rewrites_nothing(project, guard):
 
 
 def test_tests_that_are_only_added_cost_no_further_run(project, guard):
-    added = PROJECT["tests/test_pricing.py"] + PROVING_TEST["tests/test_floor.py"]
+    added = (
+        PROJECT["tests/test_pricing.py"]
+        + "SLOW = False\nif SLOW:\n    import time\n"
+        + PROVING_TEST["tests/test_floor.py"]
+    )
     project.commit(UNPROVEN_FIX | {"tests/test_pricing.py": added})
     assert guard(project).verdict == "accepted"
     steps = ["with-the-patch", "without-the-patch", "again-without-the-patch", "again-with-the-patch"]
