@@ -13,6 +13,7 @@ def configure(_parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     spike, ref = next_attempt(open_worktree())
-    lines = [f"The work is kept under {ref}", f"The tree is back at {spike.rules.base[:10]}", clock_line(spike)]
+    place = f"{spike.rules.base[:10]}, on {spike.rules.branch or 'a detached HEAD'}"
+    lines = [f"The work is kept under {ref}", f"The tree is back at {place}", clock_line(spike)]
     answer(options.json, {**spike_json(spike), "ref": ref}, lines)
     return EXIT_OK

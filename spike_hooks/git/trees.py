@@ -30,6 +30,13 @@ class _ScratchIndex(NamedTuple):
             raise GitError(f"git {arguments[0]} failed: {complaint(done.stderr)}")
         return done.stdout.decode(errors="replace").strip()
 
+    def untracked_work(self) -> list[bytes]:
+        """Untracked files, less what is nobody's work though it was never ignored: installed packages, other clones."""
+        query = ("ls-files", "-z", "--others", "--exclude-standard", "-x", "__pycache__/", "-x", "node_modules/")
+        paths = self.repo.run(*query, extra_env={"GIT_INDEX_FILE": str(self.path)}).split(b"\0")[:-1]
+        venvs = tuple(path.removesuffix(b"pyvenv.cfg") for path in paths if path.endswith(b"/pyvenv.cfg"))
+        return [path for path in paths if not path.startswith(venvs) and not path.endswith(b"/")]
+
     def copy_users_index(self) -> None:
         if not self.repo.has_worktree:
             raise SpikeError("this needs a working tree; run it inside one, or name a commit")
@@ -63,7 +70,8 @@ def working_tree(repo: Repo, even_if_ignored: Iterable[str] = ()) -> str:
     """The files as they are on disk: staged, unstaged and untracked, but not ignored."""
     with _scratch_index(repo) as index:
         index.copy_users_index()
-        index.git("add", "--all", "--ignore-errors")
+        index.git("add", "--update")
+        index.git("update-index", "--add", "--remove", "-z", "--stdin", stdin=b"\0".join(index.untracked_work()))
         if forced := [os.fsencode(path) for path in even_if_ignored if os.path.lexists(repo.root / path)]:
             # Dropping them first also drops any assume-unchanged mark, which would hide an edit.
             index.git("update-index", "--force-remove", "-z", "--stdin", stdin=b"\0".join(forced))

@@ -7,13 +7,13 @@ from itertools import count
 from spike_hooks.errors import SpikeError
 from spike_hooks.git import history
 from spike_hooks.git.operations import current_branch, is_rebasing
-from spike_hooks.git.repo import SUBMODULE_MODE, Entry, Repo, split_nul
+from spike_hooks.git.repo import Entry, Repo, split_nul
 from spike_hooks.git.trees import overlay, staged_tree, working_tree
 from spike_hooks.store.spikes import Spike
 
 
 def _free_ref(repo: Repo, spike: Spike) -> str:
-    stem = f"refs/spike/{spike.rules.id}/attempt-{spike.used + spike.is_open}"
+    stem = f"refs/spike/{spike.rules.id}/{'uncounted' if spike.is_open else f'attempt-{spike.used}'}"
     return next(ref for ref in (stem if n == 1 else f"{stem}.{n}" for n in count(1)) if not repo.lookup(ref))
 
 
@@ -73,9 +73,11 @@ def shelve_attempt(repo: Repo, spike: Spike) -> str:
     untracked: dict[str, Entry | None] = {
         change.path: change.new
         for change in repo.changes(repo.tree_of(spike.rules.base), working_tree(repo))
-        if change.old is None and change.new and change.new.mode != SUBMODULE_MODE
+        if change.old is None
     }
-    history.set_ref(repo, ref, _commit(repo, overlay(repo, repo.tree_of(kept), untracked), [kept], "Ignored files too"))
+    history.set_ref(
+        repo, ref, _commit(repo, overlay(repo, repo.tree_of(kept), untracked), [kept], "Files that the attempt ignored")
+    )
     for path in untracked:
         _delete(repo, path)
     return ref

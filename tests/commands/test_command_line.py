@@ -154,3 +154,11 @@ def test_demo_plays_every_row_and_ends_with_a_spike(tmp_path):
     ]
     assert result["report"]["labels"][0]["decision"] == "narrow"
     assert len(Workspace(tmp_path / "kept here").receipts()) == 8
+
+
+def test_packages_that_nobody_ignored_are_not_uncommitted_work(project):
+    dangling = "print(missing)\n"
+    installed = {"env/pyvenv.cfg": "", "env/lib/site.py": dangling, "web/node_modules/gyp/x.py": dangling}
+    project.write(installed | {"web/new é.py": dangling})
+    Workspace.create(project.root / "nested clone").write({"x.py": dangling})
+    assert [found["path"] for found in project.json("check", "--worktree")["findings"]] == ["web/new é.py"]

@@ -10,5 +10,5 @@ from spike_hooks.store.runs import terminal_inbox
 def catch_up(repo: Repo) -> None:
     """Mention verdicts that arrived when nobody was waiting, and replace a worker that died."""
     for receipt in terminal_inbox(repo).take():
-        tell(*receipt_lines(receipt, lead="earlier commit "))
+        tell(*receipt_lines(receipt, lead="about an earlier commit: "))
     revive(repo)
