@@ -19,7 +19,7 @@ from spike_hooks.model import GuardResult, Progress, silent
 from spike_hooks.policy import Policy
 
 _KILLED = Ruling("killed", "the gate kills this tree")
-_NOTHING_TO_GUARD = Ruling("skipped", "only docs or comments changed")
+_NOTHING_TO_GUARD = Ruling("skipped", "nothing to guard: no code and no test changed")
 _COMPILED_SOURCE = r".*\.(c|cc|cpp|h|hpp|pyx|pxd|rs|f90|proto)"
 _COMPILED_PRODUCT = r".*(\.so|\.dylib|_pb2\.py|\.pb\.go)"
 
@@ -55,8 +55,10 @@ def _without_running(request: GuardRequest, sides: Sides, command: str) -> Rulin
         return None if command else _KILLED
     if not sides.tests and sides.depth != "code" and not sides.changes_doctests:
         return _NOTHING_TO_GUARD
+    if not request.run_tests:
+        return Ruling("inconclusive", "the gate ships it, but no tests were run")
     if command:
-        return None if request.run_tests else Ruling("inconclusive", "the gate ships it, but its tests were not run")
+        return None
     if request.policy.test is not None:
         return Ruling("skipped", "the gate runs alone here: `test` is empty")
     return Ruling("inconclusive", NO_COMMAND) if sides.depth == "code" else Ruling("skipped", "no source changed")

@@ -1,6 +1,7 @@
 """Editing the user's files: atomically, and so that `uninstall` can put the very bytes back."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -38,8 +39,8 @@ class Document(NamedTuple):
             return cls(name)
         except UnicodeDecodeError:
             raise SpikeError(f"{name} is not UTF-8 text; save it as UTF-8") from None
-        newline = "\r\n" if "\r\n" in text else "\n"
-        return cls(name, text.removeprefix(_BOM).replace("\r\n", "\n"), text.startswith(_BOM), newline)
+        newline = next((ending for ending in ("\r\n", "\n", "\r") if ending in text), "\n")
+        return cls(name, re.sub("\r\n?", "\n", text.removeprefix(_BOM)), text.startswith(_BOM), newline)
 
     def encode(self) -> bytes:
         return (_BOM * self.has_bom + self.text.replace("\n", self.newline)).encode()

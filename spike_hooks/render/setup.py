@@ -19,5 +19,5 @@ def installed_lines(installed: Installed) -> Iterator[str]:
 
 
 def uninstalled_lines(restored: Sequence[str]) -> Iterator[str]:
-    yield from (f"restored {name}" for name in restored)
+    yield from (f"took our hook out of {name}" for name in restored)
     yield "The hooks are gone. The ledger and .spike.toml stay." if restored else "No hooks of ours were installed."

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from spike_hooks.render.output import printable
 
 _UNLIMITED = 10_000
+_NARROWEST = 16
+_GAP = 2
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"}
 # An underscore inside a word is no emphasis. The last two forms would become links.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#&<>@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -20,16 +22,18 @@ def text_table(headings: Sequence[str], rows: Iterable[Sequence[object]], wrap: 
     from rich.table import Column, Table
     from rich.text import Text
 
-    columns = (
-        Column(heading, no_wrap=heading != wrap, overflow="fold", min_width=24 * (heading == wrap))
-        for heading in headings
-    )
-    table = Table(*columns, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
+    cells = [[Text(printable(cell)) for cell in row] for row in (headings, *rows)]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+    if wrap and sys.stdout.isatty():
+        place = headings.index(wrap)
+        room = shutil.get_terminal_size().columns - sum(width + _GAP for width in widths) + widths[place] + _GAP
+        if _NARROWEST <= room < widths[place]:
+            widths[place] = room
+    table = Table.grid(*(Column(max_width=width, overflow="fold") for width in widths), padding=(0, _GAP, 0, 0))
+    for row in cells:
+        table.add_row(*row)
     page = io.StringIO()
-    width = shutil.get_terminal_size().columns if wrap and sys.stdout.isatty() else _UNLIMITED
-    Console(file=page, width=width, height=_UNLIMITED, color_system=None).print(table, crop=False)
+    Console(file=page, width=_UNLIMITED, height=_UNLIMITED, color_system=None).print(table)
     return [line.rstrip() for line in page.getvalue().rstrip("\n").split("\n")]
 
 

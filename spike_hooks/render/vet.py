@@ -10,7 +10,7 @@ from spike_hooks.render.receipt import flag_line, hunk_lines, proof_lines
 from spike_hooks.render.tables import markdown_table, markdown_text, text_table
 from spike_hooks.vet.results import BranchResult, Claim, Pair, Vetting
 
-_HEADINGS = ("branch", "verdict", "reason", "diff lines", "proving tests")
+_HEADINGS = ("branch", "verdict", "reason", "diff", "proofs")
 _LEVELS = {"ship": "notice", "review": "warning", "error": "error", "kill": "error"}
 
 

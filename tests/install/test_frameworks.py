@@ -141,6 +141,13 @@ def test_init_can_set_pre_commit_up_from_a_repository_and_undo_it(project, publi
     assert all(path.suffix == ".sample" for path in (project.root / ".git/hooks").iterdir())
 
 
+@pytest.mark.parametrize("newline", ["\r\n", "\r"], ids=["CRLF", "CR"])
+def test_config_keeps_its_line_endings(project, newline):
+    project.commit({CONFIG: THEIR_CONFIG.replace("\n", newline).encode()})
+    assert project.json("init")["runner"] == "pre-commit"
+    assert b"\n" not in (project.root / CONFIG).read_bytes().replace(newline.encode(), b"")
+
+
 @pytest.mark.parametrize("config", ["repos: [\n", "- repo: local\n", b"\xff\xfe"])
 def test_broken_config_is_refused_before_anything_is_written(project, config):
     project.commit({CONFIG: config})

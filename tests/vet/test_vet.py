@@ -200,3 +200,9 @@ def test_hostile_names_stay_text(project, form):
     assert not any(line.startswith("::error::") for line in done.stdout.splitlines())
     expected = {"text": name, "markdown": r"x\|&lt;img&gt;\$(touch", "github": "%250A%2C@team"}
     assert expected[form] in done.stdout
+
+
+def test_no_run_asks_for_a_review_also_where_the_gate_runs_alone(project):
+    project.commit({".spike.toml": 'test = ""\n'})
+    project.branch("fix", UNPROVEN_FIX)
+    assert (vet(project, "fix", "--no-run")[0], vet(project, "fix")[0]) == (3, 0)
