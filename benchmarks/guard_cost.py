@@ -12,6 +12,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from repositories import SPIKE_HOOKS
 from timing import Contender, measure, side_by_side, table
 
 from spike_hooks.git.repo import Repo
@@ -33,7 +34,7 @@ def main() -> int:
     def forget_runs() -> None:
         shutil.rmtree(state / "cache/runs", ignore_errors=True)
 
-    receipt = [Path(sys.executable).with_name("spike-hooks"), "receipt", "--test", options.test]
+    receipt = [SPIKE_HOOKS, "receipt", "--test", options.test]
     contenders = {
         "plain run": Contender(["sh", "-c", f". .venv/bin/activate && {options.test}"], repo.root),
         "receipt": Contender(receipt, repo.root, before=forget_runs),

@@ -7,13 +7,29 @@ from spike_hooks.gate.blame import update_audit
 from spike_hooks.gate.harness.entries import harness_entries
 from spike_hooks.gate.harness.installed import this_installation, with_installation
 from spike_hooks.gate.names.checkers import prepare_names
-from spike_hooks.gate.standing import Standing, policy_text
+from spike_hooks.gate.standing import Standing, policy_text, without_slips
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 from spike_hooks.guard.detect import carry_detection, test_command
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
+from spike_hooks.store.audit import Audit, read_audit
 from spike_hooks.store.seals import read_seals
 from spike_hooks.store.snapshot import Mark, Snapshot, read_mark, read_snapshot, write_mark, write_snapshot
+
+
+def _standing(repo: Repo, mark: Mark, audit: Audit) -> Standing:
+    return Standing(read_seals(repo), tuple(slip for slip in audit.slips if slip.number >= mark.since), mark)
+
+
+def _close_adoption(repo: Repo, standing: Standing) -> Standing:
+    """Once the first `.spike.toml` is committed, no other content ships as the first."""
+    mark = standing.mark
+    if mark.initial_policy is None or mark.adopted_policy or not (blob := repo.lookup(f"HEAD:{POLICY_FILE}")):
+        return standing
+    if adopted := without_slips(repo, standing, "HEAD", POLICY_FILE, "", blob):
+        mark = mark._replace(initial_policy=os.fsdecode(repo.blob(adopted)), adopted_policy=adopted)
+        write_mark(repo, mark)
+    return standing._replace(mark=mark)
 
 
 def local_standing(repo: Repo) -> Standing:
@@ -21,8 +37,12 @@ def local_standing(repo: Repo) -> Standing:
     mark = read_mark(repo)
     if mark is None:
         return Standing(read_seals(repo))
-    slips = tuple(slip for slip in update_audit(repo, mark).slips if slip.number >= mark.since)
-    return Standing(read_seals(repo), slips, mark)
+    return _close_adoption(repo, _standing(repo, mark, update_audit(repo, mark)))
+
+
+def last_known_standing(repo: Repo, mark: Mark) -> Standing:
+    """Without judging the commits that the gate has not seen, which a checkout should not wait for."""
+    return _standing(repo, mark, read_audit(repo) or Audit())
 
 
 def _harness_hashes(repo: Repo, tree: str, policy: Policy, paths: list[str] | None = None) -> dict[str, str]:
@@ -59,10 +79,6 @@ def take_snapshot(repo: Repo, standing: Standing, head: str | None) -> Snapshot:
     else:
         snapshot = snapshot._replace(harness=_harness_hashes(repo, snapshot.tree, policy))
     write_snapshot(repo, snapshot)
-    mark = standing.mark
-    if mark.initial_policy is not None and mark.adopted_policy is None and POLICY_FILE in snapshot.harness:
-        committed = os.fsdecode(repo.blob(snapshot.harness[POLICY_FILE]))
-        write_mark(repo, mark._replace(initial_policy=committed, adopted_policy=snapshot.harness[POLICY_FILE]))
     prepare_names(repo, snapshot.tree, policy)
     return snapshot
 

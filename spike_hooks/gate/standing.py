@@ -69,7 +69,7 @@ def policy_text(repo: Repo, standing: Standing, base: str | None) -> bytes | Non
         text = repo.read(base, POLICY_FILE) if base else None
     was_dropped = any(seal.path == POLICY_FILE and seal.after is None for seal in standing.seals.edits)
     if text is None and standing.mark.initial_policy is not None and not was_dropped:
-        return standing.mark.initial_policy.encode()
+        return standing.mark.initial_policy.encode(errors="surrogateescape")
     return text
 
 

@@ -1,7 +1,7 @@
 """post-checkout."""
 
 from spike_hooks.commands.hooks.upkeep import catch_up
-from spike_hooks.gate.arming import arm, local_standing, refresh_snapshot
+from spike_hooks.gate.arming import arm, last_known_standing, refresh_snapshot
 from spike_hooks.gate.local import lost_snapshot
 from spike_hooks.git.repo import Repo
 from spike_hooks.guard.worker import revive
@@ -14,9 +14,9 @@ def post_checkout(arguments: list[str]) -> None:
     if arguments[2:] == ["0"]:
         return  # Files were checked out, and HEAD did not move.
     repo = Repo.discover()
-    if read_mark(repo) is None:
+    if (mark := read_mark(repo)) is None:
         arm(repo)
-    elif refresh_snapshot(repo, local_standing(repo), repo.head()) is None:
+    elif refresh_snapshot(repo, last_known_standing(repo, mark), repo.head()) is None:
         warn(lost_snapshot(repo).message)
     if under_framework():
         revive(repo)  # The framework would swallow any news.
