@@ -2,6 +2,7 @@ from argparse import ArgumentParser, Namespace
 
 from spike_hooks.commands import EXIT_OK
 from spike_hooks.commands.options import open_worktree
+from spike_hooks.git.operations import current_branch
 from spike_hooks.render.output import answer
 from spike_hooks.render.spike import clock_line, spike_json
 from spike_hooks.spike.attempts import next_attempt
@@ -12,8 +13,9 @@ def configure(_parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    spike, ref = next_attempt(open_worktree())
-    place = f"{spike.rules.base[:10]}, on {spike.rules.branch or 'a detached HEAD'}"
+    repo = open_worktree()
+    spike, ref = next_attempt(repo)
+    place = f"{spike.rules.base[:10]}, on {current_branch(repo) or 'a detached HEAD'}"
     lines = [f"The work is kept under {ref}", f"The tree is back at {place}", clock_line(spike)]
     answer(options.json, {**spike_json(spike), "ref": ref}, lines)
     return EXIT_OK

@@ -13,7 +13,7 @@ from spike_hooks.render.output import answer
 from spike_hooks.render.progress import progress_display
 from spike_hooks.render.receipt import receipt_lines
 from spike_hooks.spike.attempts import as_attempt
-from spike_hooks.store.queue import Job
+from spike_hooks.store.queue import Job, has_receipt
 from spike_hooks.store.runs import check_new_run_id
 
 
@@ -48,7 +48,8 @@ def run(options: Namespace) -> int:
     repo = Repo.discover()
     job = _job(repo, options)
     remove_leftovers(repo)
-    with as_attempt(repo, job) as job, progress_display() as progress:
+    is_repeat = job.commit is not None and has_receipt(repo, job.commit)
+    with as_attempt(repo, job, is_repeat) as job, progress_display() as progress:
         receipt = make_receipt(repo, labelled(repo, job), progress)
     answer(options.json, receipt, receipt_lines(receipt))
     return EXIT_OK if receipt["verdict"] in GOOD_VERDICTS else EXIT_KILL

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import git
 
 from spike_hooks.errors import GitError, SpikeError
+from spike_hooks.git.operations import NOTES_REF
 from spike_hooks.git.repo import Repo, complaint
 
-NOTES_REF = "refs/notes/spike"
 # Our own commits need an author also where the user has set none.
 _IDENTITY = {f"GIT_{role}_{part}": "spike-hooks" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 
@@ -83,6 +83,11 @@ def commits_between(repo: Repo, base: str, tip: str) -> list[tuple[str, str]]:
 def commit_tree(repo: Repo, tree: str, parents: Iterable[str], message: str) -> str:
     options = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
     return _run(repo, "commit-tree", "--no-gpg-sign", *options, "-m", message, tree, extra_env=_IDENTITY)
+
+
+def is_checked_out(repo: Repo, branch: str) -> bool:
+    """In any worktree."""
+    return bool(_run(repo, "for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}").strip())
 
 
 def set_ref(repo: Repo, ref: str, commit: str) -> None:

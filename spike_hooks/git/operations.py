@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from spike_hooks.git.repo import Repo, split_nul
 
-_CREATED = re.compile(r"(commit(?: \([\w -]+\))?|cherry-pick|revert): (?!fast-forward$)")
+NOTES_REF = "refs/notes/spike"
+_CREATED = re.compile(r"(commit(?: \([\w -]+\))?|cherry-pick(?!: fast-forward$)|revert):")
 
 
 class ReflogEntry(NamedTuple):
@@ -65,13 +66,18 @@ def is_clean_pick(repo: Repo) -> bool:
     return "This reverts commit" in message and not repo.lookup("REVERT_HEAD")
 
 
-def rebase_onto(repo: Repo) -> str | None:
-    """The new base of the rebase that is just finishing."""
+def is_stopped_at_pick(repo: Repo) -> bool:
+    """For a conflict or an `edit`, as opposed to a `break` or a stopped `git am`."""
+    return bool(_read(repo, "rebase-merge/stopped-sha")) or (repo.git_dir / "rebase-apply/rebasing").exists()
+
+
+def rebase_bases(repo: Repo) -> tuple[str, ...] | None:
+    """The new base of the rebase that is just finishing; none for `--root`, and None if it cannot be told."""
     if onto := _read(repo, "rebase-merge/onto").strip():
-        return onto
+        return () if onto == _read(repo, "rebase-merge/squash-onto").strip() else (onto,)
     # The apply backend keeps no such file unless it has stopped.
     rewritten = rebase_rewrites(repo)
-    return next(iter(repo.parents(rewritten[0][1])), None) if rewritten else None
+    return repo.parents(rewritten[0][1])[:1] if rewritten else None
 
 
 def rebase_rewrites(repo: Repo) -> list[tuple[str, str]]:

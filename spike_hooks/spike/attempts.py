@@ -23,10 +23,10 @@ def awaits_attempt(spike: Spike | None) -> bool:
     return spike is not None and spike.is_running and spike.is_open
 
 
-def _why_not_counted(spike: Spike, job: Job) -> str | None:
+def _why_not_counted(spike: Spike, job: Job, is_repeat: bool) -> str | None:
     if not spike.seconds_left:
         return "past the clock"
-    if not spike.is_open:
+    if is_repeat or not spike.is_open:
         return "a retry"
     if not spike.attempts_left:
         return "past the budget"
@@ -35,24 +35,24 @@ def _why_not_counted(spike: Spike, job: Job) -> str | None:
     return None
 
 
-def _claim(repo: Repo, spike: Spike, job: Job) -> Job:
+def _claim(repo: Repo, spike: Spike, job: Job, is_repeat: bool) -> Job:
     rules = spike.rules
-    why_not = _why_not_counted(spike, job)
+    why_not = _why_not_counted(spike, job, is_repeat)
     if why_not is None:
         spike = spike._replace(used=spike.used + 1, is_open=False)
         save_progress(repo, spike)
     terms = (rules.label, rules.attempts, rules.judge, rules.hypothesis, rules.task, tuple(rules.replaces))
     attempt = Attempt(rules.id, spike.used, why_not is None, why_not, *terms)
-    return job._replace(attempt=attempt, test=rules.test if job.test is None else job.test)
+    return job._replace(attempt=attempt, test=rules.test if job.test is None and spike.seconds_left else job.test)
 
 
 @contextmanager
-def as_attempt(repo: Repo, job: Job) -> Iterator[Job]:
+def as_attempt(repo: Repo, job: Job, is_repeat: bool = False) -> Iterator[Job]:
     """`job` with its place in this worktree's spike, if there is one. A job that ends in an error gives it back."""
     spike = current_spike(repo)
     if spike and not (job.commit and is_ancestor(repo, job.commit, spike.rules.base)):
         with updating_spike(repo) as spike:
-            job = _claim(repo, spike, job) if spike else job
+            job = _claim(repo, spike, job, is_repeat) if spike else job
     try:
         yield job
     except Exception:

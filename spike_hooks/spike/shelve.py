@@ -45,12 +45,21 @@ def _keep(repo: Repo, spike: Spike) -> str:
 
 def _return_to_base(repo: Repo, spike: Spike) -> None:
     branch, base = spike.rules.branch, spike.rules.base
+    # Git would delete each file that the attempt added, be it the user's own `.env`. Untracked, they stay for now.
+    added = set(split_nul(repo.run("ls-files", "-z"))).difference(repo.files(repo.tree_of(base)))
+    repo.run("update-index", "--force-remove", "-z", "--stdin", stdin=os.fsencode("\0".join(added)))
     quietly = ("--quiet", "--no-recurse-submodules")
     if branch and current_branch(repo) == branch:
         repo.run("reset", "--hard", *quietly, base)
     else:
-        # Any other branch that the attempt went to stays where it is.
-        repo.run("checkout", "--force", *quietly, *(("-B", branch) if branch else ("--detach",)), base)
+        # Any other branch that the attempt went to stays where it is, as does ours if another worktree has it.
+        is_free = branch and not history.is_checked_out(repo, branch)
+        repo.run("checkout", "--force", *quietly, *(("-B", branch) if is_free else ("--detach",)), base)
+
+
+def _untracked(repo: Repo, base: str) -> dict[str, Entry | None]:
+    changes = repo.changes(repo.tree_of(base), working_tree(repo))
+    return {change.path: change.new for change in changes if change.old is None}
 
 
 def _delete(repo: Repo, path: str) -> None:
@@ -69,15 +78,10 @@ def shelve_attempt(repo: Repo, spike: Spike) -> str:
     kept = _keep(repo, spike)
     history.set_ref(repo, ref, kept)
     _return_to_base(repo, spike)
-    # Looked for only now, under the base's ignore rules: the attempt may have changed those either way.
-    untracked: dict[str, Entry | None] = {
-        change.path: change.new
-        for change in repo.changes(repo.tree_of(spike.rules.base), working_tree(repo))
-        if change.old is None
-    }
-    history.set_ref(
-        repo, ref, _commit(repo, overlay(repo, repo.tree_of(kept), untracked), [kept], "Files that the attempt ignored")
-    )
-    for path in untracked:
-        _delete(repo, path)
+    # Looked for only now, under the base's ignore rules. Deleting a new .gitignore can bring more to light.
+    while untracked := _untracked(repo, spike.rules.base):
+        kept = _commit(repo, overlay(repo, repo.tree_of(kept), untracked), [kept], "Files that the attempt ignored")
+        history.set_ref(repo, ref, kept)
+        for path in untracked:
+            _delete(repo, path)
     return ref

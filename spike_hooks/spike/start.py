@@ -88,7 +88,7 @@ def start_spike(
     _refuse_second(current_spike(repo))
     base = _clean_base(repo)
     snapshot = arm(repo)
-    policy = trusted_policy(repo, local_standing(repo), base)
+    policy = trusted_policy(repo, local_standing(repo), (base,))
     test = test_command(repo, snapshot.tree, policy)
     seconds = _steady_suite(repo, snapshot.tree, policy, environment, progress)
     versions = runtime_versions(repo, snapshot.tree, environment)

@@ -84,5 +84,11 @@ def is_settled(repo: Repo, commit: str) -> bool:
     return _settlement(repo, commit).exists()
 
 
+def has_receipt(repo: Repo, commit: str) -> bool:
+    """Made or queued."""
+    is_queued = any(job.commit == commit for job in pending_jobs(repo))
+    return is_queued or (is_settled(repo, commit) and not is_waived(repo, commit))
+
+
 def is_waived(repo: Repo, commit: str) -> bool:
     return is_settled(repo, commit) and _settlement(repo, commit).read_bytes() == _WAIVED

@@ -177,3 +177,30 @@ def test_next_does_not_move_another_branch(project):
     commit = project.commit(HONEST)
     project.spike("next")
     assert (project.git("branch", "--show-current"), project.git("rev-parse", "elsewhere")) == ("main", commit)
+
+
+def test_next_leaves_the_users_ignored_file_even_if_the_attempt_committed_it(project):
+    project.commit({".gitignore": ".env\n"})
+    project.write({".env": "mine\n"})
+    start(project)
+    project.commit({".gitignore": "", "out/.gitignore": "hidden\n", "out/hidden": "x"})
+    project.spike("next")
+    assert (project.read(".env"), project.git("status", "--short")) == ("mine\n", "")
+    assert not (project.root / "out").exists()
+
+
+def test_next_does_not_move_a_branch_that_another_worktree_has(project):
+    start(project)
+    project.git("switch", "-q", "--detach")
+    project.git("worktree", "add", "-q", "../other", "main")
+    project.git("-C", "../other", "commit", "-q", "--allow-empty", "-m", "theirs")
+    assert project.spike("next").returncode == 0
+    assert project.git("log", "-1", "--format=%s", "main") == "theirs"
+
+
+def test_second_receipt_for_a_commit_is_no_new_attempt(guarded):
+    start(guarded, "--attempts", "2")
+    commit = guarded.commit(PROVEN_FIX)
+    guarded.spike("next")
+    guarded.spike("receipt", commit)
+    assert row(guarded) == (1, 1, 0, "running")
