@@ -65,7 +65,8 @@ def assess(
     repo = terms.repo
     patch = Patch(repo, repo.tree_of(next(iter(bases), None)), repo.tree_of(commit))
     gate = run_gate(repo, bases, patch.tree, terms.policy, Standing())
-    gate = gate._replace(findings=(*gate.findings, *merge_findings))
+    known = {(found.path, found.name) for found in gate.findings}
+    gate = gate._replace(findings=(*gate.findings, *(f for f in merge_findings if (f.path, f.name) not in known)))
     fatal = tuple(found for found in gate.findings if not (terms.allow_harness and found.check == "harness"))
     logs = shared_dir(repo) / "vet" / f"{patch.base[:12]}-{commit[:12]}"
     # Running a killed branch's code could change nothing.

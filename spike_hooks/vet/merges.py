@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from spike_hooks.gate.harness.check import check_harness
 from spike_hooks.gate.names.checkers import check_names
+from spike_hooks.gate.standing import Standing
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import merge
@@ -23,3 +25,10 @@ def try_merge(repo: Repo, policy: Policy, ours: str, theirs: str) -> Trial:
         return Trial(merged.tree, merged.conflicts, ())
     patches = (Patch(repo, repo.tree_of(parent), merged.tree) for parent in (ours, theirs))
     return Trial(merged.tree, (), check_names(patches, policy).findings)
+
+
+def harness_after_merge(repo: Repo, policy: Policy, base: str, trial: Trial) -> tuple[Finding, ...]:
+    """Git follows renames, so an edit can land in a file that the base has moved into the harness since."""
+    patch = Patch(repo, repo.tree_of(base), trial.tree)
+    findings = check_harness((base,), patch, policy, Standing()).findings
+    return tuple(found for found in findings if found.path not in trial.conflicts)

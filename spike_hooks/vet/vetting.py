@@ -12,7 +12,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.guard.process import stop_all
 from spike_hooks.vet.assess import Terms, assess
 from spike_hooks.vet.claims import claims
-from spike_hooks.vet.merges import try_merge
+from spike_hooks.vet.merges import harness_after_merge, try_merge
 from spike_hooks.vet.results import RULINGS, Assessment, BranchResult, CommitResult, Pair, Vetting
 
 _Item = TypeVar("_Item")
@@ -42,7 +42,8 @@ def _vet_known(terms: Terms, notes: Mapping[str, str], name: str, tip: str) -> B
         trial = try_merge(repo, terms.policy, terms.base, tip)
         merged = tip if trial.conflicts else history.commit_tree(repo, trial.tree, [terms.base, tip], "Trial merge")
         findings = (
-            f._replace(rule="after-merge", message=f"after merging into the base: {f.message}") for f in trial.findings
+            f._replace(rule="after-merge", message=f"after merging into the base: {f.message}")
+            for f in (*trial.findings, *harness_after_merge(repo, terms.policy, terms.base, trial))
         )
         assessment = assess(terms, (merge_base,), tip, tuple(findings), trial.conflicts)
     result = BranchResult(name, assessment, tip, merge_base, merged)

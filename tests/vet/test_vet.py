@@ -206,3 +206,12 @@ def test_no_run_asks_for_a_review_also_where_the_gate_runs_alone(project):
     project.commit({".spike.toml": 'test = ""\n'})
     project.branch("fix", UNPROVEN_FIX)
     assert (vet(project, "fix", "--no-run")[0], vet(project, "fix")[0]) == (3, 0)
+
+
+def test_edit_that_a_rename_carries_into_the_harness(project):
+    rules = "".join(f"rule {number}\n" for number in range(9))
+    project.commit({"rules.md": rules})
+    project.branch("looser", {"rules.md": rules.replace("rule 4", "no rule")})
+    project.commit({"rules.md": None, "harness/rules.md": rules})
+    code, branches, _ = vet(project, "looser")
+    assert (code, [found["path"] for found in branches["looser"]["findings"]]) == (2, ["harness/rules.md"])
