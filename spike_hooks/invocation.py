@@ -1,7 +1,8 @@
-"""How this installation is started, by us and by the user."""
+"""How this installation is started, by git, by agents, by itself and by the user."""
 
 import os
 import sys
+from typing import NamedTuple
 
 # The flags keep the project's files and PYTHONPATH from shadowing our modules.
 OWN_ARGV = (sys.executable, "-P", "-E", "-m", "spike_hooks")
@@ -15,6 +16,25 @@ HOOK_IDS = {
     "post-merge": "spike-receipt",
     "post-rewrite": "spike-receipt",
 }
+
+OLD_STAGE_NAMES = {"commit": "pre-commit", "merge-commit": "pre-merge-commit", "push": "pre-push"}
+
+
+class Agent(NamedTuple):
+    settings_file: str
+    event: str
+    timeout: int
+
+
+AGENTS = {
+    "claude": Agent(".claude/settings.json", "Stop", 120),
+    "codex": Agent(".codex/hooks.json", "Stop", 120),
+    "gemini": Agent(".gemini/settings.json", "AfterAgent", 120_000),  # in milliseconds
+}
+
+
+def is_agent_hook(command: str) -> bool:
+    return "spike-hooks" in command and "hook agent" in command
 
 
 def skipped_hook_ids() -> set[str]:

@@ -74,6 +74,9 @@ class Edit(NamedTuple):
     part: str
     before: str | None
     after: str | None
+    # The file's blobs. With them, an edit of a part can be found again in another version of the file.
+    blob_before: str | None = None
+    blob_after: str | None = None
 
 
 class GateResult(NamedTuple):

@@ -3,8 +3,8 @@ from argparse import ArgumentParser, Namespace
 from spike_hooks.commands import EXIT_OK
 from spike_hooks.commands.options import open_worktree
 from spike_hooks.errors import SpikeError
-from spike_hooks.install.agents import AGENTS
 from spike_hooks.install.setup import Wishes, install
+from spike_hooks.invocation import AGENTS
 from spike_hooks.model import SCHEMA
 from spike_hooks.render.output import answer
 from spike_hooks.render.setup import installed_lines

@@ -26,7 +26,7 @@ def _close_adoption(repo: Repo, standing: Standing) -> Standing:
     mark = standing.mark
     if mark.initial_policy is None or mark.adopted_policy or not (blob := repo.lookup(f"HEAD:{POLICY_FILE}")):
         return standing
-    if adopted := without_slips(repo, standing, "HEAD", POLICY_FILE, "", blob):
+    if adopted := without_slips(repo, standing, "HEAD", (POLICY_FILE, ""), blob):
         mark = mark._replace(initial_policy=os.fsdecode(repo.blob(adopted)), adopted_policy=adopted)
         write_mark(repo, mark)
     return standing._replace(mark=mark)
@@ -100,7 +100,7 @@ def arm(repo: Repo, initial_policy: str | None = None) -> Snapshot:
             mark = with_installation(mark, installation)
         # The snapshot goes first: a mark without one would read as a loss.
         write_snapshot(repo, Snapshot(None, repo.empty_tree, None, {}))
-    if initial_policy is not None and mark.adopted_policy is None:
-        mark = mark._replace(initial_policy=initial_policy)
+    if initial_policy is not None:
+        mark = mark._replace(initial_policy=initial_policy, adopted_policy=None)
     write_mark(repo, mark)
     return take_snapshot(repo, local_standing(repo), repo.head())

@@ -12,7 +12,7 @@ from spike_hooks.policy import Policy
 from spike_hooks.store.audit import Audit, Made, Slip, audit_lock, read_audit, write_audit
 from spike_hooks.store.passes import has_passed
 from spike_hooks.store.seals import read_seals
-from spike_hooks.store.snapshot import Mark
+from spike_hooks.store.snapshot import Mark, every_mark
 
 # Reflog entries read on each look. The account remembers somewhat more than one look can show.
 _WINDOW = 1000
@@ -39,7 +39,7 @@ def _judge_unseen(repo: Repo, bases: tuple[str, ...], tree: str, standing: Stand
     # Earlier slips have their own entries, so they decide the policy here and nothing else.
     alone = standing._replace(slips=())
     try:
-        return run_gate(repo, bases, tree, trusted_policy(repo, standing, bases[0] if bases else None, tree), alone)
+        return run_gate(repo, bases, tree, trusted_policy(repo, standing, bases, tree), alone)
     except SpikeError:
         # A broken policy or a missing compiler must not leave the commit unexamined, nor block every later one.
         policy = Policy(names=Policy().names._replace(checkers=("python",)))
@@ -82,6 +82,8 @@ def update_audit(repo: Repo, mark: Mark) -> Audit:
         return audit
     with audit_lock(repo):
         audit = read_audit(repo) or _open_account(entries)
+        # The commit that adopts us may have been made in the worktree where `init` ran.
+        mark = next((one for one in (mark, *every_mark(repo)) if one.initial_policy is not None), mark)
         for entry, amended in list(_unseen(audit, entries)):
             audit = _enter(repo, audit, entry, amended, mark)
         write_audit(repo, audit)

@@ -5,32 +5,45 @@ from collections.abc import Iterator, Sequence
 from spike_hooks.gate.harness.check import check_harness
 from spike_hooks.gate.names.checkers import check_names
 from spike_hooks.gate.standing import Standing
+from spike_hooks.git.operations import is_ancestor
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 from spike_hooks.model import Finding, GateResult
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
+from spike_hooks.store.audit import Slip
 
 OUTSTANDING = "outstanding"
+
+
+def _unsealed_names(standing: Standing) -> Iterator[tuple[Slip, Finding]]:
+    for slip in standing.slips:
+        sealed = {seal.name for seal in standing.seals.names if slip.number < seal.audit_total}
+        yield from ((slip, found) for found in slip.names if found.name not in sealed)
 
 
 def _outstanding_names(patch: Patch, policy: Policy, standing: Standing) -> Iterator[Finding]:
     """The names that earlier commits slipped past the gate and that still dangle in the patched tree."""
     repo = patch.repo
-    slips = [slip for slip in standing.slips if not all(map(standing.seals.covers_name, slip.names))]
-    # Against a base that is known to be clean, the ordinary check has looked already.
-    for clean_tree in {slip.clean_tree for slip in slips} - {patch.base}:
-        if not repo.lookup(f"{clean_tree}^{{tree}}"):
-            continue
-        since_clean = Patch(repo, clean_tree, patch.tree)
-        owed = [(found, slip) for slip in slips if slip.clean_tree == clean_tree for found in slip.names]
-        for found in check_names([since_clean], policy).findings:
-            for old, slip in owed:
+    owed: dict[str, list[tuple[Slip, Finding]]] = {}
+    for slip, old in _unsealed_names(standing):
+        # Against a base that is known to be clean, the ordinary check has looked already.
+        if slip.clean_tree != patch.base:
+            unpruned = repo.lookup(f"{slip.clean_tree}^{{tree}}") or repo.lookup(f"{slip.parent}^{{tree}}")
+            owed.setdefault(unpruned or patch.tree, []).append((slip, old))
+    for clean_tree, names in owed.items():
+        for found in check_names([Patch(repo, clean_tree, patch.tree)], policy).findings:
+            for slip, old in names:
                 # Its file may have been renamed since.
                 if old.name == found.name and (old.path == found.path or not repo.entries(patch.tree, [old.path])):
-                    if not standing.seals.covers_name(old):
-                        message = f"{found.message} (left by {slip.commit[:10]}, which the gate did not stop)"
-                        yield found._replace(rule=OUTSTANDING, message=message)
+                    message = f"{found.message} (left by {slip.commit[:10]}, which the gate did not stop)"
+                    yield found._replace(rule=OUTSTANDING, message=message)
                     break
+
+
+def _is_sealed_name(repo: Repo, standing: Standing, bases: Sequence[str], found: Finding) -> bool:
+    """A seal holds for the work that it was given for, however rewritten, and not for breaking the name anew."""
+    seals = (seal for seal in standing.seals.names if (seal.path, seal.name) == (found.path, found.name))
+    return any(not (bases and is_ancestor(repo, seal.head, bases[0])) for seal in seals)
 
 
 def run_gate(repo: Repo, bases: Sequence[str], tree: str, policy: Policy, standing: Standing) -> GateResult:
@@ -41,15 +54,15 @@ def run_gate(repo: Repo, bases: Sequence[str], tree: str, policy: Policy, standi
     if POLICY_FILE in harness.adopted or not bases:
         # Once committed, a broken one would block every commit.
         parse_policy(repo.read(tree, POLICY_FILE))
-    new = {(found.path, found.line, found.name): found for found in names.findings}
+    sealed_names = {found for found in names.findings if _is_sealed_name(repo, standing, bases, found)}
+    unresolved = {(found.path, found.line, found.name): found for found in names.findings}
     # A merge answers only for what none of its parents had; the commit after it meets what is outstanding.
     for found in _outstanding_names(patches[0], policy, standing) if len(bases) == 1 else ():
-        new.setdefault((found.path, found.line, found.name), found)
-    sealed_names = {found for found in new.values() if standing.seals.covers_name(found)}
+        unresolved.setdefault((found.path, found.line, found.name), found)
     return GateResult(
         base=bases[0] if bases else None,
         tree=tree,
-        findings=(*(found for found in new.values() if found not in sealed_names), *harness.findings),
+        findings=(*(found for found in unresolved.values() if found not in sealed_names), *harness.findings),
         removed=names.removed,
         notices=names.notices,
         edits=harness.edits,

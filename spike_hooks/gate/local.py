@@ -42,7 +42,7 @@ def gate_worktree(repo: Repo, bases: tuple[str, ...], tree: str, policy: Policy 
         notices = ("this worktree had no snapshot; armed it from HEAD",)
     standing = local_standing(repo)
     lost = () if refresh_snapshot(repo, standing, head) else (lost_snapshot(repo),)
-    result = run_gate(repo, bases, tree, policy or trusted_policy(repo, standing, head, tree), standing)
+    result = run_gate(repo, bases, tree, policy or trusted_policy(repo, standing, bases, tree), standing)
     findings = (*lost, *_installation_findings(repo), *result.findings)
     return result._replace(findings=findings, notices=(*notices, *result.notices))
 
@@ -50,4 +50,4 @@ def gate_worktree(repo: Repo, bases: tuple[str, ...], tree: str, policy: Policy 
 def gate_range(repo: Repo, bases: tuple[str, ...], tree: str) -> GateResult:
     """Judge `tree` against commits that the user named. Seals count; the snapshot and past slips do not."""
     standing = Standing(read_seals(repo), mark=read_mark(repo) or Mark())
-    return run_gate(repo, bases, tree, trusted_policy(repo, standing, bases[0] if bases else None, tree), standing)
+    return run_gate(repo, bases, tree, trusted_policy(repo, standing, bases, tree), standing)

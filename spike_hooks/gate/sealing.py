@@ -10,7 +10,8 @@ from spike_hooks.gate.local import gate_worktree, next_parents
 from spike_hooks.git.repo import Repo
 from spike_hooks.model import Edit, Finding, GateResult
 from spike_hooks.policy import POLICY_FILE, parse_policy
-from spike_hooks.store.seals import add_seals
+from spike_hooks.store.audit import Audit, read_audit
+from spike_hooks.store.seals import NameSeal, add_seals
 from spike_hooks.store.snapshot import read_mark, write_mark
 
 
@@ -46,7 +47,9 @@ def propose(repo: Repo, trees: Sequence[str]) -> Proposal:
 
 
 def accept(repo: Repo, proposal: Proposal) -> None:
-    add_seals(repo, proposal.edits, (found for found in proposal.findings if found.check == "names"))
+    head, total = repo.head() or "", (read_audit(repo) or Audit()).total
+    names = (NameSeal(found.path, found.name, head, total) for found in proposal.findings if found.check == "names")
+    add_seals(repo, proposal.edits, names)
     installation, mark = this_installation(), read_mark(repo)
     if installation and mark:
         write_mark(repo, with_installation(mark, installation))

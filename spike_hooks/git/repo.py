@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from spike_hooks.errors import GitError, SpikeError
 
+FILE_MODE = "100644"
 SYMLINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
 _BLOBS_PER_BATCH = 256
@@ -121,7 +122,10 @@ class Repo:
 
     def tree_of(self, commit: str | None) -> str:
         """The tree of a commit; the empty tree for None."""
-        return self.text("rev-parse", f"{commit}^{{tree}}") if commit else self.empty_tree
+        tree = self.lookup(f"{commit}^{{tree}}") if commit else self.empty_tree
+        if tree is None:
+            raise SpikeError(f"this clone lacks the commit {commit}; if it is shallow, run `git fetch --deepen=1`")
+        return tree
 
     @cached_property
     def empty_tree(self) -> str:

@@ -2,30 +2,17 @@
 
 import json
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from spike_hooks.errors import SpikeError
 from spike_hooks.install.files import Document
 from spike_hooks.install.launcher import one_liner
+from spike_hooks.invocation import Agent, is_agent_hook
 from spike_hooks.model import Json
 
 
-class Agent(NamedTuple):
-    settings_file: str
-    event: str
-    timeout: int
-
-
-AGENTS = {
-    "claude": Agent(".claude/settings.json", "Stop", 120),
-    "codex": Agent(".codex/hooks.json", "Stop", 120),
-    "gemini": Agent(".gemini/settings.json", "AfterAgent", 120_000),  # in milliseconds
-}
-
-
 def _is_ours(hook: Any) -> bool:
-    command = str(hook.get("command")) if isinstance(hook, dict) else ""
-    return "spike-hooks" in command and "hook agent" in command
+    return isinstance(hook, dict) and is_agent_hook(str(hook.get("command")))
 
 
 def _load(document: Document, agent: Agent) -> tuple[Json, list[Json]]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
+from spike_hooks.invocation import AGENTS
 from spike_hooks.store.files import read_record, write_atomically, write_record
 
 _VERSION = 1
@@ -70,7 +71,7 @@ class Journal:
             rewrite(path, os.fsencode(before))
             return True
         path.unlink()
-        if path.parent.name in (".claude", ".codex", ".gemini"):
+        if any(path.match(agent.settings_file) for agent in AGENTS.values()):
             with suppress(OSError):
                 path.parent.rmdir()
         return True

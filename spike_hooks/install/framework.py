@@ -17,10 +17,9 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.install.files import Document
 from spike_hooks.install.launcher import one_liner
 from spike_hooks.install.plain import is_frameworks
-from spike_hooks.invocation import HOOK_IDS
+from spike_hooks.invocation import HOOK_IDS, OLD_STAGE_NAMES
 
 CONFIG_FILE = ".pre-commit-config.yaml"
-_OLD_STAGE_NAMES = {"commit": "pre-commit"}
 
 
 def _yaml() -> YAML:
@@ -132,7 +131,7 @@ def configured_stages(document: Document) -> Iterator[str]:
     """The git stages at which the config runs one of our hooks."""
     for repo_entry in _load(document.text)["repos"]:
         for hook in _our_hooks(repo_entry):
-            stages = [_OLD_STAGE_NAMES.get(stage, stage) for stage in hook.get("stages") or HOOK_IDS]
+            stages = [OLD_STAGE_NAMES.get(stage, stage) for stage in hook.get("stages") or HOOK_IDS]
             yield from (stage for stage in stages if HOOK_IDS.get(stage) == hook["id"])
 
 

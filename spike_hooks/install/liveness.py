@@ -7,10 +7,10 @@ from typing import NamedTuple
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
 from spike_hooks.install import framework, plain
-from spike_hooks.install.agents import AGENTS, has_hook
+from spike_hooks.install.agents import has_hook
 from spike_hooks.install.files import Document
 from spike_hooks.install.launcher import can_launch
-from spike_hooks.invocation import HOOK_IDS, skipped_hook_ids, suggest
+from spike_hooks.invocation import AGENTS, HOOK_IDS, skipped_hook_ids, suggest
 from spike_hooks.model import Problem
 
 

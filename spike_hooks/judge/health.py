@@ -48,7 +48,7 @@ def _read_chain(repo: Repo) -> tuple[list[str], list[Problem]]:
 
 def _outstanding(repo: Repo, standing: Standing, head: str | None) -> Iterator[Problem]:
     if head and standing.slips:
-        result = run_gate(repo, (head,), repo.tree_of(head), trusted_policy(repo, standing, head), standing)
+        result = run_gate(repo, (head,), repo.tree_of(head), trusted_policy(repo, standing, (head,)), standing)
         for found in result.findings[:_MOST_LISTED]:
             remedy = f"fix it, or the owner runs `{suggest('seal')}`"
             yield Problem(f"outstanding: {found.path}:{found.line}: {found.message}", remedy)
@@ -64,7 +64,7 @@ def check_health(repo: Repo) -> Health:
         problems.append(Problem("the snapshot is lost, so every commit is killed", f"run `{suggest('snapshot')}`"))
     test = None
     try:
-        test = test_command(repo, repo.tree_of(head), trusted_policy(repo, standing, head))
+        test = test_command(repo, repo.tree_of(head), trusted_policy(repo, standing, (head,) if head else ()))
         problems += _outstanding(repo, standing, head)
     except SpikeError as error:
         problems.append(Problem(str(error), "until then no commit can be judged"))

@@ -44,10 +44,8 @@ def _bypass_flags(repo: Repo, commit: str | None) -> tuple[Flag, ...]:
 
 def _judge(repo: Repo, job: Job, progress: Progress) -> _Outcome:
     base = job.bases[0] if job.bases else None
-    if base and not repo.lookup(f"{base}^{{commit}}"):
-        raise SpikeError("this shallow clone lacks the commit's parent; run `git fetch --deepen=1`")
     standing = local_standing(repo)
-    policy = trusted_policy(repo, standing, base, job.tree)
+    policy = trusted_policy(repo, standing, job.bases, job.tree)
     if job.test is not None:
         policy = policy._replace(test=job.test)
     patch = Patch(repo, repo.tree_of(base), job.tree)

@@ -53,13 +53,24 @@ def write_snapshot(repo: Repo, snapshot: Snapshot) -> None:
     write_record(snapshot_path(repo), _VERSION, snapshot._asdict())
 
 
+def _git_dirs(repo: Repo) -> list[Path]:
+    return [repo.common_dir, *repo.common_dir.glob("worktrees/*")]
+
+
+def _mark_in(git_dir: Path) -> Mark | None:
+    if not (git_dir / MARK_NAME).exists():
+        return None
+    record = read_record(git_dir / MARK_NAME, _VERSION) or {}
+    return Mark(**{name: record[name] for name in Mark._fields if name in record})
+
+
 def read_mark(repo: Repo) -> Mark | None:
     """None if this worktree was never armed."""
-    path = repo.git_dir / MARK_NAME
-    if not path.exists():
-        return None
-    record = read_record(path, _VERSION) or {}
-    return Mark(**{name: record[name] for name in Mark._fields if name in record})
+    return _mark_in(repo.git_dir)
+
+
+def every_mark(repo: Repo) -> list[Mark]:
+    return [mark for git_dir in _git_dirs(repo) if (mark := _mark_in(git_dir))]
 
 
 def write_mark(repo: Repo, mark: Mark) -> None:
@@ -67,6 +78,6 @@ def write_mark(repo: Repo, mark: Mark) -> None:
 
 
 def disarm_every_worktree(repo: Repo) -> None:
-    for git_dir in (repo.common_dir, *repo.common_dir.glob("worktrees/*")):
+    for git_dir in _git_dirs(repo):
         (git_dir / MARK_NAME).unlink(missing_ok=True)
         (git_dir / "spike" / "snapshot.json").unlink(missing_ok=True)

@@ -146,3 +146,46 @@ def test_commits_from_before_arming_are_not_blamed_whatever_their_date(project):
 def test_new_worktree_takes_what_head_has(gated):
     gated.commit(HARNESS_EDIT, env=SKIP_GATE)
     assert (verdict(gated.worktree("fresh")), verdict(gated)) == ("ship", "kill")
+
+
+def addopts(*options):
+    lines = "".join(f'    "{option}",\n' for option in options)
+    return {"pyproject.toml": f"[tool.pytest.ini_options]\naddopts = [\n{lines}]\n"}
+
+
+@pytest.mark.parametrize("is_sealed", [False, True])
+def test_edit_of_one_setting_is_known_again_after_a_rebase_changed_that_setting(project, is_sealed):
+    common = ("-ra", "-q", "-l", "-s")
+    project.commit(addopts(*common))
+    project.adopt("--test", "")
+    teammate = project.clone("teammate")
+    teammate.commit(addopts("--strict-markers", *common))
+    project.stage(addopts(*common, "--deselect=tests"))
+    if is_sealed:
+        project.spike("seal", "--yes")
+    project.commit({}, env=SKIP_GATE)
+    project.git("pull", "-q", "--rebase", teammate.root, "main")
+    assert project.receipts()[-1]["verdict"] == ("skipped" if is_sealed else "killed")
+    assert verdict(project) == ("ship" if is_sealed else "kill")
+    project.stage(addopts("--strict-markers", *common))
+    assert verdict(project) == ("kill" if is_sealed else "ship")
+
+
+@pytest.mark.parametrize("message", ["fast-forward", ""])
+def test_no_commit_message_hides_a_slip(gated, message):
+    gated.stage(DANGLING)
+    gated.git("commit", "--allow-empty-message", "-m", message, env=HOOKS_OFF)
+    assert verdict(gated) == "kill"
+
+
+def test_seal_of_a_name_survives_a_squash_but_does_not_cover_breaking_it_anew(gated):
+    gated.commit(DANGLING, env=SKIP_GATE)
+    gated.spike("seal", "--yes")
+    sealed = gated.commit(HONEST)
+    gated.git("reset", "-q", "--soft", "HEAD~2")
+    assert verdict(gated) == "ship"
+    gated.git("reset", "-q", "--soft", sealed)
+    gated.commit(PROJECT)
+    assert_killed(gated.try_commit(DANGLING))
+    gated.commit(DANGLING, env=SKIP_GATE)
+    assert verdict(gated) == "kill"

@@ -124,3 +124,17 @@ def test_conflicted_cherry_pick_is_gated(gated):
     gated.commit({"notes.txt": "ours\n"})
     assert gated.run("git", "cherry-pick", theirs).returncode == 1
     assert_killed(gated.try_commit({"notes.txt": "both\n"}, "--no-verify"), "apply_tax")
+
+
+def test_rebase_from_the_root_has_no_referee_to_edit(gated):
+    later = {"GIT_SEQUENCE_EDITOR": "sed -i.bak 1s/pick/reword/", "GIT_EDITOR": "sed -i.bak 1s/change/start/"}
+    gated.git("rebase", "-i", "--root", env=later)
+    receipt = gated.receipts()[-1]
+    assert (receipt["commit"], receipt["base"], receipt["findings"]) == (gated.head(), None, [])
+
+
+def test_commit_at_a_break_gets_its_own_receipt(gated):
+    gated.git("rebase", "-i", "HEAD^", env={"GIT_SEQUENCE_EDITOR": "echo break >>"})
+    commit = gated.commit(HONEST)
+    gated.git("rebase", "--continue")
+    assert [receipt["commit"] for receipt in gated.receipts()] == [commit]

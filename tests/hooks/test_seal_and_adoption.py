@@ -3,7 +3,7 @@ import pty
 import subprocess
 
 import pytest
-from workspace import DANGLING, HARNESS_EDIT, HONEST, OTHER_HARNESS_EDIT, assert_killed, assert_refused
+from workspace import DANGLING, HARNESS_EDIT, HONEST, HOOKS_OFF, OTHER_HARNESS_EDIT, assert_killed, assert_refused
 
 OUR_ENTRY = """\
 repos:
@@ -121,3 +121,26 @@ def test_without_init_a_first_policy_ships_only_with_our_first_hook_entries(proj
     project.commit({})
     project.stage({".pre-commit-config.yaml": OUR_ENTRY.replace("v1.0.0", "v0.0.1")})
     assert project.json("check")["verdict"] == "kill"
+
+
+def test_merge_may_bring_the_repair_of_a_broken_policy(gated):
+    teammate = gated.clone("teammate")
+    gated.commit(HONEST)
+    for policy in ("tset = 1\n", 'test = ""\n'):
+        teammate.commit({".spike.toml": policy})
+        gated.git("pull", "-q", "--no-rebase", "--no-edit", teammate.root)
+    assert gated.json("check")["verdict"] == "ship"
+
+
+def test_init_opens_adoption_again_on_a_branch_without_a_policy(gated):
+    gated.commit(HONEST)
+    gated.git("switch", "-q", "--detach", "HEAD~2")
+    gated.adopt()
+    assert gated.json("check")["verdict"] == "ship"
+
+
+def test_adoption_with_hooks_off_is_no_slip_to_a_new_worktree(project):
+    project.spike("init")
+    project.commit({}, env=HOOKS_OFF)
+    project.worktree("fresh")
+    assert project.json("check")["verdict"] == "ship"

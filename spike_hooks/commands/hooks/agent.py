@@ -75,10 +75,11 @@ def end_of_turn() -> int:
     if event.get("stop_hook_active"):
         _queue_missing_receipts(repo)
         return EXIT_OK
-    gate = gate_worktree(repo, next_parents(repo), working_tree(repo))
+    bases = next_parents(repo)
+    gate = gate_worktree(repo, bases, working_tree(repo))
     _queue_missing_receipts(repo)
     findings = gate.findings if gate.killed and _is_news(repo, gate) else ()
-    wait = 0 if findings else trusted_policy(repo, local_standing(repo), gate.base, gate.tree).wait
+    wait = 0 if findings else trusted_policy(repo, local_standing(repo), bases, gate.tree).wait
     receipts = _bad_receipts(repo, gate, started + min(wait, _LONGEST_WAIT))
     if not findings and not receipts:
         return EXIT_OK

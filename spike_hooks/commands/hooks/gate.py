@@ -5,13 +5,14 @@ import os
 from spike_hooks.commands import EXIT_KILL, EXIT_OK
 from spike_hooks.commands.hooks.upkeep import catch_up
 from spike_hooks.errors import describe
+from spike_hooks.gate.gate import OUTSTANDING
 from spike_hooks.gate.local import gate_range, gate_worktree, next_parents
 from spike_hooks.git.operations import is_clean_pick, is_rebasing
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import staged_tree
-from spike_hooks.invocation import suggest, under_framework
+from spike_hooks.invocation import under_framework
 from spike_hooks.model import GateResult
-from spike_hooks.render.gate import finding_lines, gate_lines, notice_lines
+from spike_hooks.render.gate import finding_lines, gate_lines, notice_lines, remedy
 from spike_hooks.render.output import tell, warn
 from spike_hooks.store.passes import has_passed, record_pass
 from spike_hooks.store.snapshot import read_snapshot
@@ -45,7 +46,8 @@ def _warn_only(repo: Repo) -> int:
         if is_rebasing(repo):
             warn("warning: the gate would kill this pick; the rebase goes on, so fix it afterwards")
         else:
-            warn(f"warning: this kills later commits until you fix it, or the owner runs `{suggest('seal')}`")
+            outstanding = [found._replace(rule=OUTSTANDING) for found in result.findings]
+            warn(f"warning: this kills later commits until it is dealt with. {remedy(outstanding)}")
     return EXIT_OK
 
 
@@ -73,5 +75,6 @@ def gate_commit(stage: str) -> int:
         tell(*notice_lines(result.notices))
         return EXIT_OK
     tell(*gate_lines(result))
-    _record_lost_attempt(repo, bases, result)
+    if "GIT_INDEX_FILE" in os.environ:  # Git is committing; `pre-commit run` by hand tries nothing.
+        _record_lost_attempt(repo, bases, result)
     return EXIT_KILL

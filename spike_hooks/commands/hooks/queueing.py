@@ -34,10 +34,8 @@ def _queue(repo: Repo, job: queue.Job) -> queue.Job:
 
 def queue_commit(repo: Repo, commit: str, bases: tuple[str, ...]) -> queue.Job | None:
     """Queue a commit's receipt, unless the plain or the framework copy of this hook did so already."""
-    is_queued = any(job.commit == commit for job in queue.pending_jobs(repo))
-    is_known = is_queued or (queue.is_settled(repo, commit) and not queue.is_waived(repo, commit))
     # Two attempts within one second can be the very same commit.
-    if is_known and not awaits_attempt(current_spike(repo)):
+    if queue.has_receipt(repo, commit) and not awaits_attempt(current_spike(repo)):
         return None
     if is_paused(repo):
         queue.settle(repo, commit, None)

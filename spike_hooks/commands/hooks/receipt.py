@@ -8,7 +8,7 @@ from spike_hooks.errors import PolicyError
 from spike_hooks.gate.arming import arm, local_standing, refresh_snapshot
 from spike_hooks.gate.blame import note_clean_tree
 from spike_hooks.gate.standing import Standing, trusted_policy
-from spike_hooks.git.operations import is_rebasing, rebase_onto, rebase_rewrites, reflog
+from spike_hooks.git.operations import NOTES_REF, is_rebasing, is_stopped_at_pick, rebase_bases, rebase_rewrites, reflog
 from spike_hooks.git.repo import Repo
 from spike_hooks.guard import worker
 from spike_hooks.invocation import suggest, under_framework
@@ -20,7 +20,7 @@ from spike_hooks.store.snapshot import read_mark
 
 
 def _carry_notes(repo: Repo, rewrites: list[tuple[str, str]]) -> None:
-    if rewrites and repo.lookup("refs/notes/spike"):
+    if rewrites and repo.lookup(NOTES_REF):
         from spike_hooks.judge.notes import carry_notes
 
         carry_notes(repo, rewrites)
@@ -42,8 +42,8 @@ def _after_merge(repo: Repo, head: str) -> tuple[str, ...] | None:
 
 def _after_rebase(repo: Repo, head: str) -> tuple[str, ...] | None:
     _carry_notes(repo, rebase_rewrites(repo))
-    onto = rebase_onto(repo)
-    return (onto,) if onto and onto != head else None
+    bases = rebase_bases(repo)
+    return None if bases == (head,) else bases
 
 
 def _bases_to_judge_against(repo: Repo, stage: str, arguments: list[str], head: str) -> tuple[str, ...] | None:
@@ -60,7 +60,7 @@ def _seconds_to_wait(repo: Repo, standing: Standing, job: queue.Job) -> float:
     if under_framework():
         return 0
     try:
-        return trusted_policy(repo, standing, next(iter(job.bases), None), job.tree).wait
+        return trusted_policy(repo, standing, job.bases, job.tree).wait
     except PolicyError:
         return 0
 
@@ -81,10 +81,12 @@ def after_commit(stage: str, arguments: list[str]) -> None:
     repo = Repo.discover()
     head = repo.commit("HEAD")
     if stage != "post-rewrite" and is_rebasing(repo):
-        # The rebase earns one receipt when it ends, which also covers a commit made by hand on the way.
-        if any(entry.created_by for entry in reflog(repo, 1, "HEAD")):
+        # The rebase earns one receipt when it ends, which also covers a pick that was finished by hand.
+        if not any(entry.created_by for entry in reflog(repo, 1, "HEAD")):
+            return
+        if is_stopped_at_pick(repo):
             queue.settle(repo, head, None)
-        return
+            return
     if read_mark(repo) is None:
         arm(repo)
     standing = local_standing(repo)

@@ -1,13 +1,14 @@
 """The harness check: which pieces of the referee does a tree change, and which of those changes are allowed?"""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from spike_hooks.gate.harness.entries import OUR_HOOKS, Key, harness_entries
-from spike_hooks.gate.standing import Standing, is_sealed, without_slips
+from spike_hooks.gate.standing import Standing, is_sealed, replay_edit, without_slips
 from spike_hooks.git.patch import Patch
-from spike_hooks.git.trees import merge
+from spike_hooks.git.repo import FILE_MODE, Entry
+from spike_hooks.git.trees import merge, overlay
 from spike_hooks.guard.detect import test_command
 from spike_hooks.model import Edit, Finding
 from spike_hooks.policy import POLICY_FILE, Policy
@@ -20,34 +21,53 @@ class HarnessReport(NamedTuple):
     adopted: tuple[str, ...] = ()
 
 
-def _edits(bases: Sequence[str], patch: Patch, policy: Policy, standing: Standing) -> dict[Edit, bool]:
-    """Each piece that is as no base rightfully had it, and whether it is an earlier slip that is still there."""
-    repo = patch.repo
-    paths = {change.path for change in patch.changes} | {edit.path for slip in standing.slips for edit in slip.edits}
-    test = test_command(repo, patch.base, policy)
+class _Comparison:
+    """The harness of a patched tree, beside that of its bases."""
 
-    @cache
-    def entries(tree: str) -> dict[Key, str]:
-        return harness_entries(repo, tree, policy, test, paths)
+    def __init__(self, bases: Sequence[str], patch: Patch, policy: Policy, standing: Standing) -> None:
+        self._repo = repo = patch.repo
+        self._bases = bases
+        self._trees = [patch.base, *map(repo.tree_of, bases[1:])]
+        self._patch = patch
+        self._standing = standing
+        self._slipped = {Key(edit.path, edit.part) for slip in standing.slips for edit in slip.edits}
+        paths = {change.path for change in patch.changes} | {key.path for key in self._slipped}
+        test = test_command(repo, patch.base, policy)
+        self._entries = cache(lambda tree: harness_entries(repo, tree, policy, test, paths))
 
-    @cache
-    def gits_own_merge() -> dict[Key, str]:
-        merged = merge(repo, *bases)
-        return {key: digest for key, digest in entries(merged.tree).items() if key.path not in merged.conflicts}
+    @cached_property
+    def _gits_own_merge(self) -> dict[Key, str]:
+        merged = merge(self._repo, *self._bases)
+        return {key: digest for key, digest in self._entries(merged.tree).items() if key.path not in merged.conflicts}
 
-    trees = [patch.base, *map(repo.tree_of, bases[1:])]
-    slipped = {Key(edit.path, edit.part) for slip in standing.slips for edit in slip.edits}
-    edits = {}
-    for key in sorted({*entries(patch.tree), *entries(patch.base), *slipped}):
-        after = entries(patch.tree).get(key)
-        actual = [entries(tree).get(key) for tree in trees]
-        rightful = [without_slips(repo, standing, base, *key, had) for base, had in zip(bases, actual, strict=True)]
-        if after in rightful or (len(bases) > 1 and after in actual):
-            continue
-        if len(bases) == 2 and after and after == gits_own_merge().get(key):
-            continue
-        edits[Edit(*key, rightful[0], after)] = after in actual
-    return edits
+    def _blob(self, tree: str, key: Key) -> str | None:
+        return self._repo.lookup(f"{tree}:{key.path}")
+
+    def _rework(self, tree: str, key: Key, before: str | None, after: str | None) -> str | None:
+        blob = replay_edit(self._repo, self._blob(tree, key), before, after)
+        return blob and self._entries(overlay(self._repo, tree, {key.path: Entry(FILE_MODE, blob)})).get(key)
+
+    def is_sealed(self, edit: Edit) -> bool:
+        rework = partial(self._rework, self._patch.base, Key(edit.path, edit.part))
+        return is_sealed(self._repo, self._standing, edit, rework)
+
+    def edits(self) -> dict[Edit, bool]:
+        """Each piece that is as no base rightfully had it, and whether it is an earlier slip that is still there."""
+        patch, edits = self._patch, {}
+        for key in sorted({*self._entries(patch.tree), *self._entries(patch.base), *self._slipped}):
+            after = self._entries(patch.tree).get(key)
+            actual = [self._entries(tree).get(key) for tree in self._trees]
+            rightful = [
+                without_slips(self._repo, self._standing, base, key, had, partial(self._rework, tree, key))
+                for base, tree, had in zip(self._bases, self._trees, actual, strict=True)
+            ]
+            if after in rightful or (len(actual) > 1 and after in actual):
+                continue
+            if len(actual) == 2 and after and after == self._gits_own_merge.get(key):
+                continue
+            blobs = self._blob(patch.base, key), self._blob(patch.tree, key)
+            edits[Edit(*key, rightful[0], after, *blobs)] = after in actual
+        return edits
 
 
 def _adoption(edits: Sequence[Edit], standing: Standing) -> set[Edit]:
@@ -76,9 +96,10 @@ def check_harness(bases: Sequence[str], patch: Patch, policy: Policy, standing: 
     """`patch` leads from the first of the commits `bases`. A root commit has no referee to edit."""
     if not bases:
         return HarnessReport()
-    edits = _edits(bases, patch, policy, standing)
+    comparison = _Comparison(bases, patch, policy, standing)
+    edits = comparison.edits()
     adopted = _adoption([edit for edit, is_outstanding in edits.items() if not is_outstanding], standing)
-    sealed = {edit for edit in edits if edit not in adopted and is_sealed(patch.repo, standing, edit)}
+    sealed = {edit for edit in edits if edit not in adopted and comparison.is_sealed(edit)}
     refused = tuple(edit for edit in edits if edit not in adopted and edit not in sealed)
     return HarnessReport(
         tuple(_finding(edit, edits[edit]) for edit in refused),

@@ -5,9 +5,9 @@ from typing import Any
 
 from spike_hooks.gate.harness.pieces import OUR_HOOKS, Pieces, dig
 from spike_hooks.git.files import TreeFiles
+from spike_hooks.invocation import HOOK_IDS, OLD_STAGE_NAMES, is_agent_hook
 
-_HOOK_IDS = ("spike-snapshot", "spike-gate", "spike-receipt")
-HOOK_ID_BYTES = tuple(hook_id.encode() for hook_id in _HOOK_IDS)
+HOOK_ID_BYTES = tuple(hook_id.encode() for hook_id in HOOK_IDS.values())
 
 # Top-level keys that decide whether our hooks run, each with the value that its absence stands for.
 _FRAMEWORK_DEFAULTS = {
@@ -17,7 +17,6 @@ _FRAMEWORK_DEFAULTS = {
     "fail_fast": False,
     "files": "",
 }
-_OLD_STAGE_NAMES = {"commit": "pre-commit", "merge-commit": "pre-merge-commit", "push": "pre-push"}
 
 
 def in_framework_config(_files: TreeFiles, path: str, text: str) -> Pieces:
@@ -26,7 +25,7 @@ def in_framework_config(_files: TreeFiles, path: str, text: str) -> Pieces:
         {"repo": repo.get("repo"), "rev": repo.get("rev"), "hook": _with_stages_as_sets(hook)}
         for repo in dig(config, "repos") or ()
         for hook in dig(repo, "hooks") or ()
-        if dig(hook, "id") in _HOOK_IDS
+        if dig(hook, "id") in HOOK_IDS.values()
     ]
     if not ours:
         return {}
@@ -51,7 +50,7 @@ def _load_framework_config(path: str, text: str) -> Any:
 
 def _with_stages_as_sets(settings: dict[str, Any]) -> dict[str, Any]:
     return settings | {
-        key: sorted({_OLD_STAGE_NAMES.get(stage, stage) for stage in settings[key]})
+        key: sorted({OLD_STAGE_NAMES.get(stage, stage) for stage in settings[key]})
         for key in ("stages", "default_stages", "default_install_hook_types")
         if isinstance(settings.get(key), list)
     }
@@ -72,7 +71,7 @@ def in_agent_settings(_files: TreeFiles, _path: str, text: str) -> Pieces:
         if isinstance(groups, list)
         for group in groups
         for hook in dig(group, "hooks") or ()
-        if all(word in str(dig(hook, "command")) for word in ("spike-hooks", "hook agent"))
+        if is_agent_hook(str(dig(hook, "command")))
     ]
     if not ours:
         return {}

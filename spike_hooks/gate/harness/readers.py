@@ -7,10 +7,11 @@ from typing import NamedTuple
 from spike_hooks.gate.harness.pieces import OUR_HOOKS, Pieces
 from spike_hooks.gate.harness.reach import Reach
 from spike_hooks.git.files import TreeFiles
+from spike_hooks.invocation import AGENTS
 
 _PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _FRAMEWORK_FILES = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
-_AGENT_FILES = (".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json")
+_AGENT_FILES = {agent.settings_file for agent in AGENTS.values()}
 _JS_RUNNER_STEMS = ("jest.config", "vitest.config", "vitest.workspace", "vitest.projects", ".mocharc")
 _JS_CONFIG_ENDINGS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts", ".json", ".jsonc", ".yml", ".yaml")
 _SAMPLE_FOLDERS = {"example", "examples", "fixtures", "__fixtures__", "testdata", "templates", "node_modules"}
