@@ -39,6 +39,9 @@ def test_a_finding_says_where_and_what(shared_trees):
         ({"app/pricing.py": "def apply_taxes(net): ...\n"}, "; did you mean apply_taxes?"),
         ({"app/pricing.py": None, "app/prices.py": SHOP["app/pricing.py"]}, "no longer exists; now app.prices"),
         ({"new.py": "from os import getcdw\n"}, "os does not define getcdw; did you mean getcwd?"),
+        ({"new.py": "def inter_tools(): return itertools.chain()\n"}, "itertools is not defined; import it"),
+        ({"new.py": "def parse(tokens): return token\n"}, "token is not defined; did you mean tokens?"),
+        ({"app/legacy.py": "apply_tax(1)\n"}, "; its import is gone"),
     ],
 )
 def test_a_finding_says_where_the_name_went(shared_trees, changes, ending):

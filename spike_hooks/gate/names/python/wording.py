@@ -70,8 +70,15 @@ class Wording:
                 return f"{name} is defined only under TYPE_CHECKING, but used at run time"
             return f"{name} has no value here: it is not yet assigned, or already deleted"
         nearby = (*self._neighbours(fault), *facts.local_names.get(fault.ref.scope, "").split())
-        hint = self._new_home(fault) or self._close_match(name, nearby)
+        hint = self._new_home(fault) or self._import_hint(fault) or self._close_match(name, nearby)
         return f"{name} is {'no longer' if fault.was_there else 'not'} defined{hint}"
+
+    def _import_hint(self, fault: Fault) -> str:
+        name = fault.missing.name
+        if fault.was_there and isinstance(self._old.tree.facts(fault.path).names.get(name), tuple):
+            return "; its import is gone"
+        is_used_as_module = len(fault.ref.attrs) > 1
+        return "; import it" if is_used_as_module and name in sys.stdlib_module_names else ""
 
     def _owner_name(self, fault: Fault) -> str:
         owner = fault.missing.owner
