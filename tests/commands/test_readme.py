@@ -1,4 +1,4 @@
-"""The README's sessions, played on the fixture, and the links of the manual."""
+"""The README's examples, played on the fixture, and the links of the manual."""
 
 import re
 import shutil
@@ -10,7 +10,7 @@ from spike_hooks.demo.script import SCENES
 
 ROOT = Path(__file__).parents[2]
 FILES_OF = {scene.title: scene.files for scene in SCENES}
-# The edits that the prose describes before each session.
+# The edits that the prose describes before each example.
 EDITS = [{}, FILES_OF["Inlined, legacy.py forgotten"], FILES_OF["A fix whose test fails without it"]]
 
 
@@ -18,13 +18,13 @@ def without_ids(text):
     return re.sub(r"\b[0-9a-f]{11}\b", "<commit>", text)
 
 
-def test_sessions_print_what_the_readme_shows(workspace):
+def test_examples_print_what_the_readme_shows(workspace):
     shutil.copytree(ROOT / "fixtures/spike_symbols", workspace.root, dirs_exist_ok=True)
     workspace.commit({})
-    sessions = re.findall(r"```console\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    for edit, session in zip(EDITS, sessions, strict=True):
+    examples = re.findall(r"```console\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    for edit, example in zip(EDITS, examples, strict=True):
         workspace.write(edit)
-        for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", session, re.MULTILINE):
+        for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", example, re.MULTILINE):
             printed = workspace.run("sh", "-c", f"exec 2>&1; {command}").stdout
             if "in the background" in printed:  # a machine too busy for the default `wait`
                 workspace.receipts()
