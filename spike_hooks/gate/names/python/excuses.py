@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from spike_hooks.gate.names.python import paths
 from spike_hooks.gate.names.python.facts import Link
+from spike_hooks.gate.names.python.portions import may_be_installed_portion
 from spike_hooks.gate.names.python.resolving import projects
 from spike_hooks.gate.names.python.resolving.targets import Class, Fault, Missing, Module, Standard
 from spike_hooks.gate.names.python.sides import Sides
-from spike_hooks.gate.names.python.vocabulary import GETTEXT_BUILTINS, closest
+from spike_hooks.gate.names.python.vocabulary import GETTEXT_BUILTINS
 
 
 def may_exist(sides: Sides, fault: Fault) -> bool:
@@ -21,7 +22,7 @@ def may_exist(sides: Sides, fault: Fault) -> bool:
     if isinstance(missing.owner, Class | Standard):
         return _is_set_from_outside(sides, fault)
     return (
-        _may_be_installed_portion(sides, fault)
+        may_be_installed_portion(sides, fault)
         or _is_registered(sides, fault)
         or _is_generated(sides, fault)
         or _is_third_party(sides, fault)
@@ -130,21 +131,3 @@ def _is_third_party(sides: Sides, fault: Fault) -> bool:
     local = top or sides.old.layout.top(name, path)
     is_ours = isinstance(local, Module) and projects.publishes(sides.old.tree, local.source, name) and not top
     return not is_ours and projects.depends_on(sides.new.tree, path, name)
-
-
-def _may_be_installed_portion(sides: Sides, fault: Fault) -> bool:
-    """A folder without `__init__` merges with, or gives way to, an installed package of the same name."""
-    owner, tree = fault.missing.owner, sides.new.tree
-    if fault.was_there or not (isinstance(owner, Module) and owner.is_namespace) or fault.ref.module.startswith("."):
-        return False
-    if any(projects.is_package(tree, around) for around in paths.ancestors(owner.folders[0])):
-        return False
-    files = [name for folder in owner.folders for name in tree.folder(folder)]
-    if not any(name.endswith(".py") for name in files):
-        return True
-    if fault.missing.depth > 1:
-        return False
-    children = set(map(paths.stem, files))
-    others = (*tree.facts(fault.path).refs, *sides.old.tree.facts(fault.path).refs)
-    is_used = any(other.parts[:1] == fault.ref.parts[:1] and children & set(other.parts[1:2]) for other in others)
-    return not is_used and not closest(fault.missing.name, children, 0.8)

@@ -3,7 +3,7 @@
 import sys
 
 from spike_hooks.gate.names.python import paths
-from spike_hooks.gate.names.python.facts import EDITS_SYS_PATH, RUNS_AS_SCRIPT
+from spike_hooks.gate.names.python.facts import EDITS_SYS_PATH, RUNS_AS_SCRIPT, Ref
 from spike_hooks.gate.names.python.resolving import projects
 from spike_hooks.gate.names.python.resolving.targets import Module, Standard
 from spike_hooks.gate.names.python.search.index import WordIndex
@@ -105,10 +105,39 @@ class Layout:
         regular = [module for module in near if not module.is_namespace]
         if name in sys.stdlib_module_names:
             return regular[0]._replace(is_guess=True) if regular else Standard((name,), 1)
+        namespaces = [module for module in near if module.is_namespace]
+        regular = [one for one in regular if not any(self._outranks(other, one, importer) for other in namespaces)]
         if regular:
             is_contested = len(regular) > 1 or (self._edits_path(importer) and len(self._anywhere(name)) > 1)
-            return self._with_portions(regular[0], name)._replace(is_guess=is_contested)
-        return _first_or_merged(self._far(name, importer) + near)
+            is_guess = is_contested or self._seems_submodule(regular[0], importer)
+            return self._with_portions(regular[0], name)._replace(is_guess=is_guess)
+        return _first_or_merged([module for module in self._far(name, importer) if module not in near] + namespaces)
+
+    def _outranks(self, namespace: Module, namesake: Module, importer: str) -> bool:
+        """With `corp/corp.py` and no `corp/__init__.py`, what follows `corp.` in a file tells which one it means."""
+        if not namesake.source.startswith(f"{namespace.folders[0]}/"):
+            return False
+        refs = self._refs_into(namespace.short_name, importer)
+        if not namesake.folders and any(ref.kind == "import" and "." in ref.module for ref in refs):
+            return True
+        words, names = {ref.parts[1] for ref in refs}, self._tree.facts(namesake.source).names
+        in_namesake = [word for word in words if word in names or self.child(namesake.folders, word)]
+        return len([word for word in words if self.child(namespace.folders, word)]) > len(in_namesake)
+
+    def _seems_submodule(self, module: Module, importer: str) -> bool:
+        """Whether a file's folder looks like a namespace package, and so is unlikely to be on sys.path."""
+        folder = paths.parent(module.source)
+        if module.folders or folder in self._configured or self._is_project_root(folder):
+            return False
+        name = paths.base_name(folder)
+        if any(self.child((folder,), ref.parts[1]) for ref in self._refs_into(name, importer)):
+            return True
+        is_script = self._tree.facts(importer).dynamics & RUNS_AS_SCRIPT
+        return not is_script and projects.publishes(self._tree, module.source, name)
+
+    def _refs_into(self, name: str, importer: str) -> list[Ref]:
+        refs = self._tree.facts(importer).refs
+        return [ref for ref in refs if ref.module.partition(".")[0] == name and len(ref.parts) > 1]
 
     def _with_portions(self, module: Module, name: str) -> Module:
         """A package that extends its `__path__` takes in its namesakes."""

@@ -77,7 +77,7 @@ def _distribution(module: str) -> str:
 def depends_on(tree: Tree, path: str, module: str) -> bool:
     """Whether a project around a file requires a distribution that seems to supply a top-level module."""
     name = _distribution(module)
-    requirement = re.compile(rf"""(?im)(?:^|["'])\s*(?:python-|py)?{name}(?:-py|-python)?\s*(?:$|["'\[<>=~!;@#])""")
+    requirement = re.compile(rf"""(?im)(?:^|["'])\s*(?:python-|py)?{name}(?:-py|-python)?\s*(?:$|["'\[(<>=~!;@#])""")
     lists = (text for folder in paths.ancestors(path) for text in _requirement_lists(tree, folder))
     return any(map(requirement.search, lists))
 
