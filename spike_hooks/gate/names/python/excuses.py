@@ -20,7 +20,7 @@ def may_exist(sides: Sides, fault: Fault) -> bool:
         is_from_sphinx = (paths.base_name(fault.path), missing.name) == ("conf.py", "tags")
         return is_from_sphinx or _is_injected_builtin(sides, missing.name) or _is_set_from_outside(sides, fault)
     if isinstance(missing.owner, Class | Standard):
-        return _is_set_from_outside(sides, fault)
+        return _is_set_from_outside(sides, fault) or _may_be_instrumented(sides, fault)
     return (
         may_be_installed_portion(sides, fault)
         or _is_registered(sides, fault)
@@ -97,6 +97,23 @@ def _may_be_owner(sides: Sides, path: str, link: Link | None, missing: Missing, 
     if isinstance(owner, Module):
         return isinstance(target, Module) and target.source == owner.source
     return isinstance(target, Standard) and owner is not None and target.parts == owner.parts
+
+
+def _may_be_instrumented(sides: Sides, fault: Fault) -> bool:
+    """Whether some file hands the class to a function, which may add a member that no source ever showed."""
+    owner = fault.missing.owner
+    if fault.was_there or not isinstance(owner, Class):
+        return False
+    files = (
+        path
+        for word in _routes(sides, owner)
+        for path in _files_with(sides, word, {word}, rf"\(\s*[\w.]*{word}\s*[,)]")
+    )
+    return any(
+        _may_be_owner(sides, path, link, fault.missing, is_any=True)
+        for path in _able_to_supply(files, fault)
+        for link in sides.new.tree.facts(path).handed
+    )
 
 
 def _is_registered(sides: Sides, fault: Fault) -> bool:

@@ -105,6 +105,7 @@ class Facts(NamedTuple):
     stores: frozenset[tuple[Link | None, str]] = frozenset()  # attributes that it sets on other objects; "*": any
     registers: frozenset[str] = frozenset()  # module and task names that it makes known by a string
     called: frozenset[Link] = frozenset()  # what it calls that is named like a class
+    handed: frozenset[Link] = frozenset()  # the like, where it passes one to a function that may add members
     served: frozenset[str] | None = None  # all that its __getattr__ answers to, if it spells that out
     local_names: Mapping[str, str] = {}  # of each function and class, with spaces between
     dynamics: int = 0

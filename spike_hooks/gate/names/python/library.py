@@ -9,7 +9,7 @@ from spike_hooks.git.objects import ObjectReader
 from spike_hooks.git.repo import Repo
 from spike_hooks.store.cache import Cache
 
-_FORMAT = 6
+_FORMAT = 7
 _MAX_STORED = 1000
 _MAX_REMEMBERED = 3000
 _TOO_LARGE = Facts(problem=Problem(False, 1, f"is larger than {MAX_SOURCE_BYTES >> 20} MiB"))

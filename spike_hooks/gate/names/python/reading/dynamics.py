@@ -12,6 +12,9 @@ _READING_METHODS = ("get", "keys", "values", "items", "copy", "__contains__", "_
 _READING_FUNCTIONS = word_set(
     "getattr hasattr dir len list set sorted tuple dict iter print eval format_map __import__ getmembers get_type_hints"
 )
+_LEAVES_CLASS_ALONE = word_set(
+    "print repr isinstance issubclass setattr delattr object multiple spy raises warns append add"
+)
 _BY_ATTRIBUTE = {"sys.path": EDITS_SYS_PATH, "site.addsitedir": EDITS_SYS_PATH, "sys.meta_path": SERVES_MODULES}
 
 
@@ -124,8 +127,19 @@ def note_call(notes: Notes, call: ast.Call, callee: str) -> None:
         _note_store(notes, call.args[0], call.args[1])
     elif name == "install" and ("gettext" in callee or not call.args):
         notes.registers.add("gettext.install")
+    elif name in ("mapper", "map_imperatively"):
+        note_call_for_effect(notes, call)
     elif isinstance(call.func, ast.Attribute) and name in ("update", "setdefault", "__setattr__"):
         _note_bulk_store(notes, call, call.func.value)
+
+
+def note_call_for_effect(notes: Notes, call: ast.Call) -> None:
+    """A function that is given a class may add members to it, as an ORM adds a table's columns."""
+    name = last_name(call)
+    if not call.args or name in _LEAVES_CLASS_ALONE or name in _READING_FUNCTIONS or name.startswith("assert"):
+        return
+    if last_name(call.args[0]).lstrip("_")[:1].isupper():
+        notes.handed.append(notes.use_chain(call.args[0]))
 
 
 def _note_bulk_store(notes: Notes, call: ast.Call, receiver: ast.expr) -> None:

@@ -45,6 +45,7 @@ class Notes:
         self.aliases: list[tuple[str, Use]] = []
         self.stores: list[tuple[Use | None, str]] = []
         self.called: list[Use | None] = []
+        self.handed: list[Use | None] = []
         self.served: frozenset[str] | None = None
         self.nonlocals: list[tuple[Scope, str, int]] = []
         self.registers: set[str] = set()

@@ -60,6 +60,7 @@ def _conclude(notes: Notes, source: bytes) -> Facts:
         stores=stores,
         registers=frozenset(notes.registers),
         called=frozenset(filter(None, map(_link, notes.called))),
+        handed=frozenset(filter(None, map(_link, notes.handed))),
         served=notes.served,
         local_names=_local_names(notes.scopes),
         dynamics=dynamics,

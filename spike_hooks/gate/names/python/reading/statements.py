@@ -31,6 +31,8 @@ def _receiver(method: _Function) -> str | None:
 class StatementWalker(FlowWalker):
     def _on_Expr(self, node: ast.Expr) -> None:
         self.walk(node.value)
+        if isinstance(node.value, ast.Call):
+            dynamics.note_call_for_effect(self, node.value)
 
     def _on_Import(self, node: ast.Import) -> None:
         for alias in node.names:
