@@ -3,7 +3,7 @@
 from spike_hooks.gate.names.python.facts import Ref
 from spike_hooks.gate.names.python.moves import Moves
 from spike_hooks.gate.names.python.resolving.resolver import Resolver
-from spike_hooks.gate.names.python.resolving.targets import Class, Missing, Outcome, exists
+from spike_hooks.gate.names.python.resolving.targets import Class, Missing, Outcome, Standard, exists
 from spike_hooks.gate.names.python.sides import Sides
 
 
@@ -36,6 +36,14 @@ def _lookup(resolver: Resolver, host: Class, home: Class, ref: Ref) -> Outcome:
     return resolver.member(host, ref.attrs[0], ref.flags, beyond=home if ref.kind == "super" else None)
 
 
+def _is_idle_hook(sides: Sides, moves: Moves, host: Class, home: Class, ref: Ref) -> bool:
+    """A mixin's `setUp` calls `super().setUp()`, but nothing calls it on a host that has stopped being a TestCase."""
+    if ref.kind != "super" or host == home or ref.scope != f"{ref.module}.{ref.attrs[0]}":
+        return False
+    dropped = set(sides.old.lineage(moves.old_class(host))).difference(sides.new.lineage(host))
+    return any(isinstance(base, Standard) and base.parts[0] == "unittest" for base in dropped)
+
+
 def lost_member(sides: Sides, moves: Moves, path: str, ref: Ref) -> Missing | None:
     home = Class(path, ref.module)
 
@@ -47,6 +55,6 @@ def lost_member(sides: Sides, moves: Moves, path: str, ref: Ref) -> Missing | No
         return None
     for host in _hosts(sides, home):
         found = _lookup(sides.new, host, home, ref)
-        if isinstance(found, Missing) and had(host):
+        if isinstance(found, Missing) and had(host) and not _is_idle_hook(sides, moves, host, home, ref):
             return found
     return None
