@@ -123,6 +123,15 @@ class LossFinder:
         else:
             names.update(_ANY_NAMES if isinstance(before, Module) else ())
             self._compare_names(before, after, names | _names(self._new, after))
+        if isinstance(before, Class) and isinstance(after, Class):
+            self._bases_dropped(before, after)
+
+    def _bases_dropped(self, before: Class, after: Class) -> None:
+        """The class may still have a member of a dropped base, from a mixin whose super() call needed that base."""
+        kept = {base.name for base in self._new.lineage(after) if isinstance(base, Class)}
+        for base in self._old.lineage(before)[1:]:
+            if isinstance(base, Class) and base.name not in kept:
+                self.losses.update(Loss(name, before.short_name, True) for name in _names(self._old, base))
 
     def _compare_names(self, before: Module | Class, after: Module | Class, names: Iterable[str]) -> None:
         for name in names:
