@@ -30,7 +30,7 @@ def may_exist(sides: Sides, fault: Fault) -> bool:
     )
 
 
-def _files_with(sides: Sides, word: str, others: set[str], pattern: str) -> Iterator[str]:
+def _files_with(sides: Sides, word: str, others: set[str] | None, pattern: str) -> Iterator[str]:
     """The pattern spares parsing most of the files that have the words."""
     tree = sides.new.tree
     files = sorted(sides.words.mentioning(word, others))
@@ -105,9 +105,7 @@ def _may_be_instrumented(sides: Sides, fault: Fault) -> bool:
     if fault.was_there or not isinstance(owner, Class):
         return False
     files = (
-        path
-        for word in _routes(sides, owner)
-        for path in _files_with(sides, word, {word}, rf"\(\s*[\w.]*{word}\s*[,)]")
+        path for word in _routes(sides, owner) for path in _files_with(sides, word, None, rf"\(\s*[\w.]*{word}\s*[,)]")
     )
     return any(
         _may_be_owner(sides, path, link, fault.missing, is_any=True)

@@ -21,10 +21,8 @@ def may_be_installed_portion(sides: Sides, fault: Fault) -> bool:
 def _is_required(sides: Sides, fault: Fault) -> bool:
     """Whether a dependency is named after it, as `corp-core` is after `corp.core`, and was not built from this tree."""
     parts, size = fault.ref.parts, fault.missing.depth + 1
-    before = sides.old.resolve(fault.path, fault.ref, size)
-    home = (
-        (before.source or paths.join(before.folders[0], "_")) if isinstance(before, Module) and fault.was_there else ""
-    )
+    before = sides.old.resolve(fault.path, fault.ref, size) if fault.was_there else None
+    home = (before.source or paths.join(before.folders[0], "_")) if isinstance(before, Module) else ""
     return any(
         projects.depends_on(sides.new.tree, fault.path, name) and not projects.publishes(sides.old.tree, home, name)
         for name in ("_".join(parts[:end]) for end in range(size, len(parts) + 1))

@@ -3,7 +3,7 @@
 import ast
 
 from spike_hooks.gate.names.python.facts import EDITS_SYS_PATH, SERVES_ATTRIBUTES, SERVES_MODULES, WRITES_GLOBALS
-from spike_hooks.gate.names.python.reading.guards import last_name, text_of
+from spike_hooks.gate.names.python.reading.guards import is_named_like_class, last_name, text_of
 from spike_hooks.gate.names.python.reading.notes import Notes
 from spike_hooks.gate.names.python.vocabulary import word_set
 
@@ -12,8 +12,8 @@ _READING_METHODS = ("get", "keys", "values", "items", "copy", "__contains__", "_
 _READING_FUNCTIONS = word_set(
     "getattr hasattr dir len list set sorted tuple dict iter print eval format_map __import__ getmembers get_type_hints"
 )
-_LEAVES_CLASS_ALONE = word_set(
-    "print repr isinstance issubclass setattr delattr object multiple spy raises warns append add"
+_LEAVES_CLASS_ALONE = _READING_FUNCTIONS | word_set(
+    "repr isinstance issubclass setattr delattr object multiple spy raises warns append add"
 )
 _BY_ATTRIBUTE = {"sys.path": EDITS_SYS_PATH, "site.addsitedir": EDITS_SYS_PATH, "sys.meta_path": SERVES_MODULES}
 
@@ -136,9 +136,9 @@ def note_call(notes: Notes, call: ast.Call, callee: str) -> None:
 def note_call_for_effect(notes: Notes, call: ast.Call) -> None:
     """A function that is given a class may add members to it, as an ORM adds a table's columns."""
     name = last_name(call)
-    if not call.args or name in _LEAVES_CLASS_ALONE or name in _READING_FUNCTIONS or name.startswith("assert"):
+    if name in _LEAVES_CLASS_ALONE or name.startswith("assert"):
         return
-    if last_name(call.args[0]).lstrip("_")[:1].isupper():
+    if call.args and is_named_like_class(call.args[0]):
         notes.handed.append(notes.use_chain(call.args[0]))
 
 

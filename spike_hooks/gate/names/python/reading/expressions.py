@@ -14,7 +14,7 @@ from spike_hooks.gate.names.python.facts import (
     TYPING,
 )
 from spike_hooks.gate.names.python.reading import dynamics, settings, strings
-from spike_hooks.gate.names.python.reading.guards import depends_on_environment, last_name, text_of
+from spike_hooks.gate.names.python.reading.guards import depends_on_environment, is_named_like_class, last_name, text_of
 from spike_hooks.gate.names.python.reading.notes import Notes, split_chain
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -146,7 +146,7 @@ class ExpressionWalker(Notes):
         dynamics.note_call(self, node, callee)
         if (dynamics.is_namespace(node) or dynamics.is_own_module(node)) and not dynamics.only_reads(parent, node):
             dynamics.note_escaped_namespace(self, node)
-        if last_name(node).lstrip("_")[:1].isupper():
+        if is_named_like_class(node):
             self.called.append(self.use_chain(node.func))
         if callee.startswith("__all__."):
             strings.note_exports_call(self, node, last_name(node))

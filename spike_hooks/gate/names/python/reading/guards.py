@@ -38,6 +38,10 @@ def last_name(node: ast.AST | None) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
+def is_named_like_class(node: ast.AST) -> bool:
+    return last_name(node).lstrip("_")[:1].isupper()
+
+
 def text_of(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
