@@ -44,19 +44,27 @@ def _test_id(node_id: str, checkout: str) -> str:
     return node_id.replace(checkout, ".")
 
 
+def _watch_commands() -> list[str]:
+    """A list that gains each command that this process starts from now on."""
+    commands: list[str] = []
+
+    # Python calls this on every `id()` and frame lookup, and takes several times longer to call a bound method.
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "subprocess.Popen":
+            commands.append(f"Command {arguments[1]!r}"[:_TEXT_LIMIT])
+
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(audit)
+    return commands
+
+
 class _Witness:
     """Adds to a failure's report what only the process that ran the test can know."""
 
     def __init__(self, checkout: str, option: str) -> None:
         self._checkout = checkout + os.sep
         self._option = option
-        self._commands: list[str] = []
-        if hasattr(sys, "addaudithook"):
-            sys.addaudithook(self._audit)
-
-    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "subprocess.Popen":
-            self._commands.append(f"Command {arguments[1]!r}"[:_TEXT_LIMIT])
+        self._commands = _watch_commands()
 
     def pytest_collection_finish(self) -> None:
         # A test that starts pytest itself is to get the user's options only.
