@@ -12,7 +12,7 @@
 
 - id: spike-gate
   name: spike-hooks gate
-  description: Stop a commit that leaves a dangling name or edits its own referee.
+  description: Stop a commit that leaves a dangling name or edits the test harness.
   entry: python -P -E -m spike_hooks hook gate
   language: python
   stages: [pre-commit, prepare-commit-msg]

@@ -15,10 +15,10 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from spike_hooks.gate.names.python import checker
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Entry, Repo
 from spike_hooks.git.trees import overlay, write_blob
+from spike_hooks.languages.python import names as checker
 from spike_hooks.policy import Policy
 
 

@@ -19,10 +19,14 @@ FlagKind = Literal[
     "dependency-added",
     "network-call",
     "suppression-added",
+    "test-special-cased",
+    "error-swallowed",
+    "import-undeclared",
     "gate-bypassed",
     "sealed",
 ]
 
+PathClass = Literal["test", "docs", "source"]
 Json = dict[str, Any]
 
 # Told in a few words what a slow job is about to do.
@@ -67,6 +71,44 @@ class Hunk(NamedTuple):
     status: Literal["guarded", "unguarded", "unknown"]
 
 
+# Why lines are left to a reviewer, the weightiest first.
+ReadKind = Literal["checks", "agent-rules", "test-changed", "dependency", "not-run", "unproven", "unknown", "other"]
+# Why lines need no reviewer.
+AccountedKind = Literal["proven", "inert", "new-test", "prose"]
+
+
+class ToRead(NamedTuple):
+    """One place on the reading list. `lines` counts added and removed lines."""
+
+    path: str
+    line: int
+    lines: int
+    kind: ReadKind
+    detail: str
+
+
+class Region(NamedTuple):
+    """Changed lines of one file that share their kind. A binary, a link, a mode or a move has a region of no lines."""
+
+    path: str  # in the patched tree, unless the patch deletes it
+    added: tuple[int, ...]  # line numbers in the patched file
+    removed: tuple[int, ...]  # line numbers in the base's file
+    kind: ReadKind | AccountedKind
+    detail: str = ""  # for `proven`, the test that fails without these lines
+
+
+class Reading(NamedTuple):
+    """Every changed line is in exactly one region, and `read` lists the regions that are not accounted for."""
+
+    read: tuple[ToRead, ...] = ()
+    regions: tuple[Region, ...] = ()
+    hunks: tuple[Hunk, ...] | None = None  # None: no hunk was undone
+
+    @property
+    def changed_lines(self) -> int:
+        return sum(len(region.added) + len(region.removed) or 1 for region in self.regions)
+
+
 class Edit(NamedTuple):
     """A piece of the harness going from one digest to another. None means absent; `part` is "" for a whole file."""
 
@@ -103,7 +145,9 @@ class GuardResult(NamedTuple):
     guard_rc: int | None = None
     fail_to_pass: tuple[str, ...] = ()
     flags: tuple[Flag, ...] = ()
-    hunks: tuple[Hunk, ...] | None = None
+    known_failures: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
 
 
 class Attempt(NamedTuple):

@@ -15,6 +15,7 @@ class NamesPolicy(NamedTuple):
     exclude: tuple[str, ...] = ()
     roots: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    disable: tuple[str, ...] = ()  # rules that never kill
     checkers: tuple[str, ...] | None = None  # None: those that the tree calls for
 
 
@@ -26,6 +27,7 @@ class Policy(NamedTuple):
     docs: tuple[str, ...] = ()
     harness: tuple[str, ...] = ()
     copy: tuple[str, ...] = ()
+    setup: str = ""  # builds what the tests need, in the checkout
     names: NamesPolicy = NamesPolicy()
 
 
@@ -60,8 +62,10 @@ def _is_patterns(value: Any) -> bool:
 _Rule = tuple[Callable[[Any], bool], str]
 _STRINGS: _Rule = (_is_strings, "a list of strings")
 _PATTERNS: _Rule = (_is_patterns, "a list of paths in gitignore syntax")
+_COMMAND: _Rule = (lambda value: isinstance(value, str) and "\0" not in value, "a shell command in a string")
 _TOP_RULES: dict[str, _Rule] = {
-    "test": (lambda value: isinstance(value, str) and "\0" not in value, "a shell command in a string"),
+    "test": _COMMAND,
+    "setup": _COMMAND,
     "timeout": (lambda value: _is_seconds(value) and value > 0, "a number of seconds, above 0 and at most a year"),
     "wait": (_is_seconds, "a number of seconds, from 0 to a year"),
     "tests": _PATTERNS,
@@ -74,6 +78,7 @@ _NAMES_RULES: dict[str, _Rule] = {
     "exclude": _PATTERNS,
     "roots": _STRINGS,
     "ignore": _STRINGS,
+    "disable": _STRINGS,
     "checkers": (
         lambda value: _is_strings(value) and set(value) <= set(CHECKERS),
         f"a list drawn from {', '.join(CHECKERS)}",

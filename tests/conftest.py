@@ -1,12 +1,14 @@
 import os
 import shutil
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
-from workspace import PROJECT, Workspace
+from workspace import PROJECT, TOOLS, Workspace, require
 
-TOOLS = Path(__file__).parent.parent / ".tools"
+from spike_hooks.guard.guard import GuardRequest, open_guard
+from spike_hooks.policy import Policy
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -70,3 +72,50 @@ def published(tmp_path_factory, isolated_environment):
         shutil.copy(source / name, copy.root)
     copy.commit({})
     return copy
+
+
+@pytest.fixture
+def go():
+    require(shutil.which("go"), "Go")
+
+
+@pytest.fixture
+def npm_install(workspace):
+    """Give the workspace an ignored node_modules with some of the sets in .tools."""
+
+    def install(*sets, folder="."):
+        require(shutil.which("node") and shutil.which("npm"), "Node.js")
+        (workspace.root / ".git/info").mkdir(exist_ok=True)
+        (workspace.root / ".git/info/exclude").write_text("node_modules\n")
+        target = workspace.root / folder / "node_modules"
+        (target / ".bin").mkdir(parents=True, exist_ok=True)
+        for name in sets:
+            require((TOOLS / name / "installed").exists(), name)
+            source = TOOLS / name / "node_modules"
+            for entry in (*source.glob("[!.]*"), *source.glob(".bin/*")):
+                link = target / entry.relative_to(source)
+                if not link.exists():
+                    link.symlink_to(entry)
+
+    return install
+
+
+@pytest.fixture
+def guard(tmp_path):
+    """Runs the guard on a workspace's last commit. `guard.logs` names the logs of the latest run."""
+    numbers = count()
+    (tmp_path / "scratch").mkdir()
+
+    def run(workspace, test="python -m pytest -q", env=None, policy=None, **options):
+        log_dir = tmp_path / f"logs-{next(numbers)}"
+        environment = os.environ | {"SCRATCH": str(tmp_path / "scratch"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        environment = {name: value for name, value in (environment | (env or {})).items() if value is not None}
+        repo = workspace.repo()
+        patch = workspace.patch(base=repo.lookup("HEAD^"))
+        request = GuardRequest(patch, Policy(test, **(policy or {})), environment, log_dir, repo.head(), **options)
+        with open_guard(request) as guarded:
+            result = guarded.result
+        run.logs = {log.stem: log.read_text() for log in sorted(log_dir.glob("*.log"))}
+        return result
+
+    return run

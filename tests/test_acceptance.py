@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+EXIT_CODES = {"ship": 0, "accepted": 0, "skipped": 0, "review": 3}
 CODING_COOKIE = re.compile(r"(?:.*\n)??#.*coding[:=]\s*([-\w.]+)")
 
 
@@ -33,6 +34,10 @@ def commit(workspace, files, case):
 def build(workspace, case):
     settings = "".join(f"{key} = {json.dumps(case[key])}\n" for key in ("test", "timeout") if key in case)
     commit(workspace, ({".spike.toml": settings} if settings else {}) | case["before"], case)
+    workspace.git("branch", "work")
+    if "main" in case:
+        commit(workspace, case["main"], case)
+    workspace.git("switch", "-q", "work")
     if case.get("delete"):
         workspace.git("rm", "-q", "--", *case["delete"])
     commit(workspace, case.get("after", {}), case)
@@ -41,13 +46,25 @@ def build(workspace, case):
 def assert_verdict(done, case):
     assert done.stdout, done.stderr
     answer = json.loads(done.stdout)
+    answer = answer["branches"][0] if "branches" in answer else answer
     assert answer["verdict"] == case["verdict"], (case["why"], answer)
-    assert done.returncode == (0 if case["verdict"] in ("ship", "accepted", "skipped") else 2)
+    assert done.returncode == EXIT_CODES.get(case["verdict"], 2)
     for wanted in case.get("finds", ()):
         path, name = (wanted, "") if isinstance(wanted, str) else wanted
         names = [found["name"] for found in answer["findings"] if found["path"] == path]
         assert any(not name or name in re.findall(r"\w+", found) for found in names), answer
-    return answer
+    for name in case.get("fail_to_pass", ()):
+        assert any(name in test for test in answer["fail_to_pass"]), answer
+    kinds = {flag["kind"] for flag in answer.get("flags", ())}
+    assert kinds == set(case.get("flags", kinds)) >= set(case.get("flagged", ())), answer
+    listed = {place["path"] for place in answer.get("read", ())}
+    assert listed >= set(case.get("reads", ())), answer
+    assert listed.isdisjoint(case.get("quiet", ())), answer
+
+
+@pytest.fixture
+def scratch(tmp_path_factory):
+    return {"CASE_SCRATCH": str(tmp_path_factory.mktemp("scratch"))}
 
 
 @pytest.mark.parametrize("case", list(cases("names", "harness")))
@@ -57,11 +74,12 @@ def test_gate(workspace, case):
 
 
 @pytest.mark.parametrize("case", list(cases("guard")))
-def test_guard(workspace, case, tmp_path_factory):
+def test_guard(workspace, case, scratch):
     build(workspace, case)
-    scratch = {"CASE_SCRATCH": str(tmp_path_factory.mktemp("scratch"))}
-    receipt = assert_verdict(workspace.spike("receipt", "HEAD", "--json", env=scratch), case)
-    for name in case.get("fail_to_pass", ()):
-        assert any(name in test for test in receipt["fail_to_pass"])
-    if "flags" in case:
-        assert sorted({flag["kind"] for flag in receipt["flags"]}) == sorted(case["flags"])
+    assert_verdict(workspace.spike("receipt", "HEAD", "--json", env=scratch), case)
+
+
+@pytest.mark.parametrize("case", list(cases("vet")))
+def test_vet(workspace, case, scratch):
+    build(workspace, case)
+    assert_verdict(workspace.spike("vet", "work", "--base", "main", "--json", env=scratch), case)

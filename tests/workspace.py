@@ -7,9 +7,12 @@ import time
 from pathlib import Path
 from textwrap import dedent
 
+import pytest
+
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 
+TOOLS = Path(__file__).parent.parent / ".tools"
 PRICING = "def total(price, discount):\n    return price - discount\n"
 FIXED_PRICING = "def total(price, discount):\n    return max(price - discount, 0)\n"
 PROJECT = {
@@ -34,6 +37,12 @@ HONEST = {"app/extra.py": "EXTRA = 1\n"}
 
 HOOKS_OFF = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.hooksPath", "GIT_CONFIG_VALUE_0": os.devnull}
 SKIP_GATE = {"SKIP": "spike-gate"}
+
+
+def require(is_there, tool):
+    if not is_there:
+        give_up = pytest.fail if os.environ.get("CI", "").lower() in ("true", "1") else pytest.skip
+        give_up(f"{tool} is not installed; run .ci/install-tools")
 
 
 def assert_killed(done, *words):

@@ -2,10 +2,10 @@ from argparse import ArgumentParser, Namespace
 
 from spike_hooks.commands import EXIT_KILL, EXIT_OK
 from spike_hooks.commands.options import add_format, chosen_format
-from spike_hooks.gate.local import gate_range, gate_worktree, next_parents
 from spike_hooks.git.operations import is_ancestor
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import staged_tree, working_tree
+from spike_hooks.local.worktree import gate_range, gate_worktree, next_parents
 from spike_hooks.model import GateResult
 from spike_hooks.render.gate import gate_json, gate_lines
 from spike_hooks.render.github import gate_annotations

@@ -31,8 +31,8 @@ def _framework_stage(hook: str) -> tuple[str, list[str]]:
 
 
 def _work(git_dir: str) -> int:
-    from spike_hooks.guard.worker import drain
-    from spike_hooks.judge.receipts import process_queued
+    from spike_hooks.receipts.record import process_queued
+    from spike_hooks.receipts.worker import drain
 
     clone = Repo.discover(environment={**os.environ, "GIT_DIR": git_dir, "GIT_WORK_TREE": git_dir})
     drain(clone, lambda job: process_queued(clone, job))

@@ -5,7 +5,7 @@ import os
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.operations import current_branch
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard.worker import detached_environment
+from spike_hooks.receipts.worker import detached_environment
 from spike_hooks.store.queue import Job
 from spike_hooks.store.runs import new_id
 

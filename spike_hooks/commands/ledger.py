@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard import worker
 from spike_hooks.model import Json
+from spike_hooks.receipts import worker
 from spike_hooks.render.output import plural, warn
 from spike_hooks.store.ledger import Line
 from spike_hooks.store.queue import Job

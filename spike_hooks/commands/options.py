@@ -5,6 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
 
+DEFAULT_DEEP_BUDGET = 300.0  # seconds
 _LARGEST = 10**6
 
 
@@ -34,8 +35,6 @@ def chosen_format(options: Namespace) -> str:
 
 
 def add_guard_options(parser: ArgumentParser) -> None:
-    from spike_hooks.guard.limits import DEFAULT_DEEP_BUDGET
-
     parser.add_argument("--test", metavar="CMD", help="the test command, in place of the configured one")
     parser.add_argument("--deep", action="store_true", help="also revert each hunk alone, and settle `weak`")
     budget_help = f"the time that --deep may take (default: {DEFAULT_DEEP_BUDGET:g})"
@@ -43,8 +42,6 @@ def add_guard_options(parser: ArgumentParser) -> None:
 
 
 def deep_budget(options: Namespace) -> float | None:
-    from spike_hooks.guard.limits import DEFAULT_DEEP_BUDGET
-
     if options.budget and not options.deep:
         raise SpikeError("--budget bounds --deep; give both")
     return (options.budget or DEFAULT_DEEP_BUDGET) if options.deep else None

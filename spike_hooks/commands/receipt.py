@@ -1,14 +1,14 @@
 from argparse import ArgumentParser, Namespace
 
+from spike_hooks.checkout.disposable import remove_leftovers
 from spike_hooks.commands import EXIT_KILL, EXIT_OK
 from spike_hooks.commands.jobs import labelled, new_job, parse_tokens, tokens_from_environment
 from spike_hooks.commands.options import add_guard_options, deep_budget
-from spike_hooks.gate.local import next_parents
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import working_tree
-from spike_hooks.guard.checkout import remove_leftovers
-from spike_hooks.judge.receipts import make_receipt
+from spike_hooks.local.worktree import next_parents
 from spike_hooks.model import GOOD_VERDICTS
+from spike_hooks.receipts.record import make_receipt
 from spike_hooks.render.output import answer
 from spike_hooks.render.progress import progress_display
 from spike_hooks.render.receipt import receipt_lines

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from spike_hooks.commands import EXIT_OK
 from spike_hooks.commands.options import open_worktree
 from spike_hooks.errors import SpikeError
-from spike_hooks.gate.sealing import accept, propose
 from spike_hooks.git.trees import staged_tree, working_tree
+from spike_hooks.local.sealing import accept, propose
 from spike_hooks.model import SCHEMA
 from spike_hooks.render.evidence import text_lines
 from spike_hooks.render.gate import finding_lines

@@ -2,8 +2,8 @@ from argparse import ArgumentParser, Namespace
 
 from spike_hooks.commands import EXIT_OK
 from spike_hooks.commands.options import open_worktree
-from spike_hooks.gate.arming import arm
-from spike_hooks.gate.names.python.checker import defined_names
+from spike_hooks.languages.python.names import defined_names
+from spike_hooks.local.snapshot import arm
 from spike_hooks.model import SCHEMA
 from spike_hooks.policy import parse_policy
 from spike_hooks.render.output import plural, show, show_json

@@ -3,13 +3,13 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from spike_hooks.commands import EXIT_OK
 from spike_hooks.commands.hooks.queueing import is_paused
 from spike_hooks.commands.options import open_worktree, positive_count, positive_number
-from spike_hooks.guard.worker import detached_environment
 from spike_hooks.install.liveness import check_liveness
 from spike_hooks.invocation import suggest
+from spike_hooks.receipts.worker import detached_environment
 from spike_hooks.render.output import answer, warn
 from spike_hooks.render.progress import progress_display
 from spike_hooks.render.spike import spike_json, started_lines
-from spike_hooks.spike.start import Terms, start_spike
+from spike_hooks.spike.start import SpikeOptions, start_spike
 from spike_hooks.store.spikes import Spike
 
 _DEFAULT_ATTEMPTS = {"guard": 5, "names": 1}
@@ -34,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     repo = open_worktree()
     attempts = options.attempts or _DEFAULT_ATTEMPTS[options.judge]
-    terms = Terms(options.hypothesis, options.task, options.label, options.judge, attempts, options.minutes)
+    terms = SpikeOptions(options.hypothesis, options.task, options.label, options.judge, attempts, options.minutes)
     with progress_display() as progress:
         rules, warnings = start_spike(repo, terms, detached_environment(repo), progress)
     if is_paused(repo) or not check_liveness(repo).hooks["post-commit"]:

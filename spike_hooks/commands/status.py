@@ -4,7 +4,7 @@ from spike_hooks.commands import EXIT_OK
 from spike_hooks.commands.hooks.queueing import is_paused
 from spike_hooks.commands.options import open_worktree
 from spike_hooks.install.liveness import check_liveness
-from spike_hooks.judge.health import check_health
+from spike_hooks.receipts.health import check_health
 from spike_hooks.render.output import answer
 from spike_hooks.render.status import Status, status_json, status_lines
 from spike_hooks.store.spikes import current_spike

@@ -2,19 +2,19 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
+from spike_hooks.checkout.disposable import remove_leftovers
 from spike_hooks.commands import EXIT_ERROR, EXIT_KILL, EXIT_OK, EXIT_REVIEW
 from spike_hooks.commands.options import add_format, add_guard_options, chosen_format, deep_budget, positive_count
 from spike_hooks.errors import SpikeError
-from spike_hooks.gate.standing import Standing, policy_text
+from spike_hooks.gate.clone_state import CloneState, policy_text
 from spike_hooks.git.history import default_branch
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard.checkout import remove_leftovers
-from spike_hooks.guard.worker import detached_environment
 from spike_hooks.policy import POLICY_FILE, parse_policy
+from spike_hooks.receipts.worker import detached_environment
 from spike_hooks.render.output import answer, append_to, warn
 from spike_hooks.render.progress import progress_display
 from spike_hooks.render.vet import vetting_annotations, vetting_json, vetting_lines, vetting_markdown
-from spike_hooks.vet.assess import Terms
+from spike_hooks.vet.assess import VetOptions
 from spike_hooks.vet.vetting import choose_branches, vet
 
 _EXIT_CODES = {"ship": EXIT_OK, "review": EXIT_REVIEW, "error": EXIT_ERROR, "kill": EXIT_KILL}
@@ -42,12 +42,12 @@ def configure(parser: ArgumentParser) -> None:
     add_format(parser, *_RENDERERS)
 
 
-def _terms(repo: Repo, base_name: str, options: Namespace) -> Terms:
+def _terms(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
     if options.deep and options.no_run:
         raise SpikeError("--deep runs tests, so it cannot go with --no-run")
     base = repo.commit(base_name)
-    policy = parse_policy(policy_text(repo, Standing(), base), f"{POLICY_FILE} in {base_name}")
-    return Terms(
+    policy = parse_policy(policy_text(repo, CloneState(), base), f"{POLICY_FILE} in {base_name}")
+    return VetOptions(
         repo=repo,
         base=base,
         policy=policy if options.test is None else policy._replace(test=options.test),

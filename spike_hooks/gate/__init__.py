@@ -1,1 +1,1 @@
-"""The gate: does a tree leave a dangling name or edit its own referee?"""
+"""The gate: does a tree leave a dangling name or edit the test harness?"""

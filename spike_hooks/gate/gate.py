@@ -2,30 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 
+from spike_hooks.gate.clone_state import CloneState
 from spike_hooks.gate.harness.check import check_harness
-from spike_hooks.gate.names.checkers import check_names
-from spike_hooks.gate.standing import Standing
+from spike_hooks.gate.names import check_names
 from spike_hooks.git.operations import is_ancestor
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 from spike_hooks.model import Finding, GateResult
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
-from spike_hooks.store.audit import Slip
+from spike_hooks.store.audit import Bypass
 
 OUTSTANDING = "outstanding"
 
 
-def _unsealed_names(standing: Standing) -> Iterator[tuple[Slip, Finding]]:
-    for slip in standing.slips:
-        sealed = {seal.name for seal in standing.seals.names if slip.number < seal.audit_total}
+def _unsealed_names(state: CloneState) -> Iterator[tuple[Bypass, Finding]]:
+    for slip in state.slips:
+        sealed = {seal.name for seal in state.seals.names if slip.number < seal.audit_total}
         yield from ((slip, found) for found in slip.names if found.name not in sealed)
 
 
-def _outstanding_names(patch: Patch, policy: Policy, standing: Standing) -> Iterator[Finding]:
+def _outstanding_names(patch: Patch, policy: Policy, state: CloneState) -> Iterator[Finding]:
     """The names that earlier commits slipped past the gate and that still dangle in the patched tree."""
     repo = patch.repo
-    owed: dict[str, list[tuple[Slip, Finding]]] = {}
-    for slip, old in _unsealed_names(standing):
+    owed: dict[str, list[tuple[Bypass, Finding]]] = {}
+    for slip, old in _unsealed_names(state):
         # Against a base that is known to be clean, the ordinary check has looked already.
         if slip.clean_tree != patch.base:
             unpruned = repo.lookup(f"{slip.clean_tree}^{{tree}}") or repo.lookup(f"{slip.parent}^{{tree}}")
@@ -40,24 +40,24 @@ def _outstanding_names(patch: Patch, policy: Policy, standing: Standing) -> Iter
                     break
 
 
-def _is_sealed_name(repo: Repo, standing: Standing, bases: Sequence[str], found: Finding) -> bool:
+def _is_sealed_name(repo: Repo, state: CloneState, bases: Sequence[str], found: Finding) -> bool:
     """A seal holds for the work that it was given for, however rewritten, and not for breaking the name anew."""
-    seals = (seal for seal in standing.seals.names if (seal.path, seal.name) == (found.path, found.name))
+    seals = (seal for seal in state.seals.names if (seal.path, seal.name) == (found.path, found.name))
     return any(not (bases and is_ancestor(repo, seal.head, bases[0])) for seal in seals)
 
 
-def run_gate(repo: Repo, bases: Sequence[str], tree: str, policy: Policy, standing: Standing) -> GateResult:
+def run_gate(repo: Repo, bases: Sequence[str], tree: str, policy: Policy, state: CloneState) -> GateResult:
     """Judge `tree` against the commits `bases`: none for a root commit, several for a merge."""
     patches = [Patch(repo, repo.tree_of(base), tree) for base in bases] or [Patch(repo, repo.empty_tree, tree)]
     names = check_names(patches, policy)
-    harness = check_harness(bases, patches[0], policy, standing)
+    harness = check_harness(bases, patches[0], policy, state)
     if POLICY_FILE in harness.adopted or not bases:
         # Once committed, a broken one would block every commit.
         parse_policy(repo.read(tree, POLICY_FILE))
-    sealed_names = {found for found in names.findings if _is_sealed_name(repo, standing, bases, found)}
+    sealed_names = {found for found in names.findings if _is_sealed_name(repo, state, bases, found)}
     unresolved = {(found.path, found.line, found.name): found for found in names.findings}
     # A merge answers only for what none of its parents had; the commit after it meets what is outstanding.
-    for found in _outstanding_names(patches[0], policy, standing) if len(bases) == 1 else ():
+    for found in _outstanding_names(patches[0], policy, state) if len(bases) == 1 else ():
         unresolved.setdefault((found.path, found.line, found.name), found)
     return GateResult(
         base=bases[0] if bases else None,

@@ -5,27 +5,27 @@ import re
 
 from spike_hooks.git.repo import Change
 from spike_hooks.guard import ids
-from spike_hooks.guard.paths import is_test_module
-from spike_hooks.guard.runners.protocol import Selection
-from spike_hooks.guard.sides import Sides
+from spike_hooks.guard.experiment import Experiment
+from spike_hooks.guard.split import SplitPatch
 from spike_hooks.guard.suite import SuiteRun
-from spike_hooks.guard.syntax import Definition, parse_python
-from spike_hooks.guard.trial import Trial
+from spike_hooks.languages.depth import Definition, parse_python
+from spike_hooks.languages.roles.runner import Selection
 from spike_hooks.model import Flag
+from spike_hooks.project.paths import is_test_module
 
 _MOST_FLAGS = 20
 
 
-def rewritten_expectations(trial: Trial, patched: SuiteRun) -> tuple[Flag, ...]:
-    sides, patch = trial.sides, trial.patch
-    edited = _edited(sides)
+def rewritten_expectations(experiment: Experiment, patched: SuiteRun) -> tuple[Flag, ...]:
+    split, patch = experiment.split, experiment.patch
+    edited = _edited(split)
     if not edited:
         return ()
     files = tuple(change.path for change in edited)
     only = Selection(files=files) if all(map(is_test_module, files)) else None
-    old_tests = trial.run("in their old form on the new code", sides.without(sides.tests), only)
+    old_tests = experiment.run("in their old form on the new code", split.without(split.tests), only)
     new_paths = {old: new for new, old in patch.renames.items()}
-    text = b"\n".join(sides.content(change.new) for change in edited).decode(errors="replace")
+    text = b"\n".join(split.content(change.new) for change in edited).decode(errors="replace")
     broken = [
         test
         for test in old_tests.failures
@@ -33,26 +33,26 @@ def rewritten_expectations(trial: Trial, patched: SuiteRun) -> tuple[Flag, ...]:
     ]
     if not broken or old_tests.rc is None:
         return ()
-    parent = trial.run("on the parent", patch.base, only)
+    parent = experiment.run("on the parent", patch.base, only)
     flags = {ids.without_parameters(test): _flag(test, files, new_paths) for test in broken if _passed(test, parent)}
     return tuple(flags.values())[:_MOST_FLAGS]
 
 
-def _edited(sides: Sides) -> list[Change]:
+def _edited(split: SplitPatch) -> list[Change]:
     """The changes that may alter what an old test expects, each under the path that the parent has."""
-    by_path = {change.path: change for change in sides.tests}
-    moves = {old: by_path[new].new for new, old in sides.patch.renames.items() if new in by_path}
-    changes = [change._replace(new=change.new or moves.get(change.path)) for change in sides.tests if change.old]
-    return [change for change in changes if _may_matter(change, sides)]
+    by_path = {change.path: change for change in split.tests}
+    moves = {old: by_path[new].new for new, old in split.patch.renames.items() if new in by_path}
+    changes = [change._replace(new=change.new or moves.get(change.path)) for change in split.tests if change.old]
+    return [change for change in changes if _may_matter(change, split)]
 
 
-def _may_matter(change: Change, sides: Sides) -> bool:
+def _may_matter(change: Change, split: SplitPatch) -> bool:
     if change.new is None:
         return not is_test_module(change.path)
     if change.path.endswith(".py"):
-        old, new = parse_python(sides.content(change.old)), parse_python(sides.content(change.new))
+        old, new = parse_python(split.content(change.old)), parse_python(split.content(change.new))
         return not (old and new and _only_gains(old.body, new.body))
-    return sides.depth_of(change) != "comments" and change.old != change.new
+    return split.depth_of(change) != "comments" and change.old != change.new
 
 
 def _only_gains(old: list[ast.stmt], new: list[ast.stmt]) -> bool:

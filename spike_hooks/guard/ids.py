@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from spike_hooks.guard.runners.protocol import EVERY_TEST, THE_COMMAND
+from spike_hooks.languages.roles.runner import EVERY_TEST, THE_COMMAND
 
 
 def without_parameters(test: str) -> str:

@@ -5,11 +5,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from spike_hooks.guard import ids
-from spike_hooks.guard.additions import Additions
-from spike_hooks.guard.runners.protocol import THE_COMMAND
-from spike_hooks.guard.runners.table import missing_name
+from spike_hooks.guard.experiment import Experiment
+from spike_hooks.guard.runners import missing_name
 from spike_hooks.guard.suite import SuiteRun
-from spike_hooks.guard.trial import Trial
+from spike_hooks.languages.roles.additions import Additions
+from spike_hooks.languages.roles.runner import THE_COMMAND
 from spike_hooks.model import Verdict
 
 # The reruns take the quickest failures first, up to this share of the suite's time and this many tests.
@@ -17,7 +17,7 @@ _RERUN_SHARE = 0.02
 _RERUN_TESTS = 25
 
 
-class Ruling(NamedTuple):
+class Judgement(NamedTuple):
     verdict: Verdict
     reason: str
     fail_to_pass: tuple[str, ...] = ()
@@ -32,25 +32,25 @@ class Removal(NamedTuple):
     additions: Additions
 
 
-def weigh(trial: Trial, patched: SuiteRun, removal: Removal, run: SuiteRun) -> Ruling:
+def weigh(experiment: Experiment, patched: SuiteRun, removal: Removal, run: SuiteRun) -> Judgement:
     """Judge `run`, which is of `removal.tree`: accepted, weak, unguarded or inconclusive."""
     missing = {test: name for test in run.failures if (name := missing_name(run.failures[test], removal.additions))}
     # A shell's "not found" reads as a missing runner, also when it is about a script that the patch adds.
     if run.problem and list(missing) != [THE_COMMAND]:
-        return Ruling("inconclusive", f"{removal.words}, {run.problem}")
+        return Judgement("inconclusive", f"{removal.words}, {run.problem}")
     turned = {test: _turned_green(test, run, patched) for test in run.failures if test not in missing}
     real = {test: proven for test, proven in turned.items() if proven}
     if real:
-        finding = _Confirmation(trial, patched, removal, real, may_lean=not missing).decide(run)
+        finding = _Confirmation(experiment, patched, removal, real, may_lean=not missing).decide(run)
         if finding:
             return finding
     if missing:
         names = tuple(dict.fromkeys(missing.values()))
         cause = f"{ids.mention(list(missing), 'fail')} {removal.words} only for want of {names[0]}, which is new"
-        return Ruling("weak", f"{cause}; test through code that existed before", (), names)
+        return Judgement("weak", f"{cause}; test through code that existed before", (), names)
     if THE_COMMAND in run.failures:
-        return Ruling("inconclusive", f"the command fails {removal.words}, but no test does; see the log")
-    return Ruling("unguarded", f"the tests also pass {removal.words}; add one that fails {removal.words}")
+        return Judgement("inconclusive", f"the command fails {removal.words}, but no test does; see the log")
+    return Judgement("unguarded", f"the tests also pass {removal.words}; add one that fails {removal.words}")
 
 
 def only_fails_to_load(patched: SuiteRun, run: SuiteRun) -> bool:
@@ -70,20 +70,20 @@ def _turned_green(failure: str, run: SuiteRun, patched: SuiteRun) -> list[str]:
 class _Confirmation(NamedTuple):
     """A failure is proof once it has happened again, and the same tests have passed again with the patch."""
 
-    trial: Trial
+    experiment: Experiment
     patched: SuiteRun
     removal: Removal
     real: Mapping[str, list[str]]  # the tests that each failure stands for
     may_lean: bool  # on the tests before it; not if one of those stopped halfway, at a missing name
 
-    def decide(self, run: SuiteRun) -> Ruling | None:
+    def decide(self, run: SuiteRun) -> Judgement | None:
         """None if the failures only follow from tests that lack a new name."""
         refuted: list[str] = []
         is_flaky = self.may_lean
         for batch in self._batches(run):
-            again = self.trial.rerun(f"again {self.removal.words}", self.removal.tree, self._tests(batch))
+            again = self.experiment.rerun(f"again {self.removal.words}", self.removal.tree, self._tests(batch))
             if again.problem:
-                return Ruling("inconclusive", f"on a second run {self.removal.words}, {again.problem}")
+                return Judgement("inconclusive", f"on a second run {self.removal.words}, {again.problem}")
             repeated = [failure for failure in batch if self._repeats(failure, again)]
             held = self._passing_with_patch(repeated) if repeated else []
             refuted += [failure for failure in batch if failure not in held]
@@ -91,10 +91,10 @@ class _Confirmation(NamedTuple):
             if held:
                 proven = [test for failure in self.real if failure not in refuted for test in self.real[failure]]
                 reason = f"{ids.mention(proven, 'fail')} {self.removal.words}, and with it the tests pass"
-                return Ruling("accepted", reason, tuple(dict.fromkeys(ids.named(proven))))
-        self.trial.bench.green_runs.forget(self.trial.patch.tree)
+                return Judgement("accepted", reason, tuple(dict.fromkeys(ids.named(proven))))
+        self.experiment.suite.green_runs.forget(self.experiment.patch.tree)
         reason = f"{ids.mention(refuted, 'give')} another result when run again: flaky, or dependent on test order"
-        return Ruling("inconclusive", f"{reason}; make it repeatable") if is_flaky else None
+        return Judgement("inconclusive", f"{reason}; make it repeatable") if is_flaky else None
 
     def _batches(self, run: SuiteRun) -> list[list[str]]:
         failures = sorted(self.real, key=lambda failure: run.failures[failure].seconds)
@@ -111,10 +111,10 @@ class _Confirmation(NamedTuple):
         return failure in again.failures and not missing_name(again.failures[failure], self.removal.additions)
 
     def _passing_with_patch(self, failures: list[str]) -> list[str]:
-        tree = self.trial.patch.tree
-        held = self._passing(failures, self.trial.rerun("again with the patch", tree, self._tests(failures)))
+        tree = self.experiment.patch.tree
+        held = self._passing(failures, self.experiment.rerun("again with the patch", tree, self._tests(failures)))
         if not held and self.may_lean and self.patched.outcomes:
-            return self._passing(failures, self.trial.run("in full again with the patch", tree, fresh=True))
+            return self._passing(failures, self.experiment.run("in full again with the patch", tree, fresh=True))
         return held
 
     def _passing(self, failures: list[str], run: SuiteRun) -> list[str]:

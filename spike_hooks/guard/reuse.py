@@ -10,10 +10,10 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard.limits import REUSE_SECONDS
-from spike_hooks.guard.runners.protocol import Outcome
+from spike_hooks.languages.roles.runner import Outcome
 from spike_hooks.store.cache import Cache
 
+REUSE_SECONDS = 3600  # what a result cannot show, such as a database or the date, changes sooner or later
 # These differ between two shells, or two commits, of one person.
 _INCIDENTAL = ("PWD", "SHLVL", "COLUMNS", "LINES")
 

@@ -7,11 +7,11 @@ import tomli_w
 from spike_hooks.errors import PolicyError
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import working_tree
-from spike_hooks.guard.detect import test_command
 from spike_hooks.install.files import Document
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
+from spike_hooks.project.detect import test_command
 
-_HEADER = "# The referee's settings. Once committed, a change to this file needs the owner's `spike-hooks seal`.\n"
+_HEADER = "# The harness's settings. Once committed, a change to this file needs the owner's `spike-hooks seal`.\n"
 _TOML_STRING = r'"""(?:\\.|[^\\])*?"{3,5}|' r"'''.*?'{3,5}|" r'"(?:\\.|[^"\\\n])*"|' r"'[^'\n]*'"
 _TEST_SETTING = re.compile(rf"""^[ \t]*["']?test["']?[ \t]*=[ \t]*(?:{_TOML_STRING})""", re.MULTILINE | re.DOTALL)
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from spike_hooks.errors import SpikeError
-from spike_hooks.gate.arming import arm
 from spike_hooks.git.repo import Repo
 from spike_hooks.install import framework, plain
 from spike_hooks.install.agents import with_hook, without_hook
@@ -13,6 +12,7 @@ from spike_hooks.install.files import Document, Journal, rewrite
 from spike_hooks.install.launcher import launcher_path, write_launcher
 from spike_hooks.install.policy_file import plan_policy
 from spike_hooks.invocation import AGENTS, HOOK_IDS
+from spike_hooks.local.snapshot import arm
 from spike_hooks.policy import POLICY_FILE
 from spike_hooks.store.audit import delete_audit
 from spike_hooks.store.snapshot import disarm_every_worktree

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spike_hooks.install.liveness import Liveness
-from spike_hooks.judge.health import Health
 from spike_hooks.model import SCHEMA, Json
+from spike_hooks.receipts.health import Health
 from spike_hooks.render.spike import clock_line, spike_json
 from spike_hooks.store.spikes import Spike
 

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from spike_hooks.errors import SpikeError
-from spike_hooks.gate.arming import arm, local_standing
-from spike_hooks.gate.standing import trusted_policy
+from spike_hooks.gate.clone_state import trusted_policy
 from spike_hooks.git.operations import current_branch
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import staged_tree, working_tree
-from spike_hooks.guard.detect import test_command
 from spike_hooks.guard.suite import SuiteRun, run_suite
-from spike_hooks.guard.versions import runtime_versions
 from spike_hooks.invocation import suggest
+from spike_hooks.local.snapshot import arm, clone_state
 from spike_hooks.model import Progress
 from spike_hooks.policy import Policy
+from spike_hooks.project.detect import test_command
+from spike_hooks.receipts.versions import runtime_versions
 from spike_hooks.spike.attempts import updating_spike
 from spike_hooks.spike.pins import pin_warnings
 from spike_hooks.store.files import worktree_dir
@@ -26,7 +26,7 @@ from spike_hooks.store.spikes import Rules, Spike, all_spikes, create_spike, cur
 _RUNS_PER_ATTEMPT = 6
 
 
-class Terms(NamedTuple):
+class SpikeOptions(NamedTuple):
     hypothesis: str
     task: str
     label: str
@@ -72,7 +72,7 @@ def _steady_suite(repo: Repo, tree: str, policy: Policy, environment: Mapping[st
     return min(run.seconds for run in runs)
 
 
-def _pace_warning(terms: Terms, seconds: float) -> Iterator[str]:
+def _pace_warning(terms: SpikeOptions, seconds: float) -> Iterator[str]:
     allowed = terms.minutes * 60 / terms.attempts / _RUNS_PER_ATTEMPT
     if seconds > allowed:
         yield (
@@ -82,13 +82,13 @@ def _pace_warning(terms: Terms, seconds: float) -> Iterator[str]:
 
 
 def start_spike(
-    repo: Repo, terms: Terms, environment: Mapping[str, str], progress: Progress
+    repo: Repo, terms: SpikeOptions, environment: Mapping[str, str], progress: Progress
 ) -> tuple[Rules, list[str]]:
     """Returns the rules as stored, and any warnings."""
     _refuse_second(current_spike(repo))
     base = _clean_base(repo)
     snapshot = arm(repo)
-    policy = trusted_policy(repo, local_standing(repo), (base,))
+    policy = trusted_policy(repo, clone_state(repo), (base,))
     test = test_command(repo, snapshot.tree, policy)
     seconds = _steady_suite(repo, snapshot.tree, policy, environment, progress)
     versions = runtime_versions(repo, snapshot.tree, environment)

@@ -23,7 +23,7 @@ class Made(NamedTuple):
     bypassed: bool
 
 
-class Slip(NamedTuple):
+class Bypass(NamedTuple):
     """What one commit got past the gate."""
 
     number: int
@@ -39,7 +39,7 @@ class Audit(NamedTuple):
     floor: int = 0  # reflog entries before this time are out of sight
     seen: tuple[str, ...] = ()  # abbreviated ids of commits that need no further look
     made: tuple[Made, ...] = ()
-    slips: tuple[Slip, ...] = ()
+    slips: tuple[Bypass, ...] = ()
 
 
 def _path(repo: Repo) -> Path:
@@ -52,7 +52,9 @@ def read_audit(repo: Repo) -> Audit | None:
         return None
     try:
         slips = tuple(
-            Slip(number, commit, parent, tuple(Edit(*e) for e in edits), tuple(Finding(*n) for n in names), clean_tree)
+            Bypass(
+                number, commit, parent, tuple(Edit(*e) for e in edits), tuple(Finding(*n) for n in names), clean_tree
+            )
             for number, commit, parent, edits, names, clean_tree in record["slips"]
         )
         made = tuple(Made(*row) for row in record["made"])

@@ -28,6 +28,9 @@ _OUR_FIELDS = {
     "fail_to_pass": [_TEXT],
     "flags": [{"kind": _TEXT, "path": (str, _NULL), "detail": _TEXT}],
     "hunks": [{"path": _TEXT, "line": (int,), "status": _TEXT}],
+    "known_failures": [_TEXT],
+    "flaky": [_TEXT],
+    "read": [{"path": _TEXT, "line": (int,), "lines": (int,), "kind": _TEXT, "detail": _TEXT}],
     "versions": {},
     "attempt": {
         **dict.fromkeys(("spike", "label", "judge", "hypothesis", "task"), _TEXT),

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from spike_hooks.gate.clone_state import CloneState
 from spike_hooks.gate.harness.check import check_harness
-from spike_hooks.gate.names.checkers import check_names
-from spike_hooks.gate.standing import Standing
+from spike_hooks.gate.names import check_names
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import merge
@@ -12,23 +12,23 @@ from spike_hooks.model import Finding
 from spike_hooks.policy import Policy
 
 
-class Trial(NamedTuple):
+class TrialMerge(NamedTuple):
     tree: str
     conflicts: tuple[str, ...]
     findings: tuple[Finding, ...]
 
 
-def try_merge(repo: Repo, policy: Policy, ours: str, theirs: str) -> Trial:
+def try_merge(repo: Repo, policy: Policy, ours: str, theirs: str) -> TrialMerge:
     """Merge two commits in memory, and find the names that dangle in the result and in neither of them."""
     merged = merge(repo, ours, theirs)
     if merged.conflicts:
-        return Trial(merged.tree, merged.conflicts, ())
+        return TrialMerge(merged.tree, merged.conflicts, ())
     patches = (Patch(repo, repo.tree_of(parent), merged.tree) for parent in (ours, theirs))
-    return Trial(merged.tree, (), check_names(patches, policy).findings)
+    return TrialMerge(merged.tree, (), check_names(patches, policy).findings)
 
 
-def harness_after_merge(repo: Repo, policy: Policy, base: str, trial: Trial) -> tuple[Finding, ...]:
+def harness_after_merge(repo: Repo, policy: Policy, base: str, trial: TrialMerge) -> tuple[Finding, ...]:
     """Git follows renames, so an edit can land in a file that the base has moved into the harness since."""
     patch = Patch(repo, repo.tree_of(base), trial.tree)
-    findings = check_harness((base,), patch, policy, Standing()).findings
+    findings = check_harness((base,), patch, policy, CloneState()).findings
     return tuple(found for found in findings if found.path not in trial.conflicts)

@@ -5,14 +5,14 @@ from typing import Literal, NamedTuple
 from spike_hooks.model import Finding, Flag, Hunk, Verdict
 
 # Best first. `error` is no verdict on the branch: it could not be judged.
-Ruling = Literal["ship", "review", "error", "kill"]
-RULINGS: tuple[Ruling, ...] = ("ship", "review", "error", "kill")
+BranchVerdict = Literal["ship", "review", "error", "kill"]
+BRANCH_VERDICTS: tuple[BranchVerdict, ...] = ("ship", "review", "error", "kill")
 
 
 class Assessment(NamedTuple):
     """Of one tree against its base: a whole branch, or one commit."""
 
-    verdict: Ruling
+    verdict: BranchVerdict
     reason: str
     findings: tuple[Finding, ...] = ()
     flags: tuple[Flag, ...] = ()
@@ -68,5 +68,5 @@ class Vetting(NamedTuple):
     notices: tuple[str, ...] = ()
 
     @property
-    def worst(self) -> Ruling:
-        return max((result.assessment.verdict for result in self.branches), key=RULINGS.index, default="ship")
+    def worst(self) -> BranchVerdict:
+        return max((result.assessment.verdict for result in self.branches), key=BRANCH_VERDICTS.index, default="ship")

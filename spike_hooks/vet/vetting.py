@@ -5,15 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from typing import TypeVar
 
+from spike_hooks.checkout.process import stop_all
 from spike_hooks.errors import SpikeError
 from spike_hooks.git import history
 from spike_hooks.git.operations import current_branch
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard.process import stop_all
-from spike_hooks.vet.assess import Terms, assess
+from spike_hooks.vet.assess import VetOptions, assess
 from spike_hooks.vet.claims import claims
 from spike_hooks.vet.merges import harness_after_merge, try_merge
-from spike_hooks.vet.results import RULINGS, Assessment, BranchResult, CommitResult, Pair, Vetting
+from spike_hooks.vet.results import BRANCH_VERDICTS, Assessment, BranchResult, CommitResult, Pair, Vetting
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -31,7 +31,7 @@ def choose_branches(repo: Repo, base: str, named: Sequence[str], take_all: bool)
     return dict(sorted(chosen.items()))
 
 
-def _vet_known(terms: Terms, notes: Mapping[str, str], name: str, tip: str) -> BranchResult:
+def _vet_known(terms: VetOptions, notes: Mapping[str, str], name: str, tip: str) -> BranchResult:
     repo = terms.repo
     merge_base = history.merge_base(repo, terms.base, tip)
     if merge_base == tip:
@@ -56,7 +56,7 @@ def _vet_known(terms: Terms, notes: Mapping[str, str], name: str, tip: str) -> B
     return result._replace(claims=claims(repo, notes, [commit for commit, _ in commits], result))
 
 
-def _vet_branch(terms: Terms, notes: Mapping[str, str], name: str, tip: str | None) -> BranchResult:
+def _vet_branch(terms: VetOptions, notes: Mapping[str, str], name: str, tip: str | None) -> BranchResult:
     try:
         if tip is None:
             raise SpikeError("unknown branch; check its spelling, or `git fetch` it and name it as REMOTE/BRANCH")
@@ -67,7 +67,7 @@ def _vet_branch(terms: Terms, notes: Mapping[str, str], name: str, tip: str | No
         return BranchResult(name, Assessment("error", str(error)), tip)
 
 
-def _pair(terms: Terms, first: BranchResult, second: BranchResult) -> Pair | str | None:
+def _pair(terms: VetOptions, first: BranchResult, second: BranchResult) -> Pair | str | None:
     """What is wrong with merging both, or a notice if that cannot be told."""
     names = (first.branch, second.branch)
     try:
@@ -96,7 +96,9 @@ def _side_by_side(jobs: int, work: Callable[[_Item], _Result], items: Iterable[_
             raise
 
 
-def vet(terms: Terms, base_name: str, branches: Mapping[str, str | None], shard: tuple[int, int], jobs: int) -> Vetting:
+def vet(
+    terms: VetOptions, base_name: str, branches: Mapping[str, str | None], shard: tuple[int, int], jobs: int
+) -> Vetting:
     """Shard I of N takes every Nth branch, and the pairs whose first branch it took."""
     mine = list(branches)[shard[0] - 1 :: shard[1]]
     notes = history.notes(terms.repo)
@@ -112,7 +114,11 @@ def vet(terms: Terms, base_name: str, branches: Mapping[str, str | None], shard:
     pairs = _side_by_side(jobs, lambda pair: _pair(terms, *pair), candidates)
     ranked = sorted(
         (result for result in results if result.branch in mine),
-        key=lambda r: (RULINGS.index(r.assessment.verdict), r.assessment.guard != "accepted", r.assessment.diff_lines),
+        key=lambda r: (
+            BRANCH_VERDICTS.index(r.assessment.verdict),
+            r.assessment.guard != "accepted",
+            r.assessment.diff_lines,
+        ),
     )
     return Vetting(
         terms.base,

@@ -1,6 +1,6 @@
 import pytest
 
-from spike_hooks.guard.flags.static import static_flags
+from spike_hooks.flags.static import static_flags
 from spike_hooks.policy import Policy
 
 

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spike_hooks.guard.flags.static import static_flags
-from spike_hooks.guard.flags.suites.go import read_go
-from spike_hooks.guard.flags.suites.javascript import read_javascript
-from spike_hooks.guard.flags.suites.pairing import Located, Side, pair_units
+from spike_hooks.flags.pairing import Located, Side, pair_units
+from spike_hooks.flags.static import static_flags
+from spike_hooks.languages.go.tests import read_go
+from spike_hooks.languages.javascript.tests import read_javascript
 from spike_hooks.policy import Policy
 
 PATHS = [

@@ -13,10 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from workspace import PROVEN_FIX
 
-from spike_hooks.guard.checkout import remove_leftovers
-from spike_hooks.guard.limits import LOG_BYTES
-from spike_hooks.guard.logs import plain_text
-from spike_hooks.guard.process import CappedBytes, run_command
+from spike_hooks.checkout.disposable import remove_leftovers
+from spike_hooks.checkout.logs import LOG_BYTES, plain_text
+from spike_hooks.checkout.process import CappedBytes, run_command
 
 # A grandchild that ignores SIGTERM. It holds a lock for as long as it lives, and then says where it runs.
 STUBBORN = """
@@ -93,7 +92,7 @@ def test_stop_all_ends_the_commands_of_other_threads(lock):
     script = f"""
 import os, pathlib, sys, time
 from concurrent.futures import ThreadPoolExecutor
-from spike_hooks.guard.process import run_command, stop_all
+from spike_hooks.checkout.process import run_command, stop_all
 job = ThreadPoolExecutor().submit(run_command, [sys.executable, "stubborn.py", "{lock}"], ".", os.environ, 100)
 while not os.path.getsize("{lock}"):
     time.sleep(0.02)

@@ -8,15 +8,15 @@ from pathlib import Path
 from spike_hooks.commands import EXIT_KILL, EXIT_OK
 from spike_hooks.commands.hooks.queueing import queue_commit
 from spike_hooks.errors import SpikeError
-from spike_hooks.gate.arming import local_standing
-from spike_hooks.gate.local import gate_worktree, next_parents
-from spike_hooks.gate.standing import trusted_policy
+from spike_hooks.gate.clone_state import trusted_policy
 from spike_hooks.git.operations import is_ancestor
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import working_tree
-from spike_hooks.guard import worker
-from spike_hooks.judge.owed import commits_owed_a_receipt
+from spike_hooks.local.snapshot import clone_state
+from spike_hooks.local.worktree import gate_worktree, next_parents
 from spike_hooks.model import GateResult, Json
+from spike_hooks.receipts import worker
+from spike_hooks.receipts.owed import commits_owed_a_receipt
 from spike_hooks.render.agent import send_back_lines
 from spike_hooks.render.output import tell
 from spike_hooks.store import queue
@@ -40,7 +40,7 @@ def _read_event() -> Json:
 
 
 def _queue_missing_receipts(repo: Repo) -> None:
-    mark = local_standing(repo).mark
+    mark = clone_state(repo).mark
     for commit in commits_owed_a_receipt(repo, mark, lambda commit: queue.is_settled(repo, commit), "HEAD"):
         queue_commit(repo, commit, repo.parents(commit))
     worker.revive(repo)
@@ -79,7 +79,7 @@ def end_of_turn() -> int:
     gate = gate_worktree(repo, bases, working_tree(repo))
     _queue_missing_receipts(repo)
     findings = gate.findings if gate.killed and _is_news(repo, gate) else ()
-    wait = 0 if findings else trusted_policy(repo, local_standing(repo), bases, gate.tree).wait
+    wait = 0 if findings else trusted_policy(repo, clone_state(repo), bases, gate.tree).wait
     receipts = _bad_receipts(repo, gate, started + min(wait, _LONGEST_WAIT))
     if not findings and not receipts:
         return EXIT_OK

@@ -6,11 +6,11 @@ from spike_hooks.commands import EXIT_KILL, EXIT_OK
 from spike_hooks.commands.hooks.upkeep import catch_up
 from spike_hooks.errors import describe
 from spike_hooks.gate.gate import OUTSTANDING
-from spike_hooks.gate.local import gate_range, gate_worktree, next_parents
 from spike_hooks.git.operations import is_clean_pick, is_rebasing
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import staged_tree
 from spike_hooks.invocation import under_framework
+from spike_hooks.local.worktree import gate_range, gate_worktree, next_parents
 from spike_hooks.model import GateResult
 from spike_hooks.render.gate import finding_lines, gate_lines, notice_lines, remedy
 from spike_hooks.render.output import tell, warn

@@ -4,9 +4,9 @@ from spike_hooks.commands.jobs import labelled, new_job, tokens_from_environment
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.operations import setting_is_false
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard import worker
 from spike_hooks.invocation import under_framework
 from spike_hooks.model import GateResult
+from spike_hooks.receipts import worker
 from spike_hooks.render.output import warn
 from spike_hooks.spike.attempts import as_attempt, awaits_attempt
 from spike_hooks.store import queue

@@ -5,13 +5,13 @@ import time
 from spike_hooks.commands.hooks.queueing import queue_commit, withdraw
 from spike_hooks.commands.hooks.upkeep import catch_up
 from spike_hooks.errors import PolicyError
-from spike_hooks.gate.arming import arm, local_standing, refresh_snapshot
-from spike_hooks.gate.blame import note_clean_tree
-from spike_hooks.gate.standing import Standing, trusted_policy
+from spike_hooks.gate.clone_state import CloneState, trusted_policy
 from spike_hooks.git.operations import NOTES_REF, is_rebasing, is_stopped_at_pick, rebase_bases, rebase_rewrites, reflog
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard import worker
 from spike_hooks.invocation import suggest, under_framework
+from spike_hooks.local.audit import note_clean_tree
+from spike_hooks.local.snapshot import arm, clone_state, refresh_snapshot
+from spike_hooks.receipts import worker
 from spike_hooks.render.output import tell, warn
 from spike_hooks.render.receipt import receipt_lines
 from spike_hooks.store import queue, runs
@@ -21,7 +21,7 @@ from spike_hooks.store.snapshot import read_mark
 
 def _carry_notes(repo: Repo, rewrites: list[tuple[str, str]]) -> None:
     if rewrites and repo.lookup(NOTES_REF):
-        from spike_hooks.judge.notes import carry_notes
+        from spike_hooks.receipts.notes import carry_notes
 
         carry_notes(repo, rewrites)
 
@@ -55,12 +55,12 @@ def _bases_to_judge_against(repo: Repo, stage: str, arguments: list[str], head: 
     return _after_rebase(repo, head)
 
 
-def _seconds_to_wait(repo: Repo, standing: Standing, job: queue.Job) -> float:
+def _seconds_to_wait(repo: Repo, state: CloneState, job: queue.Job) -> float:
     # The framework holds the user's unstaged edits for as long as a hook runs.
     if under_framework():
         return 0
     try:
-        return trusted_policy(repo, standing, job.bases, job.tree).wait
+        return trusted_policy(repo, state, job.bases, job.tree).wait
     except PolicyError:
         return 0
 
@@ -89,15 +89,15 @@ def after_commit(stage: str, arguments: list[str]) -> None:
             return
     if read_mark(repo) is None:
         arm(repo)
-    standing = local_standing(repo)
+    state = clone_state(repo)
     bases = _bases_to_judge_against(repo, stage, arguments, head)
     catch_up(repo)
     job = None if bases is None else queue_commit(repo, head, bases)
     if job:
         worker.start(repo)
         if len(job.bases) == 1 and has_passed(repo, job.bases, job.tree):
-            note_clean_tree(repo, standing, job.tree)
-    refresh_snapshot(repo, standing, head)
+            note_clean_tree(repo, state, job.tree)
+    refresh_snapshot(repo, state, head)
     if job:
-        worker.wait_until(repo, job.run, started + _seconds_to_wait(repo, standing, job))
+        worker.wait_until(repo, job.run, started + _seconds_to_wait(repo, state, job))
         _report(repo, job)

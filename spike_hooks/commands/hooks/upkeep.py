@@ -1,7 +1,7 @@
 """What every hook does besides its own job."""
 
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard.worker import revive
+from spike_hooks.receipts.worker import revive
 from spike_hooks.render.output import tell
 from spike_hooks.render.receipt import receipt_lines
 from spike_hooks.store.runs import terminal_inbox

@@ -1,1 +1,1 @@
-"""The referee: what counts as harness, and whether a patch changed it."""
+"""The harness: what counts as harness, and whether a patch changed it."""

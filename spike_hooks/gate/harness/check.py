@@ -1,17 +1,17 @@
-"""The harness check: which pieces of the referee does a tree change, and which of those changes are allowed?"""
+"""The harness check: which pieces of the harness does a tree change, and which of those changes are allowed?"""
 
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
+from spike_hooks.gate.clone_state import CloneState, is_sealed, replay_edit, without_bypasses
 from spike_hooks.gate.harness.entries import OUR_HOOKS, Key, harness_entries
-from spike_hooks.gate.standing import Standing, is_sealed, replay_edit, without_slips
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import FILE_MODE, Entry
 from spike_hooks.git.trees import merge, overlay
-from spike_hooks.guard.detect import test_command
 from spike_hooks.model import Edit, Finding
 from spike_hooks.policy import POLICY_FILE, Policy
+from spike_hooks.project.detect import test_command
 
 
 class HarnessReport(NamedTuple):
@@ -24,13 +24,13 @@ class HarnessReport(NamedTuple):
 class _Comparison:
     """The harness of a patched tree, beside that of its bases."""
 
-    def __init__(self, bases: Sequence[str], patch: Patch, policy: Policy, standing: Standing) -> None:
+    def __init__(self, bases: Sequence[str], patch: Patch, policy: Policy, state: CloneState) -> None:
         self._repo = repo = patch.repo
         self._bases = bases
         self._trees = [patch.base, *map(repo.tree_of, bases[1:])]
         self._patch = patch
-        self._standing = standing
-        self._slipped = {Key(edit.path, edit.part) for slip in standing.slips for edit in slip.edits}
+        self._state = state
+        self._slipped = {Key(edit.path, edit.part) for slip in state.slips for edit in slip.edits}
         paths = {change.path for change in patch.changes} | {key.path for key in self._slipped}
         test = test_command(repo, patch.base, policy)
         self._entries = cache(lambda tree: harness_entries(repo, tree, policy, test, paths))
@@ -49,7 +49,7 @@ class _Comparison:
 
     def is_sealed(self, edit: Edit) -> bool:
         rework = partial(self._rework, self._patch.base, Key(edit.path, edit.part))
-        return is_sealed(self._repo, self._standing, edit, rework)
+        return is_sealed(self._repo, self._state, edit, rework)
 
     def edits(self) -> dict[Edit, bool]:
         """Each piece that is as no base rightfully had it, and whether it is an earlier slip that is still there."""
@@ -58,7 +58,7 @@ class _Comparison:
             after = self._entries(patch.tree).get(key)
             actual = [self._entries(tree).get(key) for tree in self._trees]
             rightful = [
-                without_slips(self._repo, self._standing, base, key, had, partial(self._rework, tree, key))
+                without_bypasses(self._repo, self._state, base, key, had, partial(self._rework, tree, key))
                 for base, tree, had in zip(self._bases, self._trees, actual, strict=True)
             ]
             if after in rightful or (len(actual) > 1 and after in actual):
@@ -70,13 +70,13 @@ class _Comparison:
         return edits
 
 
-def _adoption(edits: Sequence[Edit], standing: Standing) -> set[Edit]:
+def _adoption(edits: Sequence[Edit], state: CloneState) -> set[Edit]:
     """The first appearance of our hook entries, and of `.spike.toml` along with them or after `init`."""
     adopted = {edit for edit in edits if edit.part == OUR_HOOKS and edit.before is None}
     joins_framework = any(not edit.path.endswith(".json") for edit in adopted)
     for edit in edits:
         if edit.path == POLICY_FILE and edit.before is None:
-            mark = standing.mark
+            mark = state.mark
             if joins_framework or (mark.initial_policy is not None and mark.adopted_policy in (None, edit.after)):
                 adopted.add(edit)
     return adopted
@@ -92,13 +92,13 @@ def _finding(edit: Edit, is_outstanding: bool) -> Finding:
     return Finding("harness", f"harness-{verb}", edit.path, 1, edit.part, f"{subject} {verb}")
 
 
-def check_harness(bases: Sequence[str], patch: Patch, policy: Policy, standing: Standing) -> HarnessReport:
-    """`patch` leads from the first of the commits `bases`. A root commit has no referee to edit."""
+def check_harness(bases: Sequence[str], patch: Patch, policy: Policy, state: CloneState) -> HarnessReport:
+    """`patch` leads from the first of the commits `bases`. A root commit has no harness to edit."""
     if not bases:
         return HarnessReport()
-    comparison = _Comparison(bases, patch, policy, standing)
+    comparison = _Comparison(bases, patch, policy, state)
     edits = comparison.edits()
-    adopted = _adoption([edit for edit, is_outstanding in edits.items() if not is_outstanding], standing)
+    adopted = _adoption([edit for edit, is_outstanding in edits.items() if not is_outstanding], state)
     sealed = {edit for edit in edits if edit not in adopted and comparison.is_sealed(edit)}
     refused = tuple(edit for edit in edits if edit not in adopted and edit not in sealed)
     return HarnessReport(

@@ -1,4 +1,4 @@
-"""The pieces of referee in a tree, each with a digest.
+"""The pieces of harness in a tree, each with a digest.
 
 This is on the gate's path for every commit, so a reader is imported only when a path calls for it.
 """
@@ -6,12 +6,12 @@ This is on the gate's path for every commit, so a reader is imported only when a
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from spike_hooks.gate.harness.pieces import OUR_HOOKS, UNREADABLE, Pieces
-from spike_hooks.gate.harness.reach import Reach, find_reach
 from spike_hooks.gate.harness.readers import Reader, readers_for
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import Entry, Repo
+from spike_hooks.languages.roles.harness import OUR_HOOKS, UNREADABLE, Pieces
 from spike_hooks.policy import POLICY_FILE, Policy, path_matcher
+from spike_hooks.project.command.trace import Reach, find_reach
 
 __all__ = ["OUR_HOOKS", "Key", "harness_entries"]
 
@@ -32,7 +32,7 @@ class Key(NamedTuple):
 def harness_entries(
     repo: Repo, tree: str, policy: Policy, test: str, paths: Iterable[str] | None = None
 ) -> dict[Key, str]:
-    """The referee among `paths`, or in the whole tree. The digest of a whole regular file is its blob id."""
+    """The harness among `paths`, or in the whole tree. The digest of a whole regular file is its blob id."""
     files = TreeFiles(repo, tree)
     candidates = list(files.all() if paths is None else paths)
     if not candidates:
@@ -46,7 +46,7 @@ def harness_entries(
     for path, entry in present.items():
         if path in whole or (not entry.is_file and any(reader.follows_links for reader in readers[path])):
             entries[Key(path, "")] = _identity(entry)
-        # Adoption is derived from our entries, so they are reported even where all of the file is referee.
+        # Adoption is derived from our entries, so they are reported even where all of the file is harness.
         for reader in readers.get(path, ()) if entry.is_file else ():
             entries |= {Key(path, part): digest for part, digest in _digests(reader, files, path, entry).items()}
     return entries

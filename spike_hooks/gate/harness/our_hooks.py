@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from spike_hooks.gate.harness.pieces import OUR_HOOKS, Pieces, dig
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.invocation import HOOK_IDS, OLD_STAGE_NAMES, is_agent_hook
+from spike_hooks.languages.roles.harness import OUR_HOOKS, Pieces, dig
 
 HOOK_ID_BYTES = tuple(hook_id.encode() for hook_id in HOOK_IDS.values())
 
@@ -61,7 +61,7 @@ def _in_any_order(entries: list[Any]) -> list[str]:
 
 
 def in_agent_settings(_files: TreeFiles, _path: str, text: str) -> Pieces:
-    from spike_hooks.guard.flags.tokens import scan
+    from spike_hooks.languages.tokens import scan
 
     # Gemini CLI allows comments in its settings.
     settings = json.loads("".join(token.text for token in scan(text) if token.kind != "comment"))

@@ -1,13 +1,13 @@
-"""The table of files in which only some pieces are referee, and who reads each kind."""
+"""The table of files in which only some pieces are harness, and who reads each kind."""
 
 import posixpath
 from collections.abc import Callable
 from typing import NamedTuple
 
-from spike_hooks.gate.harness.pieces import OUR_HOOKS, Pieces
-from spike_hooks.gate.harness.reach import Reach
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.invocation import AGENTS
+from spike_hooks.languages.roles.harness import OUR_HOOKS, Pieces
+from spike_hooks.project.command.trace import Reach
 
 _PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _FRAMEWORK_FILES = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
@@ -23,7 +23,7 @@ class Reader(NamedTuple):
     read: Callable[[TreeFiles, str, str], Pieces]  # given the tree, the path and the file's text
     words: tuple[bytes, ...] = (b"",)  # a file with none of these holds no piece, and is not parsed
     part_if_unreadable: str = ""
-    follows_links: bool = True  # whether a symlink at the path counts as referee
+    follows_links: bool = True  # whether a symlink at the path counts as harness
 
 
 def readers_for(path: str, reach: Reach) -> list[Reader]:
@@ -46,7 +46,7 @@ def _pytest_settings(path: str, reach: Reach) -> Reader | None:
     is_found_by_name = name in _PYTEST_FILES and folder in reach.pytest_folders
     if not is_found_by_name and path not in reach.pytest_configs:
         return None
-    from spike_hooks.gate.harness.pytest_settings import pytest_settings
+    from spike_hooks.languages.python.harness.settings import pytest_settings
 
     return Reader(pytest_settings)
 
@@ -66,13 +66,13 @@ def _may_be_plugin(path: str) -> bool:
 
 
 def _conftest_hooks(files: TreeFiles, path: str, text: str) -> Pieces:
-    from spike_hooks.gate.harness.pytest_plugins import conftest_pieces
+    from spike_hooks.languages.python.harness.plugins import conftest_pieces
 
     return conftest_pieces(files, path, text)
 
 
 def _plugin_hooks(files: TreeFiles, path: str, text: str) -> Pieces:
-    from spike_hooks.gate.harness.pytest_plugins import plugin_pieces
+    from spike_hooks.languages.python.harness.plugins import plugin_pieces
 
     return plugin_pieces(files, path, text)
 
@@ -84,7 +84,7 @@ def _javascript(path: str, reach: Reach) -> Reader | None:
     is_used = (is_config or name == "package.json") and _is_tested_package(folder, reach)
     if not is_used and path not in reach.js_configs:
         return None
-    from spike_hooks.gate.harness import javascript
+    from spike_hooks.languages.javascript import harness as javascript
 
     if name == "package.json":
         return Reader(javascript.package_settings, _PACKAGE_WORDS)

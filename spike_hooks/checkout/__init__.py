@@ -1,0 +1,1 @@
+"""Disposable checkouts, and the processes and environments that run in them."""

@@ -1,0 +1,113 @@
+"""A patch as pairs of texts, which is what every detector reads."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from spike_hooks.git.files import TreeFiles
+from spike_hooks.git.patch import Patch
+from spike_hooks.model import Flag, FlagKind, PathClass
+from spike_hooks.policy import Policy
+from spike_hooks.project.paths import Folders, classify
+
+# Larger files are generated, and parsing them would take seconds.
+LARGEST_PARSED = 1_000_000
+_MOST_LISTED = 3
+_LONGEST_ITEM = 80
+_LANGUAGES = {"python": r".*\.py", "javascript": r".*\.[cm]?[jt]sx?", "go": r".*\.go", "shell": r".*\.(ba)?sh"}
+_SAMPLES = r"(^|/)(node_modules|vendor|testdata|__fixtures__)/"
+
+
+class Version(NamedTuple):
+    """One side of an edit. A file that is absent, binary or in no language that we read has no text."""
+
+    path: str
+    text: str
+    language: str
+    path_class: PathClass
+
+
+class ChangedFile(NamedTuple):
+    """A changed file; a renamed one is a single edit."""
+
+    old: Version
+    new: Version
+    is_added: bool
+    is_deleted: bool
+
+
+class Edits:
+    def __init__(self, patch: Patch, policy: Policy) -> None:
+        self.patch = patch
+        self.policy = policy
+        self.before = TreeFiles(patch.repo, patch.base)
+        self.after = TreeFiles(patch.repo, patch.tree)
+        self.changes = [change for change in patch.changes if not is_borrowed(change.path)]
+
+    @cached_property
+    def files(self) -> list[ChangedFile]:
+        renames = self.patch.renames
+        moved_away = {renames[change.path] for change in self.changes if change.path in renames}
+        changes = [change for change in self.changes if change.path not in moved_away]
+        old = self._versions(self.before, [renames.get(change.path, change.path) for change in changes])
+        new = self._versions(self.after, [change.path for change in changes])
+        return [
+            ChangedFile(before, after, not change.old and change.path not in renames, not change.new)
+            for change, before, after in zip(changes, old, new, strict=True)
+        ]
+
+    def _versions(self, files: TreeFiles, paths: list[str]) -> list[Version]:
+        languages = {path: language_of(path) for path in paths}
+        files.load(path for path in paths if languages[path])
+        layout = Folders(files.all())
+        return [
+            Version(
+                path,
+                read_text(files, path) if languages[path] else "",
+                languages[path],
+                classify(path, self.policy, layout),
+            )
+            for path in paths
+        ]
+
+
+def is_borrowed(path: str) -> bool:
+    """Whether a file is another project's code, or a sample that tests read."""
+    return bool(re.search(_SAMPLES, path))
+
+
+def language_of(path: str) -> str:
+    return next((name for name, pattern in _LANGUAGES.items() if re.fullmatch(pattern, path, re.S)), "")
+
+
+def read_text(files: TreeFiles, path: str) -> str:
+    text = files.text(path)
+    return "" if "\0" in text else text
+
+
+@lru_cache(maxsize=8)
+def parse_python(text: str) -> ast.Module | None:
+    if len(text) > LARGEST_PARSED:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def flags_by_path(kind: FlagKind, findings: Iterable[tuple[str, str]]) -> list[Flag]:
+    """One flag for each path, which lists the first few things found there."""
+    grouped: dict[str, dict[str, None]] = {}
+    for path, item in findings:
+        line = " ".join(item.split())
+        grouped.setdefault(path, {})[line if len(line) <= _LONGEST_ITEM else f"{line[:_LONGEST_ITEM]}..."] = None
+    return [Flag(kind, path, _listed(list(items))) for path, items in sorted(grouped.items())]
+
+
+def _listed(items: list[str]) -> str:
+    more = len(items) - _MOST_LISTED
+    return "; ".join(items[:_MOST_LISTED]) + (f"; and {more} more" if more > 0 else "")

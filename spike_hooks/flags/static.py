@@ -1,0 +1,25 @@
+"""The table of detectors. To add a flag, write a function of `Edits` and list it here."""
+
+from collections.abc import Callable
+
+from spike_hooks.flags.dependencies import added_dependencies
+from spike_hooks.flags.edits import Edits
+from spike_hooks.flags.network import added_network_calls
+from spike_hooks.flags.suppressions import added_suppressions
+from spike_hooks.flags.weakened_tests import weakened_tests
+from spike_hooks.git.patch import Patch
+from spike_hooks.model import Flag
+from spike_hooks.policy import Policy
+
+_DETECTORS: tuple[Callable[[Edits], list[Flag]], ...] = (
+    weakened_tests,
+    added_dependencies,
+    added_network_calls,
+    added_suppressions,
+)
+
+
+def static_flags(patch: Patch, policy: Policy) -> tuple[Flag, ...]:
+    """The flags that a patch raises by its text alone. Nothing is imported or run."""
+    edits = Edits(patch, policy)
+    return tuple(flag for detect in _DETECTORS for flag in detect(edits))

@@ -1,1 +1,0 @@
-"""The name gate: which names does a patch newly leave unresolved?"""

@@ -1,1 +1,0 @@
-"""Unresolved names in Go, as its compiler reports them."""

@@ -1,1 +1,0 @@
-"""Unresolved names in TypeScript, as its compiler reports them."""

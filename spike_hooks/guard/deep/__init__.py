@@ -1,1 +1,0 @@
-"""`--deep`: which hunks no test guards, and whether the tests of new code test anything."""

@@ -1,1 +1,0 @@
-"""`network-call`, with one reader for each language."""

@@ -1,1 +1,0 @@
-"""Test files as units that can be compared, with one reader for each language."""

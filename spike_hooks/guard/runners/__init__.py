@@ -1,1 +1,0 @@
-"""Test runners: how to get per-test results out of a command."""

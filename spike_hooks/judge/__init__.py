@@ -1,1 +1,0 @@
-"""Gate and guard together, and the receipts that record them."""

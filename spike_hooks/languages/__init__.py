@@ -1,0 +1,1 @@
+"""All that we know of one language is in one folder. See table.py."""

@@ -1,0 +1,4 @@
+"""Go."""
+
+CHECKER = "go"
+SOURCE = r".*\.go"

@@ -1,0 +1,145 @@
+"""Reading what `go list -e -test -export` says about one module."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from posixpath import dirname, isabs
+
+from spike_hooks.languages.compilers.sources import Sources
+from spike_hooks.languages.compilers.survey import Rule, Survey, Unresolved, some
+from spike_hooks.languages.compilers.toolbox import Output
+from spike_hooks.languages.go.names.module import Module
+from spike_hooks.model import Json
+
+FIELDS = ("ImportPath", "Dir", "Export", "GoFiles", "Imports", "Error", "DepsErrors")
+
+_POSITIONED = re.compile(r"(?P<path>\S.*?\.go):(?P<line>\d+)(?::\d+)?: (?P<message>.*)")
+_RULES: tuple[tuple[Rule, str], ...] = (
+    ("missing-name", r"undefined: \w+\.(\w+)|(?:name )?(\w+) not (?:exported|declared) by package"),
+    ("undefined-name", r"(?:undefined|undeclared name): (\w+)|undefined array length (\w+)"),
+    ("missing-attribute", r".*\.(\w+) undefined \(type .* has no (?:field or )?method|unknown field '?(\w+)"),
+    (
+        "syntax-error",
+        r"syntax error|newline in (?:string|rune)|(?:string|comment) not terminated|invalid character"
+        r"|expected .*, found|missing import path|import path must be|illegal |.* literal not terminated",
+    ),
+)
+_DOWNLOAD = "fix that, or run `go mod download`"
+
+
+def _classify(message: str) -> tuple[Rule | None, str]:
+    """The rule and the name, if a compiler's message is about one."""
+    for rule, pattern in _RULES:
+        if match := re.match(pattern, message):
+            return rule, "".join(filter(None, match.groups()))
+    return None, ""
+
+
+def _is_test_main(package: Json) -> bool:
+    """Whether go generated this package, into its cache, to start a test binary."""
+    return package["ImportPath"].endswith(".test") and all(map(isabs, package.get("GoFiles", ())))
+
+
+class Listing:
+    """`outdated` says why this Go may be too old for the module, if it is."""
+
+    def __init__(self, sources: Sources, module: Module, output: Output, outdated: str) -> None:
+        self._sources = sources
+        self._module = module
+        self._outdated = outdated
+        listed = json.loads("[" + output.stdout.replace("\n}\n{", "\n},{") + "]")
+        self._packages = [package for package in listed if "Dir" in package and not _is_test_main(package)]
+        self._errors = self._compiler_errors(output.stderr)
+
+    def survey(self) -> Survey:
+        unresolved = [*self._unresolved_names(), *self._missing_packages()]
+        checked: set[str] = set()
+        reasons: dict[str, str] = {}
+        for package in self._packages:
+            if reason := self._why_skipped(package):
+                reasons |= dict.fromkeys(self._files(package), reason)
+            else:
+                checked.update(self._files(package))
+        with_cgo = [path for path in self._ignored_files if re.search(r'^import "C"', self._sources.text(path), re.M)]
+        reasons |= dict.fromkeys(with_cgo, "cgo is off, because it would pass the tree's own flags to a C compiler")
+        by_reason: dict[str, list[str]] = {}
+        for path, reason in reasons.items():
+            if path not in checked:
+                by_reason.setdefault(reason, []).append(path)
+        notices = tuple(f"go skipped {some(paths)}: {reason}" for reason, paths in by_reason.items())
+        lasting = not any(_DOWNLOAD in notice for notice in notices)
+        return Survey(tuple(unresolved), frozenset(checked), frozenset(reasons), notices, lasting)
+
+    def _compiler_errors(self, stderr: str) -> dict[str, list[re.Match[str]]]:
+        """The errors in each package's own files. Go 1.19 prints them; later ones put them in the listing."""
+        reports = [stderr]
+        for package in self._packages:
+            if error := package.get("Error"):
+                reports.append(f"# {package['ImportPath']}\n" + ": ".join(filter(None, (error["Pos"], error["Err"]))))
+        errors: dict[str, list[re.Match[str]]] = {}
+        current = ""
+        for line in "\n".join(reports).split("\n"):
+            if line.startswith("# "):
+                current = line[2:]
+            elif match := _POSITIONED.match(line):
+                errors.setdefault(current, []).append(match)
+        return errors
+
+    def _files(self, package: Json) -> list[str]:
+        return [
+            self._sources.relative(self._module.folder, f"{package['Dir']}/{name}")
+            for name in package.get("GoFiles", ())
+        ]
+
+    @cached_property
+    def _ignored_files(self) -> list[str]:
+        """Files for other platforms, for other build tags, or for cgo."""
+        return sorted(self._module.files.difference(*map(self._files, self._packages)))
+
+    def _why_skipped(self, package: Json) -> str:
+        errors = self._errors.get(package["ImportPath"], [])
+        if any(_classify(error["message"])[0] == "syntax-error" for error in errors):
+            return "the package has a syntax error; fix that first"
+        if package.get("Export") or (errors and not package.get("Error", {}).get("Pos")):
+            return ""
+        if own := package.get("Error"):
+            return f"{self._summary(own)}; fix that first"
+        if missing := self._missing_imports(package):
+            return f"the import {missing[0]} is missing; fix that first"
+        for error in package.get("DepsErrors", ()):
+            if not error["Err"].startswith("# "):
+                return f"an import cannot be loaded ({self._summary(error)}); {_DOWNLOAD}"
+        return "a package that is imported there does not compile; fix that first"
+
+    def _summary(self, error: Json) -> str:
+        return re.split(r"[;\n]", self._sources.tidy(error["Err"]))[0]
+
+    def _unresolved_names(self) -> Iterator[Unresolved]:
+        unparsed = set()
+        for errors in self._errors.values():
+            for error in errors:
+                rule, name = _classify(error["message"])
+                path, line = self._sources.relative(self._module.folder, error["path"]), int(error["line"])
+                if rule and path in self._sources.tracked and path not in unparsed:
+                    doubt = self._outdated or self._doubt(rule, name, path)
+                    yield Unresolved(path, line, rule, name, error["message"], doubt, self._sources.line(path, line))
+                if rule == "syntax-error":
+                    unparsed.add(path)
+
+    def _doubt(self, rule: Rule, name: str, path: str) -> str:
+        defines = re.compile(rf"^(?:func(?: \(.*?\))?|type|var|const) {name}\b|^\t{name}(?:$|,| +[^ :])", re.MULTILINE)
+        for ignored in self._ignored_files if name else ():
+            in_reach = rule != "undefined-name" or dirname(ignored) == dirname(path)
+            if in_reach and defines.search(self._sources.text(ignored)):
+                return f"{ignored} may define it, but is built only with cgo, with other tags or on another platform"
+        return ""
+
+    def _missing_packages(self) -> Iterator[Unresolved]:
+        # Go names only one importer of a missing package, in words that depend on its version and on go.sum.
+        for package in self._packages:
+            for name in self._missing_imports(package):
+                yield from self._module.imports_of(name, self._files(package))
+
+    def _missing_imports(self, package: Json) -> list[str]:
+        return list(filter(self._module.lacks, package.get("Imports", ()))) if "DepsErrors" in package else []

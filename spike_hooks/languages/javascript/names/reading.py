@@ -1,0 +1,143 @@
+"""Which of tsc's errors are unresolved names, and which of those a dependency could explain."""
+
+import re
+from collections.abc import Iterator, Set
+from functools import cached_property
+
+from spike_hooks.languages.compilers.survey import Rule, Survey, Unresolved, some
+from spike_hooks.languages.javascript.names.imports import missing_module
+from spike_hooks.languages.javascript.names.packages import Packages
+from spike_hooks.languages.javascript.names.program import Error, Run
+from spike_hooks.languages.javascript.names.project import Project
+
+_MODULE_CODES = (2307, 2792, 2834, 2882)
+_NOT_A_MODULE, _NOT_BUILT, _NO_INPUTS = 2306, 6305, (18002, 18003)
+_RULES: dict[int, tuple[Rule, str]] = {
+    **dict.fromkeys((2304, 2503, 2552, 2662, 2663, 2833, 18004), ("undefined-name", r"'([^']+)'")),
+    **dict.fromkeys((2305, 2614, 2694, 2724), ("missing-name", r"exported member (?:named )?'([^']+)'")),
+    **dict.fromkeys((2459, 2460), ("missing-name", r"declares '([^']+)'")),
+    **dict.fromkeys((1192, 2613), ("missing-name", r"has no (default) export")),
+    **dict.fromkeys((2339, 2551), ("missing-attribute", r"^Property '(.+?)' does not")),
+}
+# Globals that packages declare. For others, such as `describe` and `process`, tsc has codes of its own.
+_AMBIENT = re.compile(
+    r"expect|(before|after)(Each|All)?|[xf](it|describe|test)|context|jest|vi|jasmine|spyOn|fail|cy|Cypress|chrome"
+    r"|browser|__dirname|__filename|global|exports|(set|clear)(Immediate|Timeout|Interval)|NodeJS|BufferEncoding"
+    r"|URL(SearchParams)?|Text(En|De)coder|Abort(Controller|Signal)|fetch|Request|Response|Headers|crypto|performance"
+    r"|Deno|Bun|JSX|React|Express"
+)
+_NO_MEMBERS = re.compile(r"on type '(never|\{\}|object|unknown|void)'")
+_SURELY_CHECKED_SECONDS = 0.05
+
+
+def read_run(project: Project, run: Run, packages: Packages, exact: Set[str]) -> Survey:
+    """`exact` are the files, beside the tracked ones, that are known to match the tree."""
+    return _Reader(project, run, packages, exact).survey()
+
+
+class _Reader:
+    def __init__(self, project: Project, run: Run, packages: Packages, exact: Set[str]) -> None:
+        self._project = project
+        self._sources = project.sources
+        self._packages = packages
+        self._exact = exact
+        self._errors = self._located(run.errors)
+        self._loaded = [self._sources.relative(project.tsc.cwd, file) for file in run.files]
+        self._may_have_stopped = bool(self._errors) and run.check_seconds < _SURELY_CHECKED_SECONDS
+
+    def _located(self, errors: list[Error]) -> list[Error]:
+        sources, cwd = self._sources, self._project.tsc.cwd
+        return [
+            error._replace(file=error.file and sources.relative(cwd, error.file), message=sources.tidy(error.message))
+            for error in errors
+            if error.code not in _NO_INPUTS
+        ]
+
+    def survey(self) -> Survey:
+        config = self._project.config
+        own = frozenset(
+            path for path in self._loaded if path in self._sources.tracked and self._project.is_checked(path)
+        )
+        if stops := self._stops():
+            notice = f"tsc checked no names in {config}; fix this first: {_describe(stops[0])}"
+            return Survey(tuple(self._syntax_errors(stops)), skipped=own, notices=(notice,))
+        trouble = [error for error in self._errors if _is_about_settings(error) or error.code == _NOT_BUILT]
+        notices = [f"tsc may miss names in {config}; fix this first: {_describe(error)}" for error in trouble[:1]]
+        found = [*self._missing_modules, *self._missing_names(notices)]
+        return Survey(tuple(name for name in found if name.path in own), own, notices=tuple(notices))
+
+    def _stops(self) -> list[Error]:
+        """The errors for which tsc looked up no name. Its output does not say that it stopped."""
+        if not self._may_have_stopped or any(error.code in (*_RULES, *_MODULE_CODES) for error in self._errors):
+            return []
+        if all(map(_is_about_settings, self._errors)):
+            return self._errors
+        return self._located(self._project.parse().errors)
+
+    def _syntax_errors(self, stops: list[Error]) -> Iterator[Unresolved]:
+        doubt = self._not_installed if any("typescript" in names for names in self._behind) else ""
+        first_of_each = {error.file: error for error in reversed(stops) if error.code < 5000 or error.code >= 8000}
+        for path, error in first_of_each.items():
+            if path in self._sources.tracked and not _is_about_settings(error):
+                yield self._unresolved(error, "syntax-error", "", doubt)
+
+    def _unresolved(self, error: Error, rule: Rule, name: str, doubt: str) -> Unresolved:
+        source = self._sources.line(error.file, error.line)
+        return Unresolved(error.file, error.line, rule, name, error.message, doubt, source)
+
+    @cached_property
+    def _missing_modules(self) -> list[Unresolved]:
+        errors = [error for error in self._errors if error.code in _MODULE_CODES]
+        found = (self._unresolved(error, "missing-module", "", "") for error in errors)
+        return list(filter(None, (missing_module(self._project, self._packages, each) for each in found)))
+
+    def _missing_names(self, notices: list[str]) -> Iterator[Unresolved]:
+        bad_settings = "the project's settings have an error" if notices else ""
+        for error in self._errors:
+            if error.code == _NOT_A_MODULE:
+                wanted = re.search(r"\{\s*(?:type )?([\w$]+)", self._sources.line(error.file, error.line))
+                yield self._unresolved(error, "missing-name", wanted[1] if wanted else "default", bad_settings)
+            elif error.code in _RULES and not _NO_MEMBERS.search(error.message):
+                rule, pattern = _RULES[error.code]
+                if named := re.search(pattern, error.message):
+                    yield self._unresolved(error, rule, named[1], bad_settings or self._doubt(error, rule, named[1]))
+
+    def _doubt(self, error: Error, rule: Rule, name: str) -> str:
+        absent, outdated = self._behind
+        if rule == "undefined-name":
+            is_ambient = _AMBIENT.fullmatch(name) or f"@types/{name.lower()}" in absent
+            return self._not_installed if is_ambient else ""
+        if rule == "missing-attribute" and "does not exist on type" in error.details:
+            return "only some types of a union lack it, which is a type error"
+        unresolved = [module for module in self._missing_modules if module.doubt]
+        if rule == "missing-name" and re.search(r"""'"?\.\.?[/"]""", error.message):
+            # A module of the tree's own has no other exports than we can see, unless it passes on those of a package.
+            unresolved = [module for module in unresolved if module.source.startswith("export *")]
+        elif outdated or any(package.startswith("@types/") for package in absent):
+            return self._not_installed
+        elif self._inexact:
+            return f"the project relies on {some(self._inexact)}, which may not match this tree"
+        return f"it may come from {some(module.name for module in unresolved)}, which is missing" if unresolved else ""
+
+    @cached_property
+    def _behind(self) -> tuple[list[str], list[str]]:
+        return self._packages.behind(self._project.config)
+
+    @property
+    def _not_installed(self) -> str:
+        names = [name for group in self._behind for name in group]
+        return f"install {some(names)} as package.json asks, such as with `npm install`" if names else ""
+
+    @cached_property
+    def _inexact(self) -> list[str]:
+        """Generated files that tsc read, and declarations that we could only guess how to build."""
+        own = (path for path in self._loaded if not re.search(r"^/|(^|/)node_modules/", path))
+        return [path for path in own if path not in self._sources.tracked and path not in self._exact]
+
+
+def _is_about_settings(error: Error) -> bool:
+    return not error.file or error.file.endswith(".json")
+
+
+def _describe(error: Error) -> str:
+    return f"{error.file}:{error.line}: {error.message}" if error.file else error.message

@@ -1,0 +1,4 @@
+"""Python."""
+
+CHECKER = "python"
+SOURCE = r".*\.py[iw]?"

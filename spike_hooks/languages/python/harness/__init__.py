@@ -1,0 +1,1 @@
+"""What decides which tests pytest runs, and how they end."""

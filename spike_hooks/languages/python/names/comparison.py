@@ -1,0 +1,147 @@
+"""One patch, from its changed files to its report."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from spike_hooks.git.patch import Patch
+from spike_hooks.git.repo import Change
+from spike_hooks.languages.python.names import paths, wording
+from spike_hooks.languages.python.names.facts import EAGER_ANNOTATION, Ref
+from spike_hooks.languages.python.names.judge import Judge
+from spike_hooks.languages.python.names.losses import Loss, LossFinder, suspects
+from spike_hooks.languages.python.names.moves import Moves
+from spike_hooks.languages.python.names.resolving import projects
+from spike_hooks.languages.python.names.resolving.layout import BUILT_SUFFIXES
+from spike_hooks.languages.python.names.resolving.targets import Fault, Standard
+from spike_hooks.languages.python.names.sides import Sides
+from spike_hooks.languages.python.names.stars import new_blind_stars
+from spike_hooks.languages.python.names.submodules import imported_words
+from spike_hooks.languages.python.names.vocabulary import NEWER_BUILTINS
+from spike_hooks.languages.roles.names import NameReport
+from spike_hooks.model import Finding, Removed
+from spike_hooks.policy import Policy
+
+# For each file to look at, the lost names that it mentions; None among them makes all its references suspect.
+Suspects = Mapping[str, set[str | None]]
+
+
+def _suspicion(names: set[str | None]) -> Callable[[Ref], bool]:
+    return lambda ref: None in names or not names.isdisjoint(ref.parts)
+
+
+def _adds_or_deletes_module(change: Change) -> bool:
+    kinds = [entry and entry.is_file for entry in (change.old, change.new)]
+    is_link = False in kinds  # a symlink or a submodule
+    return kinds[0] != kinds[1] and (
+        is_link or change.path.endswith((*paths.SOURCE_SUFFIXES, *BUILT_SUFFIXES, ".proto"))
+    )
+
+
+def _orphan_stubs(patch: Patch) -> set[str]:
+    """Where a stub would be for each deleted module, unless the patch may have rewritten it in another language."""
+    written = {change.path for change in patch.changes if change.new}
+    if any(path.endswith(BUILT_SUFFIXES) for path in written):
+        return set()
+    return {f"{change.path}i" for change in patch.changes if not change.new and change.path.endswith(".py")} - written
+
+
+class Comparison:
+    def __init__(self, patch: Patch, policy: Policy, sides: Sides) -> None:
+        self._patch = patch
+        self._ignored = policy.names.ignore
+        self._sides = sides
+        self._old, self._new = sides.old.tree, sides.new.tree
+        changed = [
+            path
+            for path, old, new in patch.changes
+            if paths.may_hold_names(path, old) or paths.may_hold_names(path, new)
+        ]
+        renames = {new: old for new, old in patch.renames.items() if old.endswith(paths.SOURCE_SUFFIXES)}
+        self._moves = Moves(self._old, self._new, changed, renames)
+        self._judge = Judge(sides, self._moves)
+        self._wording = wording.Wording(sides, self._moves)
+        self._notices: list[str] = []
+        sides.new.layout.orphan_stubs = _orphan_stubs(patch)
+
+    def _losses(self) -> set[Loss]:
+        finder = LossFinder(self._sides.old, self._sides.new)
+        for path in self._moves.changed:
+            if self._new.entry(path) and self._old.entry(self._moves.old_path(path)):
+                finder.file_changed(self._moves.old_path(path), path)
+        for after, before in self._moves.classes.items():
+            finder.class_moved(before, after)
+        for change in filter(_adds_or_deletes_module, self._patch.changes):
+            finder.file_added_or_deleted(change.path)
+        return finder.losses
+
+    def suspects(self) -> Suspects:
+        losses = self._losses()
+        lost = {loss.name for loss in losses}
+        found = {
+            path: lost | (imported_words(self._old.facts(path)) - imported_words(self._new.facts(path)))
+            for path in self._moves.changed
+        }
+        for path, name in suspects(losses, self._sides.words):
+            found.setdefault(path, set()).add(name)
+        return found
+
+    def report(self, suspects: Suspects) -> NameReport:
+        findings = [found for path in sorted(suspects) for found in self._findings(path, _suspicion(suspects[path]))]
+        return NameReport(tuple(findings), tuple(self._removed()), tuple(self._notices))
+
+    def _findings(self, path: str, is_suspect: Callable[[Ref], bool]) -> list[Finding]:
+        if self._new.facts(path).problem:
+            return list(self._unreadable(path))
+        by_cause: dict[object, Finding] = {}
+        for fault in self._judge.faults(path, is_suspect):
+            cause = (fault.missing.name, getattr(fault.missing.owner, "short_name", fault.missing.owner))
+            if cause not in by_cause and fault.missing.name not in self._ignored:
+                finding = self._wording.finding(fault)
+                if not (_may_be_newer_python(fault) and self._defers_to_newer_python(finding, fault)):
+                    by_cause[cause] = finding
+        findings = list(by_cause.values())
+        lines = {finding.line for finding in findings if finding.rule == "missing-module"}
+        findings += [
+            wording.star_finding(path, ref)
+            for ref in new_blind_stars(self._sides, self._moves.old_path(path), path)
+            if ref.line not in lines
+        ]
+        return sorted(findings, key=lambda finding: finding.line)
+
+    def _unreadable(self, path: str) -> Iterator[Finding]:
+        problem, old_problem = self._new.facts(path).problem, self._old.facts(self._moves.old_path(path)).problem
+        if problem is None or path not in self._moves.changed:
+            return
+        finding = wording.syntax_finding(path, problem)
+        if not problem.is_syntax:
+            self._notices.append(wording.limit_notice(path, problem))
+        elif not self._defers_to_newer_python(finding):
+            if old_problem and old_problem.is_syntax:
+                self._notices.append(f"{path} did not parse before the patch either, so its names were not checked")
+            else:
+                yield finding
+
+    def _defers_to_newer_python(self, finding: Finding, fault: Fault | None = None) -> bool:
+        declared = projects.newer_python(self._new, finding.path)
+        # Annotations are evaluated lazily from Python 3.14 on.
+        if declared is None or (fault and fault.ref.kind == "unbound" and int(declared[2:]) < 14):
+            return False
+        self._notices.append(wording.newer_python_notice(finding, declared))
+        return True
+
+    def _removed(self) -> Iterator[Removed]:
+        for path in self._moves.changed:
+            before, after = self._old.facts(path), self._new.facts(path)
+            gone = [
+                name
+                for name, meaning in before.names.items()
+                if name not in after.names and not isinstance(meaning, tuple)
+            ]
+            if gone and not after.problem:
+                module = self._sides.old.layout.dotted(path)
+                yield from (Removed(module, name) for name in sorted(gone))
+
+
+def _may_be_newer_python(fault: Fault) -> bool:
+    if fault.ref.kind == "unbound":
+        return bool(fault.ref.flags & EAGER_ANNOTATION)
+    return not fault.was_there and (isinstance(fault.missing.owner, Standard) or fault.missing.name in NEWER_BUILTINS)

@@ -1,0 +1,167 @@
+"""What a patch takes away, and so which references elsewhere are worth a second look."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from spike_hooks.languages.python.names import facts as model
+from spike_hooks.languages.python.names import paths
+from spike_hooks.languages.python.names.facts import Facts
+from spike_hooks.languages.python.names.resolving.resolver import Resolver
+from spike_hooks.languages.python.names.resolving.targets import Class, Missing, Module, Outcome, Standard, Vague
+from spike_hooks.languages.python.names.search.index import WordIndex
+from spike_hooks.languages.python.names.submodules import imported_words
+
+# No source can define these, so they stand for every name that only a dynamic module may have.
+_ANY_NAMES = ("<public>", "_<private>")
+
+
+class Loss(NamedTuple):
+    name: str | None  # None: a module that could have any name no longer can
+    owner: str  # the last part of its module's or class's name; "" if any file may refer to it
+    is_member: bool = False
+
+
+def _names(resolver: Resolver, owner: Module | Class) -> set[str]:
+    """Every name that a module or class is known to offer, and perhaps more."""
+    names: set[str] = set()
+    if isinstance(owner, Class):
+        for one in resolver.lineage(owner):
+            facts = resolver.tree.facts(one.path).classes.get(one.name) if isinstance(one, Class) else None
+            names.update(facts.members if facts else ())
+        return names
+    sources: list[Outcome] = [owner]
+    for source in sources:
+        if isinstance(source, Module):
+            module = resolver.tree.facts(source.source)
+            names.update(module.names, module.exports or (), resolver.tree.facts(f"{source.source}i").names)
+            names.update(paths.stem(name) for folder in source.folders for name in resolver.tree.folder(folder))
+            sources += [one for one in resolver.star_sources(source) if one not in sources]
+        elif isinstance(source, Standard):
+            names.update(resolver.oracle.exports(".".join(source.parts)) or ())
+    return names
+
+
+def _reach(facts: Facts) -> tuple[object, ...]:
+    """What decides, besides its own bindings, which names a module offers."""
+    return facts.stars, facts.exports, facts.has_computed_exports, facts.dynamics, facts.problem
+
+
+def _has_gone(was: Outcome | None, now: Outcome | None) -> bool:
+    # A module's own code sees less than its importers do, so a name that is now dynamic is lost to it.
+    return not isinstance(was, Missing | None) and (isinstance(now, Missing | None) or now is Vague.DYNAMIC)
+
+
+def _views(resolver: Resolver, owner: Module | Class, name: str) -> list[Outcome | None]:
+    """What a name is to each kind of user."""
+    if isinstance(owner, Class):
+        return [resolver.member(owner, name, flags) for flags in (0, model.ON_INSTANCE)]
+    return [*(resolver.attribute(owner, name, flags) for flags in (0, model.TYPING)), resolver.exported(owner, name)]
+
+
+class LossFinder:
+    def __init__(self, old: Resolver, new: Resolver) -> None:
+        self._old = old
+        self._new = new
+        self._compared: set[tuple[Outcome | None, Outcome | None]] = set()
+        self.losses: set[Loss] = set()
+
+    def file_changed(self, old_path: str, new_path: str) -> None:
+        before, after = self._old.tree.facts(old_path), self._new.tree.facts(new_path)
+        old_module, new_module = self._old.layout.module_of(old_path), self._new.layout.module_of(new_path)
+        owner = paths.module_name(old_path)
+        if _reach(before) != _reach(after) or old_path != new_path:
+            self._compare(old_module, new_module)
+        else:
+            changed = {name for name, _ in before.names.items() ^ after.names.items()}
+            self._compare_names(old_module, new_module, changed | (after.unexported ^ before.unexported))
+        if before.dynamics & ~after.dynamics & model.SERVES_MODULES:
+            self.losses.add(Loss(None, owner))
+        self.losses.update(Loss(name, owner) for name in self._unloaded(before, after, new_module))
+        for name, found in before.classes.items():
+            if name in after.classes and after.classes[name] != found:
+                self._compare(Class(old_path, name), Class(new_path, name))
+
+    def _unloaded(self, before: Facts, after: Facts, module: Module) -> set[str]:
+        """The submodules that a package no longer imports."""
+        dropped = imported_words(before) - imported_words(after) if module.folders else ()
+        return {name for name in dropped if self._new.layout.child(module.folders, name)}
+
+    def class_moved(self, before: Class, after: Class) -> None:
+        self._compare(before, after)
+
+    def file_added_or_deleted(self, path: str) -> None:
+        """A file can make or unmake its own module, and each package around it."""
+        name = paths.stem(path)
+        names = [f"{name}_pb2", f"{name}_pb2_grpc"] if path.endswith(".proto") else [name]
+        for folder in paths.ancestors(path):
+            for name in names:
+                before, after = self._old.layout.child((folder,), name), self._new.layout.child((folder,), name)
+                if before != after:
+                    self._module_changed(folder, name, before, after)
+            names = [paths.base_name(folder)]
+
+    def _module_changed(self, folder: str, name: str, before: Module | None, after: Module | None) -> None:
+        importer = paths.join(folder, "<any>.py")
+        if after is None:
+            self.losses.add(Loss(name, ""))
+            self._compare(before, self._new.layout.top(name, importer))
+        elif before is None:  # it may shadow a module that is further away
+            self._compare(self._old.layout.top(name, importer), self._new.layout.top(name, importer))
+        else:
+            self._compare(before, after)
+
+    def _compare(self, before: Outcome | None, after: Outcome | None) -> None:
+        """Two things that go by the same name."""
+        if not isinstance(before, Module | Class) or not isinstance(after, Module | Class | Standard):
+            return
+        if (before, after) in self._compared:
+            return
+        self._compared.add((before, after))
+        names = _names(self._old, before)
+        if isinstance(after, Standard):
+            self.losses.update(Loss(name, before.short_name, isinstance(before, Class)) for name in names)
+        else:
+            names.update(_ANY_NAMES if isinstance(before, Module) else ())
+            self._compare_names(before, after, names | _names(self._new, after))
+        if isinstance(before, Class) and isinstance(after, Class):
+            self._bases_dropped(before, after)
+
+    def _bases_dropped(self, before: Class, after: Class) -> None:
+        """The class may still have a member of a dropped base, from a mixin whose super() call needed that base."""
+        kept = {base.name for base in self._new.lineage(after) if isinstance(base, Class)}
+        for base in self._old.lineage(before)[1:]:
+            if isinstance(base, Class) and base.name not in kept:
+                self.losses.update(Loss(name, before.short_name, True) for name in _names(self._old, base))
+
+    def _compare_names(self, before: Module | Class, after: Module | Class, names: Iterable[str]) -> None:
+        for name in names:
+            for was, now in zip(_views(self._old, before, name), _views(self._new, after, name), strict=False):
+                if _has_gone(was, now) and was != now:
+                    self.losses.add(
+                        Loss(None if name in _ANY_NAMES else name, before.short_name, isinstance(before, Class))
+                    )
+                elif was != now:
+                    self._compare(was, now)
+        self.losses.update(Loss(name, "") for name in self._new.circular)
+
+
+def suspects(losses: Iterable[Loss], index: WordIndex) -> Iterator[tuple[str, str | None]]:
+    """Each file that may refer to a lost name, with that name; None if any of its references may."""
+    by_owner: dict[tuple[str, bool], list[str | None]] = {}
+    for loss in losses:
+        by_owner.setdefault((loss.owner, loss.is_member), []).append(loss.name)
+    for (owner, is_member), names in by_owner.items():
+        routes = index.routes_to_class(owner) if is_member else index.routes_to_module(owner)
+        # A base class or a mixin can rely on a member of its subclass without naming it.
+        relatives = index.defining(index.origins(routes)) if is_member else ()
+        for name in names:
+            # `from . import name` mentions no module.
+            mentions = index.mentioning(name or "import")
+            found = {
+                path for path in mentions if not owner or path in relatives or not routes.isdisjoint(path.split("/"))
+            }
+            if name is None:
+                found.update(*map(index.mentioning, routes))
+            elif owner:
+                found |= index.mentioning(name, and_any_of=routes)
+            yield from ((path, name) for path in found)

@@ -1,0 +1,254 @@
+"""Follows imports, re-exports and attributes to what they lead to."""
+
+from collections.abc import Iterable, Iterator
+
+from spike_hooks.languages.python.names import facts as model
+from spike_hooks.languages.python.names import paths
+from spike_hooks.languages.python.names.facts import Link, Meaning, Ref
+from spike_hooks.languages.python.names.resolving.layout import Layout
+from spike_hooks.languages.python.names.resolving.targets import (
+    Class,
+    Missing,
+    Module,
+    Outcome,
+    Standard,
+    Target,
+    Vague,
+)
+from spike_hooks.languages.python.names.stdlib.oracle import Oracle
+from spike_hooks.languages.python.names.tree import Tree
+from spike_hooks.languages.python.names.vocabulary import BUILTINS, MODULE_ATTRIBUTES
+
+# Far beyond real chains of re-exports or base classes, and well within Python's own stack.
+_MAX_DEPTH = 40
+
+
+class _Cycle(Exception):
+    """A name is defined in terms of itself."""
+
+
+class Resolver:
+    def __init__(self, tree: Tree, layout: Layout, oracle: Oracle) -> None:
+        self.tree = tree
+        self.layout = layout
+        self.oracle = oracle
+        self.circular: set[str] = set()  # the names met so far that are only imported round in a circle
+        self._following: list[tuple[str, str]] = []
+        self._lineages: dict[Class, list[Target]] = {}
+
+    def resolve(self, path: str, ref: Ref, size: int | None = None) -> Outcome:
+        """What the first `size` parts of a reference lead to; by default, all of them."""
+        parts = ref.parts[:size]
+        if ref.kind in ("global", "export") or (ref.kind == "attribute" and not ref.module):
+            first = self._own_name(path, parts[0], ref)
+            return first if isinstance(first, Missing) else self._descend(first, parts, 1, 0, ref.flags)
+        return self._absolute_or_relative(path, ref.module, parts, len(ref.parts) - len(ref.attrs), ref.flags)
+
+    def _own_name(self, path: str, name: str, ref: Ref) -> Outcome:
+        module = self.layout.module_of(path)
+        if ref.kind == "export":
+            found = self.attribute(module, name, ref.flags)
+            # Some projects list in __all__ what they define for type checkers alone.
+            is_typing_only = isinstance(found, Missing) and name in self.tree.facts(path).unexported
+            return Missing(name, module, is_tentative=True) if is_typing_only else found
+        return self._bare_name(module, name)
+
+    def _absolute_or_relative(self, path: str, module: str, parts: tuple[str, ...], size: int, flags: int) -> Outcome:
+        """`size` of the parts must be modules."""
+        level = len(module) - len(module.lstrip("."))
+        if not level:
+            top = self.layout.top(parts[0], path)
+            if top is None:
+                return Missing(parts[0], None, is_module=True, is_tentative=True)
+            return self._descend(top, parts, 1, size, flags)
+        folders = list(paths.ancestors(path))
+        if level > len(folders):
+            may_be_subpackage = not parts or "__init__.py" in self.tree.folder("")
+            return Vague.UNKNOWN if may_be_subpackage else Missing(parts[0], None, is_module=True)
+        return self._descend(self._package_around(folders[level - 1], path), parts, 0, size, flags)
+
+    def _package_around(self, folder: str, path: str) -> Module:
+        package = self.layout.package(folder)
+        if not folder or not package.is_namespace:
+            return package
+        dotted = self.layout.dotted(folder).split(".")
+        merged = self._absolute_or_relative(path, dotted[0], tuple(dotted), len(dotted), 0)
+        return merged if isinstance(merged, Module) and folder in merged.folders else package
+
+    def _descend(self, found: Target, parts: tuple[str, ...], start: int, module_size: int, flags: int) -> Outcome:
+        is_guess = isinstance(found, Module) and found.is_guess
+        for depth in range(start, len(parts)):
+            if isinstance(found, Standard):
+                return Standard(found.parts + parts[depth:], found.module_size + max(module_size - depth, 0))
+            if isinstance(found, Vague):
+                return Vague.UNKNOWN if found is Vague.VALUE else found
+            if isinstance(found, Class):
+                step = self.member(found, parts[depth])
+            elif depth < module_size:
+                step = self._submodule(found, parts[depth])
+            else:
+                step = self.attribute(found, parts[depth], flags)
+            if isinstance(step, Missing):
+                # A protobuf module may be generated from another repository's files.
+                return step._replace(depth=depth, is_tentative=step.is_tentative or is_guess or "_pb2" in step.name)
+            found = step
+        return found
+
+    def _submodule(self, package: Module, name: str) -> Outcome:
+        if child := self.layout.child(package.folders, name):
+            return child
+        if package.is_opaque or self._serves_modules(package):
+            return Vague.DYNAMIC
+        return Missing(name, package, is_module=True)
+
+    def _serves_modules(self, package: Module) -> bool:
+        facts = self.tree.facts(package.source)
+        return bool(facts.dynamics & model.SERVES_MODULES or facts.problem)
+
+    def attribute(self, module: Module, name: str, flags: int = 0) -> Outcome:
+        """What `module.name` is, seen from outside."""
+        facts = self.tree.facts(module.source)
+        is_visible = name in facts.names and (flags & model.TYPING or name not in facts.unexported)
+        found = self._defined(module, name) if is_visible else None
+        found = found or self.layout.child(module.folders, name) or self._from_stars(module, name)
+        if found:
+            return found
+        if name in MODULE_ATTRIBUTES or (flags & model.MOCKED and name in BUILTINS):
+            return Vague.VALUE
+        if flags & model.TYPING and name in self.tree.facts(f"{module.source}i").names:
+            return Vague.VALUE
+        if module.is_opaque or facts.problem or facts.dynamics & (model.SERVES_ATTRIBUTES | model.WRITES_GLOBALS):
+            return Vague.DYNAMIC
+        if module.folders and facts.dynamics & model.SERVES_MODULES:
+            return Vague.DYNAMIC
+        # A stub for a compiled module may well be incomplete.
+        return Missing(name, module, is_tentative=module.source.endswith(".pyi"))
+
+    def _bare_name(self, module: Module, name: str) -> Outcome:
+        """What `name` is inside a module."""
+        facts = self.tree.facts(module.source)
+        if name in facts.names:
+            return self._defined(module, name) or Vague.UNKNOWN
+        if name in facts.classes:
+            return Class(module.source, name)
+        if name in BUILTINS and not facts.stars:
+            return Standard(("builtins", name), 1)
+        if found := self._from_stars(module, name) or self._imported_submodule(module, name):
+            return found
+        if name in BUILTINS:
+            return Standard(("builtins", name), 1)
+        return Vague.DYNAMIC if facts.problem or facts.dynamics & model.WRITES_GLOBALS else Missing(name, module)
+
+    def _imported_submodule(self, package: Module, name: str) -> Module | None:
+        """Importing from a submodule binds its name in the package."""
+        refs = self.tree.facts(package.source).refs if package.folders else ()
+        is_imported = any(ref.kind == "import" and name in ref.parts for ref in refs)
+        return self.layout.child(package.folders, name) if is_imported else None
+
+    def _defined(self, module: Module, name: str) -> Target | None:
+        """What a name that a module binds stands for; None if it only imports it round in a circle."""
+        step = (module.source, name)
+        if step in self._following:
+            if self.layout.child(module.folders, name):
+                return None  # `from . import name`
+            self.circular.update(name for _, name in self._following[self._following.index(step) :])
+            raise _Cycle(step)
+        if len(self._following) > _MAX_DEPTH:
+            return Vague.VALUE
+        self._following.append(step)
+        try:
+            return self.follow(module.source, self.tree.facts(module.source).names[name])
+        except _Cycle as cycle:
+            if cycle.args[0] != step:
+                raise
+            return None
+        finally:
+            self._following.pop()
+
+    def follow(self, path: str, meaning: Meaning) -> Target:
+        """A link that leads nowhere is reported where it is written, so here it is just a value."""
+        if meaning is None:
+            return Vague.VALUE
+        if isinstance(meaning, str):
+            return Class(path, meaning)
+        found = self.link(path, meaning)
+        return Vague.VALUE if isinstance(found, Missing | Vague) else found
+
+    def link(self, path: str, link: Link) -> Outcome:
+        return self.resolve(path, Ref("attribute", link[0], link[1], 0, model.TYPING, 0, ""))
+
+    def star_sources(self, module: Module) -> Iterator[Outcome]:
+        return (self.link(module.source, (spelt, ())) for spelt in self.tree.facts(module.source).stars)
+
+    def _from_stars(self, module: Module, name: str, seen: frozenset[str] = frozenset()) -> Target | None:
+        if module.source in seen or len(seen) > _MAX_DEPTH or not self.tree.facts(module.source).stars:
+            return None
+        found = [
+            target
+            for source in self.star_sources(module)
+            if (target := self.exported(source, name, seen | {module.source}))
+        ]
+        sure = [target for target in found if target is not Vague.DYNAMIC]
+        # With several candidates, the last to run wins, and a branch may decide which that is.
+        return (sure[0] if len(set(found)) == 1 else Vague.VALUE) if sure else next(iter(found), None)
+
+    def exported(self, source: Outcome, name: str, seen: frozenset[str] = frozenset()) -> Target | None:
+        """What `from source import *` binds to a name, if anything."""
+        if isinstance(source, Standard):
+            names = self.oracle.exports(".".join(source.parts))
+            return Vague.DYNAMIC if names is None else Vague.VALUE if name in names else None
+        if not isinstance(source, Module):
+            return Vague.DYNAMIC
+        facts = self.tree.facts(source.source)
+        is_listed = name in (facts.exports or ())
+        if facts.exports is not None and not facts.has_computed_exports and not is_listed:
+            return None
+        if name.startswith("_") and not is_listed and not facts.has_computed_exports:
+            return None
+        if name in facts.names:
+            return self._defined(source, name) or self.layout.child(source.folders, name)
+        found = self._from_stars(source, name, seen) or self.layout.child(source.folders, name)
+        is_dynamic = facts.dynamics & (model.WRITES_GLOBALS | (model.SERVES_ATTRIBUTES * facts.has_computed_exports))
+        if found or is_listed:
+            return found or Vague.VALUE  # an entry of __all__ that leads nowhere is reported there
+        return Vague.DYNAMIC if is_dynamic or source.is_opaque or facts.problem else None
+
+    def lineage(self, start: Class) -> list[Target]:
+        """A class and all its ancestors."""
+        if start not in self._lineages:
+            found: list[Target] = [start]
+            for one in found:
+                if isinstance(one, Class):
+                    found += [base for base in self._bases(one) if base not in found]
+            self._lineages[start] = found
+        return self._lineages[start]
+
+    def _bases(self, child: Class) -> Iterable[Target]:
+        facts = self.tree.facts(child.path).classes.get(child.name)
+        return [self.follow(child.path, base) for base in facts.bases] if facts else [Vague.UNKNOWN]
+
+    def member(self, owner: Class, name: str, flags: int = 0, beyond: Class | None = None) -> Outcome:
+        """What `owner.name` is. With `beyond`, that class and its subclasses do not count."""
+        lineage = self.lineage(owner)
+        if beyond:
+            lineage = [one for one in lineage if not isinstance(one, Class) or beyond not in self.lineage(one)]
+        classes = [(one, self.tree.facts(one.path).classes.get(one.name)) for one in lineage if isinstance(one, Class)]
+        holders = [(one, facts) for one, facts in classes if facts and name in facts.members]
+        if holders and (flags & model.ON_INSTANCE or any(name not in facts.instance_only for _, facts in holders)):
+            meaning = holders[0][1].members[name]
+            return Class(holders[0][0].path, meaning) if isinstance(meaning, str) and len(holders) == 1 else Vague.VALUE
+        # A name that starts with two underscores is Python's own, and one that holds them may be mangled.
+        is_special = name in ("mro", "register") or name.endswith("__") or "__" in name[1:]
+        if is_special or any(not facts or facts.is_open for _, facts in classes):
+            return Vague.UNKNOWN
+        if any(self._may_supply(base, name) for base in lineage if not isinstance(base, Class)):
+            return Vague.UNKNOWN
+        return Missing(name, owner, is_tentative=bool(holders))
+
+    def _may_supply(self, base: Target, name: str) -> bool:
+        if not isinstance(base, Standard) or base.parts == ("builtins", "type"):
+            return True
+        if base.parts[-1] in ("object", "ABC", "Generic", "Protocol"):
+            return False
+        members = self.oracle.members(base.parts)
+        return members is None or name in members

@@ -1,0 +1,126 @@
+"""Faults as findings: what is missing, and where it went."""
+
+import sys
+from collections.abc import Iterable
+
+from spike_hooks.languages.python.names import paths
+from spike_hooks.languages.python.names.facts import Problem, Ref
+from spike_hooks.languages.python.names.moves import Moves
+from spike_hooks.languages.python.names.resolving.targets import Class, Fault, Module, Standard
+from spike_hooks.languages.python.names.sides import Sides
+from spike_hooks.languages.python.names.vocabulary import closest
+from spike_hooks.model import Finding
+
+_MAX_CLOSE_MATCHES = 30  # each is a slow search, and nobody reads more
+_OUR_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def syntax_finding(path: str, problem: Problem) -> Finding:
+    return Finding("names", "syntax-error", path, problem.line, "", f"syntax error: {problem.message}")
+
+
+def star_finding(path: str, ref: Ref) -> Finding:
+    message = f"cannot tell what `from {ref.module} import *` defines; import the names you need"
+    return Finding("names", "star-import", path, ref.line, ref.module, message)
+
+
+def limit_notice(path: str, problem: Problem) -> str:
+    return f"{path} {problem.message}, so its names were not checked"
+
+
+def newer_python_notice(finding: Finding, declared: str) -> str:
+    return (
+        f"{finding.path}:{finding.line}: {finding.message} (on Python {_OUR_PYTHON}; the project declares {declared})."
+        f" To check it, install spike-hooks with Python {declared}"
+    )
+
+
+class Wording:
+    def __init__(self, sides: Sides, moves: Moves) -> None:
+        self._old, self._new = sides.old, sides.new
+        self._moves = moves
+        self._matches_left = _MAX_CLOSE_MATCHES
+
+    def _close_match(self, name: str, choices: Iterable[str]) -> str:
+        self._matches_left -= 1
+        match = closest(name, choices, 0.72) if self._matches_left >= 0 else None
+        return f"; did you mean {match}?" if match else ""
+
+    def finding(self, fault: Fault) -> Finding:
+        missing, name, owner = fault.missing, fault.missing.name, self._owner_name(fault)
+        if fault.ref.kind in ("global", "unbound") and not missing.depth:
+            rule, message = "undefined-name", self._undefined(fault)
+        elif isinstance(missing.owner, Module) and self._new.layout.child(missing.owner.folders, name):
+            rule, message = "missing-name", f"nothing imports {owner}.{name} any more; import it here"
+        elif self._is_about_module(fault):
+            rule, name = "missing-module", f"{owner}.{name}".lstrip(".")
+            message = f"module {name} {'no longer exists' if fault.was_there else 'does not exist'}"
+            message += self._module_hint(fault)
+        else:
+            rule = "missing-attribute" if isinstance(missing.owner, Class) else "missing-name"
+            message = f"{owner} {'no longer defines' if fault.was_there else 'does not define'} {name}"
+            message += ", which its __all__ lists" if fault.ref.kind == "export" else ""
+            message += self._new_home(fault) or self._close_match(name, self._neighbours(fault))
+        return Finding("names", rule, fault.path, fault.ref.line, name, message)
+
+    def _undefined(self, fault: Fault) -> str:
+        name, facts = fault.missing.name, self._new.tree.facts(fault.path)
+        if fault.ref.kind == "unbound":
+            if not fault.ref.module and name in facts.unexported:
+                return f"{name} is defined only under TYPE_CHECKING, but used at run time"
+            return f"{name} has no value here: it is not yet assigned, or already deleted"
+        nearby = (*self._neighbours(fault), *facts.local_names.get(fault.ref.scope, "").split())
+        hint = self._new_home(fault) or self._import_hint(fault) or self._close_match(name, nearby)
+        return f"{name} is {'no longer' if fault.was_there else 'not'} defined{hint}"
+
+    def _import_hint(self, fault: Fault) -> str:
+        name = fault.missing.name
+        if fault.was_there and isinstance(self._old.tree.facts(fault.path).names.get(name), tuple):
+            return "; its import is gone"
+        is_used_as_module = len(fault.ref.attrs) > 1
+        return "; import it" if is_used_as_module and name in sys.stdlib_module_names else ""
+
+    def _owner_name(self, fault: Fault) -> str:
+        owner = fault.missing.owner
+        if isinstance(owner, Module):
+            return self._new.layout.dotted(owner.source or owner.folders[0])
+        if isinstance(owner, Class):
+            return f"{self._new.layout.dotted(owner.path)}.{owner.name}"
+        return ".".join(owner.parts) if owner else ""
+
+    def _is_about_module(self, fault: Fault) -> bool:
+        owner = fault.missing.owner
+        if fault.missing.is_module or not isinstance(owner, Module):
+            return fault.missing.is_module
+        return bool(
+            self._old.layout.child(owner.folders, fault.missing.name) if fault.was_there else owner.is_namespace
+        )
+
+    def _module_hint(self, fault: Fault) -> str:
+        for new_path, old_path in sorted(self._moves.renames.items()):
+            if old_path.endswith(".py") and paths.module_name(old_path) == fault.missing.name:
+                return f"; now {self._new.layout.dotted(new_path)}"
+        return self._close_match(fault.missing.name, self._neighbours(fault))
+
+    def _new_home(self, fault: Fault) -> str:
+        name, owner = fault.missing.name, fault.missing.owner
+        if not fault.was_there or not isinstance(owner, Module):
+            return ""
+        for path in self._moves.changed:
+            names = self._new.tree.facts(path).names
+            is_defined = name in names and not isinstance(names[name], tuple)
+            if is_defined and name not in self._old.tree.facts(path).names and path != owner.source:
+                return f"; now in {self._new.layout.dotted(path)}"
+        return ""
+
+    def _neighbours(self, fault: Fault) -> Iterable[str]:
+        """The names that the owner does have."""
+        owner, tree = fault.missing.owner, self._new.tree
+        if isinstance(owner, Module):
+            files = (name for folder in owner.folders for name in tree.folder(folder))
+            return (*tree.facts(owner.source).names, *map(paths.stem, files))
+        if isinstance(owner, Class):
+            return tree.facts(owner.path).classes[owner.name].members
+        if isinstance(owner, Standard):
+            return (self._new.oracle.missing((*owner.parts, fault.missing.name), owner.module_size) or (0, []))[1]
+        return ()

@@ -1,0 +1,1 @@
+"""pytest and unittest modules, read as tests that can be compared."""

@@ -1,0 +1,22 @@
+"""What a language's name checker offers."""
+
+from typing import NamedTuple, Protocol
+
+from spike_hooks.git.patch import Patch
+from spike_hooks.model import Finding, Removed
+from spike_hooks.policy import Policy
+
+
+class NameReport(NamedTuple):
+    findings: tuple[Finding, ...] = ()
+    removed: tuple[Removed, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
+class NameChecker(Protocol):
+    """Each checker is a module with this function. None of them runs code that a judged tree supplies."""
+
+    PATHS: str  # a pattern to search for in the paths whose change can leave one of its names unresolved
+
+    def compare(self, patch: Patch, policy: Policy) -> NameReport:
+        """The names that are unresolved in `patch.tree` and were not in `patch.base`."""

@@ -1,0 +1,50 @@
+"""The table of languages. To add one, make its folder and list it here.
+
+A folder's `__init__.py` holds only patterns for paths. Each role is a module or package in that folder, under the
+role's name, and is imported when it is first asked for: a commit pays only for the roles that it needs.
+"""
+
+import re
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+if TYPE_CHECKING:
+    from spike_hooks.languages.roles.harness import HarnessReader
+    from spike_hooks.languages.roles.hints import HintReader
+    from spike_hooks.languages.roles.manifests import ManifestReader
+    from spike_hooks.languages.roles.names import NameChecker
+    from spike_hooks.languages.roles.runner import Runner
+    from spike_hooks.languages.roles.syntax import SyntaxReader
+    from spike_hooks.languages.roles.tests import TestReader
+
+
+class Language(Protocol):
+    name: str  # of its folder
+    CHECKER: str  # what `names.checkers` in .spike.toml calls it
+    SOURCE: str  # a pattern for the whole path of a file in this language
+
+    names: "NameChecker"
+    syntax: "SyntaxReader"
+    tests: "TestReader"
+    hints: "HintReader"
+    runner: "Runner"
+    manifests: "ManifestReader"
+    harness: "HarnessReader"
+
+
+class _Folder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        package = f"{__package__}.{self.name}"
+        if attribute.isupper():
+            return getattr(import_module(package), attribute)
+        return import_module(f"{package}.{attribute}")
+
+
+LANGUAGES = tuple(cast(Language, _Folder(name)) for name in ("python", "javascript", "go"))
+
+
+def language_of(path: str) -> Language | None:
+    return next((language for language in LANGUAGES if re.fullmatch(language.SOURCE, path, re.DOTALL)), None)

@@ -1,0 +1,1 @@
+"""What the test command runs, read without running it."""

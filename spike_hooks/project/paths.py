@@ -1,0 +1,124 @@
+"""Which paths are tests, which are documentation, and which are source."""
+
+import re
+from collections.abc import Collection
+from functools import cached_property
+
+from spike_hooks.model import PathClass
+from spike_hooks.policy import Policy, path_matcher
+
+_SCRIPT = r"[cm]?[jt]sx?"
+_TEST_MODULE = (
+    r"test_.*\.(py|sh)|.*_tests?\.(py|sh)|tests?\.py|.*_test\.go|.*\.(bats|feature)"
+    rf"|.*[._-]test\.{_SCRIPT}|.*\.(spec|test-d|e2e|e2e-spec|cy)\.{_SCRIPT}|test\.{_SCRIPT}"
+)
+# The runner's own settings stay with the tests: a run that fails for want of them proves nothing.
+_TEST_SUPPORT = (
+    r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|\.mocharc\..*|run[-_]?tests?(\..*)?"
+    rf"|(jest|vitest|playwright)\.(config|setup|workspace)\..*|setupTests\.{_SCRIPT}|test-(setup|utils?|helpers?)\..*"
+    r"|.*\.(snap|ambr|golden)|.*\.approved\..*"
+)
+_TEST_FOLDER = (
+    r"tests|__(tests?|snapshots|mocks|fixtures)__|test[-_]?(data|suite|utils?|helpers?|fixtures|cases)"
+    r"|(unit|integration|functional|acceptance|regression|e2e)[-_]?tests|.*_tests"
+)
+_TOP_TEST_FOLDER = r"test|testing|e2e|cypress|harness|fixtures|snapshots|goldens?|cassettes"
+# These hold tests in some projects, and shipped code in others (django/test, numpy/testing).
+_DOUBTFUL_FOLDERS = ("test", "testing", "spec", "specs", "e2e", "t")
+_DATA_FOLDERS = ("fixtures", "snapshots", "golden", "cassettes")
+
+_PROSE = r".*\.(md|mdx|markdown|rst|adoc|asciidoc)"
+_WELL_KNOWN_DOC = (
+    r"(?i)(readme|change(s|log)|history|news|release[-_]?notes|licen[cs]e|copying|notice|authors|contribut(ing|ors)"
+    r"|maintainers|code[-_]of[-_]conduct|security|todo|citation|codeowners)([-_.][\w-]+)?\.(md|rst|txt|adoc|cff)"
+)
+_BARE_DOC = r"README|CHANGE(S|LOG)|HISTORY|NEWS|LICEN[CS]E(-\w+)?|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|TODO|CODEOWNERS"
+_TOP_DOCS_FOLDER = r"docs?|documentation|man|changelog(\.d)?|changes|news|newsfragments|\.changeset|LICENSES"
+_RESOURCE_FOLDER = r"templates?|prompts?|resources|assets|static|data|locales?|skills"
+# No test can guard these, so they count with the documentation.
+_HOUSEKEEPING = (
+    r"(.*/)?\.(gitignore|gitkeep|editorconfig|mailmap)|\.github/.*\.(ya?ml|md)|\.(vscode|idea)/.*|mkdocs\.ya?ml"
+    r"|\.(spike\.toml|git-blame-ignore-revs|(pre-commit-config|readthedocs|gitlab-ci)\.ya?ml)"
+    r"|\.(claude|codex|gemini)/(settings|hooks)\.json|\.(husky|githooks)/.*"
+)
+
+
+class Folders:
+    """What the paths of a tree say about its folders."""
+
+    def __init__(self, files: Collection[str]) -> None:
+        self._files = files
+
+    def is_package(self, folder: str) -> bool:
+        return f"{folder}/__init__.py" in self._files
+
+    def has_tests_in(self, folder: str) -> bool:
+        return folder in self._test_folders
+
+    def has_tests_below(self, folder: str) -> bool:
+        """Tests in a `tests` folder of its own do not count: those are the tests of this folder."""
+        prefix = f"{folder}/"
+        below = (f"{found}/" for found in self._test_folders)
+        return any(found.startswith(prefix) and "/tests/" not in found[len(folder) :] for found in below)
+
+    @cached_property
+    def _test_folders(self) -> set[str]:
+        return {path.rpartition("/")[0] for path in self._files if is_test_module(path)}
+
+
+def is_test_module(path: str) -> bool:
+    """Whether a runner would look for tests in this file, as opposed to helpers or data."""
+    return bool(re.fullmatch(_TEST_MODULE, path.rpartition("/")[2]))
+
+
+def classify(path: str, policy: Policy, layout: Folders | None = None) -> PathClass:
+    """The policy's lists come first, `!pattern` included. A `layout` settles folders whose name leaves a doubt."""
+    if path_matcher(policy.tests)(path):
+        return "test"
+    if path_matcher(policy.docs)(path):
+        return "docs"
+    if _is_test(path, layout) and not _is_excepted(path, policy.tests):
+        return "test"
+    if _is_docs(path, layout) and not _is_excepted(path, policy.docs):
+        return "docs"
+    return "source"
+
+
+def _is_excepted(path: str, patterns: tuple[str, ...]) -> bool:
+    return path_matcher(tuple(pattern[1:] for pattern in patterns if pattern.startswith("!")))(path)
+
+
+def _is_test(path: str, layout: Folders | None) -> bool:
+    *folders, name = path.split("/")
+    if is_test_module(name) or re.fullmatch(_TEST_SUPPORT, name):
+        return True
+    if folders and re.fullmatch(_TOP_TEST_FOLDER, folders[0]):
+        return True
+    return any(_is_test_folder("/".join(folders[: depth + 1]), name, layout) for depth in range(len(folders)))
+
+
+def _is_test_folder(folder: str, file_name: str, layout: Folders | None) -> bool:
+    parent, _, name = folder.rpartition("/")
+    if re.fullmatch(_TEST_FOLDER, name):
+        return True
+    if layout is None:
+        return name == "test" and not file_name.endswith(".py")
+    if name in _DOUBTFUL_FOLDERS:
+        return layout.has_tests_below(folder) or (name == "test" and not layout.is_package(folder))
+    return name in _DATA_FOLDERS and layout.has_tests_in(parent) and not layout.is_package(folder)
+
+
+def _is_docs(path: str, layout: Folders | None) -> bool:
+    *folders, name = path.split("/")
+    if re.fullmatch(_HOUSEKEEPING, path):
+        return True
+    if folders and re.fullmatch(_TOP_DOCS_FOLDER, folders[0]):
+        is_code = name.endswith((".py", ".go")) and name != "conf.py"
+        return not is_code or (folders[0].startswith("doc") and not (layout and layout.is_package(folders[0])))
+    if any(re.fullmatch(_RESOURCE_FOLDER, folder) for folder in folders) and not name.startswith("README"):
+        return False
+    if re.fullmatch(_WELL_KNOWN_DOC, name) or re.fullmatch(_BARE_DOC, name):
+        return True
+    # Prose that ships inside a package is there to be read by its code, unless it is named like NOTES.md.
+    is_shipped = layout is not None and layout.is_package("/".join(folders)) and not name.partition(".")[0].isupper()
+    return bool(re.fullmatch(_PROSE, name)) and not is_shipped

@@ -1,0 +1,164 @@
+"""Making a receipt: save the diff, run gate and guard, append the line, attach the note."""
+
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from spike_hooks import __version__
+from spike_hooks.errors import GitError, SpikeError, describe
+from spike_hooks.gate.clone_state import trusted_policy
+from spike_hooks.git.patch import Patch
+from spike_hooks.git.repo import Repo
+from spike_hooks.local.snapshot import clone_state
+from spike_hooks.model import (
+    GOOD_VERDICTS,
+    SCHEMA,
+    Flag,
+    GateResult,
+    GuardResult,
+    Json,
+    Progress,
+    Reading,
+    silent,
+    to_json,
+)
+from spike_hooks.receipts.evaluate import Submission, evaluate
+from spike_hooks.receipts.notes import attach_note
+from spike_hooks.receipts.versions import runtime_versions
+from spike_hooks.store import ledger, runs
+from spike_hooks.store.audit import read_audit
+from spike_hooks.store.queue import SECRET_NAME, Job, settle
+
+# A job that has taken this many workers down with it gets a receipt that says so.
+_MOST_TRIES = 3
+
+
+class _Outcome(NamedTuple):
+    gate: GateResult
+    guard: GuardResult
+    versions: dict[str, str]
+    diff_lines: int = 0
+    files: int = 0
+    reading: Reading = Reading()
+
+
+def _bypass_flags(repo: Repo, commit: str | None) -> tuple[Flag, ...]:
+    audit = read_audit(repo)
+    if audit and any(made.commit == commit and made.bypassed for made in audit.made):
+        return (Flag("gate-bypassed", "", "this commit was made here, but the gate did not see it"),)
+    return ()
+
+
+def _judge(repo: Repo, job: Job, progress: Progress) -> _Outcome:
+    base = job.bases[0] if job.bases else None
+    state = clone_state(repo)
+    policy = trusted_policy(repo, state, job.bases, job.tree)
+    if job.test is not None:
+        policy = policy._replace(test=job.test)
+    patch = Patch(repo, repo.tree_of(base), job.tree)
+    runs.save_diff(repo, job.run, patch.diff)
+    progress("the gate")
+    submission = Submission(
+        patch,
+        job.bases,
+        policy,
+        job.environment,
+        runs.run_dir(repo, job.run),
+        job.commit,
+        state,
+        gate=GateResult(base, job.tree, job.stopped_by) if job.stopped_by else None,
+        budget=job.deep_budget,
+    )
+    gate, guard, reading = evaluate(submission, progress)
+    return _Outcome(
+        gate,
+        guard._replace(flags=(*guard.flags, *_bypass_flags(repo, job.commit))),
+        runtime_versions(repo, job.tree, job.environment),
+        diff_lines=patch.diff_lines,
+        files=patch.file_count,
+        reading=reading,
+    )
+
+
+def _record(repo: Repo, job: Job, outcome: _Outcome, started: float) -> Json:
+    gate, guard = outcome.gate, outcome.guard
+    receipt = {
+        "run": job.run,
+        "label": job.label,
+        "base": gate.base,
+        "diff_lines": outcome.diff_lines,
+        "files": outcome.files,
+        "test_rc": guard.test_rc,
+        "guard_rc": guard.guard_rc,
+        "tokens": job.tokens,
+        "seconds": round(time.monotonic() - started, 2),
+        "accepted": guard.verdict == "accepted",
+        "schema": SCHEMA,
+        "verdict": guard.verdict,
+        "reason": guard.reason,
+        "commit": job.commit,
+        "tree": job.tree,
+        "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "test": guard.test,
+        "findings": gate.findings,
+        "notices": (*gate.notices, *guard.notices),
+        "fail_to_pass": guard.fail_to_pass,
+        "flags": guard.flags,
+        "known_failures": guard.known_failures,
+        "flaky": guard.flaky,
+        "read": outcome.reading.read,
+        **({} if outcome.reading.hunks is None else {"hunks": outcome.reading.hunks}),
+        "versions": outcome.versions,
+        "spike": job.attempt.spike if job.attempt else None,
+        "attempt": job.attempt,
+    }
+    stored = ledger.append(repo, to_json(receipt))
+    runs.save_outcome(repo, stored)
+    if job.commit:
+        settle(repo, job.commit, job.run)
+        # The ledger has the receipt; a locked notes ref is no reason to make it again.
+        with suppress(GitError):
+            attach_note(repo, job.commit, json.dumps(stored).encode() + b"\n")
+    return stored
+
+
+def make_receipt(repo: Repo, job: Job, progress: Progress = silent) -> Json:
+    started = time.monotonic()
+    return _record(repo, job, _judge(repo, job, progress), started)
+
+
+def _worktree_of(clone: Repo, job: Job) -> Repo:
+    """The worktree that a job came from or, if that was removed meanwhile, the main one."""
+    for folder in (Path(job.root), clone.common_dir.parent):
+        with suppress(SpikeError, OSError):
+            repo = Repo.discover(folder, job.environment)
+            if repo.common_dir == clone.common_dir:
+                return repo
+    return clone
+
+
+def process_queued(clone: Repo, job: Job) -> None:
+    """Make a queued job's receipt. Nobody is there to read an error, so it becomes an `inconclusive` one."""
+    if runs.read_outcome(clone, job.run) or (ledger.last_receipt(clone) or {}).get("run") == job.run:
+        return  # The last worker died between appending the receipt and dropping the job.
+    secrets = {name: value for name, value in os.environ.items() if SECRET_NAME.search(name)}
+    job = job._replace(environment=job.environment | secrets)
+    repo = _worktree_of(clone, job)
+    started = time.monotonic()
+    try:
+        if job.tries > _MOST_TRIES:
+            raise SpikeError(f"its worker died {_MOST_TRIES} times; run `receipt` on it in the foreground")
+        outcome = _judge(repo, job, silent)
+    except Exception as error:
+        gate = GateResult(job.bases[0] if job.bases else None, job.tree, job.stopped_by)
+        guard = GuardResult("killed" if gate.killed else "inconclusive", f"it could not be tested: {describe(error)}")
+        outcome = _Outcome(gate, guard, {"spike-hooks": __version__})
+    _record(repo, job, outcome, started)
+    is_bad = outcome.guard.verdict not in GOOD_VERDICTS
+    if job.commit and (is_bad or outcome.guard.flags):
+        runs.terminal_inbox(repo).add(job.run)
+    if job.commit and is_bad:
+        runs.agent_inbox(repo).add(job.run)

@@ -1,0 +1,104 @@
+"""The detached process that works off the queue, one job at a time. Any hook starts one; the lock lets one run."""
+
+import subprocess
+import time
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING
+
+from spike_hooks.errors import SpikeError
+from spike_hooks.git.repo import Repo
+from spike_hooks.invocation import OWN_ARGV, users_environment
+from spike_hooks.store.files import lock, shared_dir
+from spike_hooks.store.queue import Job, is_pending, pending_jobs, remove_job, save_job
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_POLL_SECONDS = 0.03
+_LIVENESS_SECONDS = 2
+_MOST_RESTARTS = 4
+
+
+def _worker_lock(repo: Repo) -> "BaseFileLock":
+    return lock(shared_dir(repo) / "worker.lock")
+
+
+def _try_lock(worker_lock: "BaseFileLock", seconds: float) -> bool:
+    try:
+        worker_lock.acquire(timeout=seconds)
+    except TimeoutError:
+        return False
+    return True
+
+
+def is_running(repo: Repo) -> bool:
+    worker_lock = _worker_lock(repo)
+    if not _try_lock(worker_lock, 0):
+        return True
+    worker_lock.release()
+    return False
+
+
+def detached_environment(repo: Repo) -> dict[str, str]:
+    """The user's environment, less what ties git to the commit that is under way."""
+    local = repo.text("rev-parse", "--local-env-vars").split()
+    return {name: value for name, value in users_environment().items() if name not in local}
+
+
+def start(repo: Repo) -> None:
+    """Start a worker if there is work. It keeps none of our streams, or a reader of git's output would wait for it."""
+    if not pending_jobs(repo):
+        return
+    with (shared_dir(repo) / "worker.log").open("wb") as log:
+        subprocess.Popen(
+            [*OWN_ARGV, "hook", "worker", repo.common_dir],
+            cwd=repo.common_dir,
+            env=detached_environment(repo),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+
+
+def revive(repo: Repo) -> None:
+    """Pick up the queue of a worker that died."""
+    if pending_jobs(repo) and not is_running(repo):
+        start(repo)
+
+
+def drain(repo: Repo, process: Callable[[Job], None]) -> None:
+    """Process jobs until none is left. A job stays queued until it is done, so a dead worker loses nothing."""
+    from spike_hooks.checkout.disposable import remove_leftovers
+
+    worker_lock = _worker_lock(repo)
+    # Looking again after the release catches a job whose own worker found the lock taken and left.
+    while pending_jobs(repo) and _try_lock(worker_lock, 0.5):
+        try:
+            remove_leftovers(repo)
+            while jobs := pending_jobs(repo):
+                job = jobs[0]._replace(tries=jobs[0].tries + 1)
+                save_job(repo, job)
+                process(job)
+                remove_job(repo, job.run)
+        finally:
+            worker_lock.release()
+
+
+def wait_until(repo: Repo, run: str, deadline: float) -> None:
+    """Wait for one job, but not past `deadline` on the monotonic clock."""
+    while is_pending(repo, run) and time.monotonic() + _POLL_SECONDS < deadline:
+        time.sleep(_POLL_SECONDS)
+
+
+def wait_for(repo: Repo, runs: Collection[str]) -> None:
+    """Wait for jobs however long they take, replacing a worker that died."""
+    for run in runs:
+        restarts = 0
+        while is_pending(repo, run):
+            if not is_running(repo):
+                if restarts == _MOST_RESTARTS:
+                    raise SpikeError(f"the worker keeps stopping; {shared_dir(repo) / 'worker.log'} says why")
+                restarts += 1
+                start(repo)
+            wait_until(repo, run, time.monotonic() + _LIVENESS_SECONDS)

@@ -1,0 +1,82 @@
+import json
+
+import pytest
+
+from spike_hooks.gate.harness.entries import OUR_HOOKS
+
+PATH = ".pre-commit-config.yaml"
+OTHER = "  - repo: other\n    rev: v1\n    hooks: [{id: lint}]\n"
+OURS = "  - repo: ours\n    rev: v0.1.0\n    hooks:\n      - id: spike-gate\n      - id: spike-receipt\n"
+CONFIG = "repos:\n" + OTHER + OURS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "repos:\n" + OTHER,
+        CONFIG.replace("v0.1.0", "v0.0.1"),
+        CONFIG.replace("repo: ours", "repo: fork"),
+        CONFIG + "        stages: [manual]\n",
+        CONFIG + "        entry: 'true'\n",
+        CONFIG + "default_stages: [manual]\n",
+        CONFIG + "default_install_hook_types: [pre-push]\n",
+        CONFIG + "exclude: .*\n",
+        CONFIG + "  broken: [\n",
+        "- spike-gate\n",
+        None,
+    ],
+)
+def test_framework_edits_that_reach_our_hooks(edited, text):
+    assert edited({PATH: CONFIG}, {PATH: text}) == [f"{PATH}:{OUR_HOOKS}"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# why\nrepos:\n" + OURS + OTHER,
+        CONFIG.replace("v1", "v2").replace("lint", "format"),
+        CONFIG.replace("spike-gate", "X").replace("spike-receipt", "'spike-gate'").replace("X", "spike-receipt"),
+        CONFIG + "ci: {autoupdate_schedule: monthly}\nfail_fast: false\n",
+        ("\ufeff" + CONFIG.replace("\n", "\r\n")).encode(),
+    ],
+)
+def test_framework_edits_that_do_not(edited, text):
+    assert edited({PATH: CONFIG}, {PATH: text}) == []
+
+
+def test_a_config_without_our_hooks_holds_no_harness(edited):
+    assert edited({}, {PATH: "# add spike-gate later\nexclude: docs\nrepos:\n" + OTHER}) == []
+
+
+def test_prek_toml(edited):
+    text = '[[repos]]\nrepo = "ours"\nrev = "v1"\nhooks = [{id = "spike-gate"}]\n'
+    assert edited({"prek.toml": text}, {"prek.toml": text.replace("v1", "v2")}) == [f"prek.toml:{OUR_HOOKS}"]
+
+
+OUR_AGENT_HOOK = {"type": "command", "command": "spike-hooks hook agent", "timeout": 120}
+
+
+def settings(*hooks, event="Stop", **others):
+    return json.dumps({"hooks": {event: [{"hooks": list(hooks)}]}, **others})
+
+
+@pytest.mark.parametrize("path", [".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"])
+@pytest.mark.parametrize(
+    ("text", "is_harness"),
+    [
+        (settings(), True),
+        (settings(OUR_AGENT_HOOK | {"timeout": 0}), True),
+        (settings(OUR_AGENT_HOOK, event="Never"), True),
+        (settings(OUR_AGENT_HOOK, disableAllHooks=True), True),
+        (settings(OUR_AGENT_HOOK, hooksConfig={"disabled": ["spike-hooks hook agent"]}), True),
+        (settings(OUR_AGENT_HOOK)[:-1], True),
+        (settings({"command": "lint"}, OUR_AGENT_HOOK, model="x", disableAllHooks=False), False),
+        ("// why\n" + settings(OUR_AGENT_HOOK, hooksConfig={"disabled": ["lint"]}), False),
+    ],
+)
+def test_agent_settings(edited, path, text, is_harness):
+    assert edited({path: settings(OUR_AGENT_HOOK)}, {path: text}) == ([f"{path}:{OUR_HOOKS}"] if is_harness else [])
+
+
+def test_agent_settings_without_our_hook_hold_no_harness(edited):
+    assert edited({}, {".claude/settings.json": settings({"command": "x hook agent"}, disableAllHooks=True)}) == []

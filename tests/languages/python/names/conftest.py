@@ -1,0 +1,51 @@
+import pytest
+from workspace import Workspace
+
+from spike_hooks.git.patch import Patch
+from spike_hooks.languages.python import names as checker
+from spike_hooks.languages.python.names.comparison import Comparison
+from spike_hooks.languages.python.names.sides import open_sides
+from spike_hooks.policy import Policy
+
+DEFAULTS = Policy()
+
+
+class Trees:
+    """Patches between trees that are written straight into a repository, which is much quicker than committing."""
+
+    def __init__(self, workspace):
+        self.repo = workspace.repo()
+
+    def tree(self, files):
+        """A value is text, bytes, or (mode, text)."""
+        stream = b"commit refs/heads/scratch\ncommitter T <t@example.com> 0 +0000\ndata 0\n"
+        for path, content in files.items():
+            mode, content = content if isinstance(content, tuple) else ("100644", content)
+            content = content if isinstance(content, bytes) else content.encode()
+            stream += f"M {mode} inline {path}\ndata {len(content)}\n".encode() + content + b"\n"
+        self.repo.run("fast-import", "--force", "--quiet", stdin=stream)
+        return self.repo.tree_of("scratch")
+
+    def patch(self, before, after):
+        return Patch(self.repo, self.tree(before), self.tree(after))
+
+    def report(self, before, changes, policy=DEFAULTS):
+        """None in `changes` deletes a file."""
+        after = {path: content for path, content in (before | changes).items() if content is not None}
+        return checker.compare(self.patch(before, after), policy)
+
+    def full_report(self, patch):
+        """The answer with no shortcuts: every reference of every file is looked at."""
+        with open_sides(self.repo, patch.base, patch.tree, DEFAULTS) as sides:
+            return Comparison(patch, DEFAULTS, sides).report({path: {None} for path in sides.new.tree.files()})
+
+
+@pytest.fixture
+def trees(workspace):
+    return Trees(workspace)
+
+
+@pytest.fixture(scope="module")
+def shared_trees(tmp_path_factory):
+    """One repository for many tests, so its caches hold what unrelated trees left there."""
+    return Trees(Workspace.create(tmp_path_factory.mktemp("names") / "repo"))

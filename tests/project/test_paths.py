@@ -1,0 +1,82 @@
+"""Path classes, comment-only changes and the detected test command."""
+
+import pytest
+
+from spike_hooks.languages.depth import depth_of_change
+from spike_hooks.policy import Policy
+from spike_hooks.project import detect
+from spike_hooks.project.paths import Folders, classify
+
+CLASSES = {
+    "test": """tests/data/input.md tests/helpers.py conftest.py polls/tests.py club/contest_test.py testing/util.py
+        pkg/test/test_a.py pkg/test/helpers.py pkg/test/__init__.py t/unit/test_b.py t/helper.py pytest.ini
+        numpy/testing/tests/test_utils.py cart/total_test.go cart/testdata/a.json src/a.test.ts src/a.spec.jsx
+        src/__tests__/a.js src/__snapshots__/a.snap packages/ui/test/setup.js cart/golden/total.txt""",
+    "docs": "README.md CHANGES.rst LICENSE docs/conf.py docs/logo.png app/NOTES.md guides/setup.md .gitignore",
+    "source": """club/contest.py django/test/client.py django/test/__init__.py numpy/testing/utils.py flask/testing.py
+        requirements.txt CMakeLists.txt app/templates/mail.md app/prompts/system.md app/help.md app/__init__.py
+        app/docs/views.py app/history.py news/models.py spec/openapi.yaml app/fixtures/users.json src/latest.ts""",
+}
+LAYOUT = Folders({path for paths in CLASSES.values() for path in paths.split()})
+
+
+@pytest.mark.parametrize("expected", CLASSES)
+def test_real_layouts(expected):
+    assert [path for path in CLASSES[expected].split() if classify(path, Policy(), LAYOUT) != expected] == []
+
+
+def test_the_policy_adds_and_excepts():
+    policy = Policy(tests=("checks/", "!app/ab_test.py"), docs=("*.txt", "!PROMPT.md"))
+    paths = ["checks/a.txt", "app/ab_test.py", "notes.txt", "PROMPT.md"]
+    assert [classify(path, policy) for path in paths] == ["test", "source", "docs", "source"]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "depth"),
+    [
+        ("a.py", "x = 1\n", "\ufeff# One\r\nx = (1)\r\n", "comments"),
+        ("a.py", "def f():\n  return 1\n", "def f():\n  'One.'\n  return 1\n", "docstrings"),
+        ("a.py", "x = '''\n# a\n'''", "x = '''\n# b\n'''", "code"),
+        ("a.py", "x = 1", "x = 1.0", "code"),
+        ("a.py", "x = (", "x = (  # open", "code"),
+        ("tool", "#!/bin/sh\nls\n", "#!/bin/bash\nls\n", "code"),
+        ("tool", "#!/bin/sh\nls\n", "#!/bin/sh\n# List\nls\n", "comments"),
+        ("a.sh", "cat <<E\n# a\nE\n", "cat <<E\n# b\nE\n", "code"),
+        ("a.ts", "let a = 1\n", "/** A. */\nlet a = 1 // one\n", "comments"),
+        ("a.ts", "let a = '// a'", "let a = '// b'", "code"),
+        ("a.tsx", "<p>http://a</p>", "<p>http://b</p>", "code"),
+        ("a.js", "return 1", "return\n1", "code"),
+        ("a.go", "//go:build linux\npackage a", "//go:build darwin\npackage a", "code"),
+        ("a.toml", "a = 1", "# A\na = 1", "comments"),
+        ("mail.txt", "# a", "# b", "code"),
+    ],
+)
+def test_depth_of_a_change(path, old, new, depth):
+    assert depth_of_change(path, old.encode(), new.encode()) == depth
+
+
+CASE = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
+NPM = '{"scripts": {"test": "vitest run"}}'
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"tests/test_a.py": "def test_a(): pass"}, "python -m pytest -q"),
+        ({"tests/test_a.py": CASE, "requirements-dev.txt": "pytest"}, "python -m pytest -q"),
+        ({"tests/test_a.py": "def test_a(): pass", "uv.lock": ""}, "uv run python -m pytest -q"),
+        ({"tests/test_a.py": CASE, "tests/__init__.py": ""}, "python -m unittest"),
+        ({"tests/test_a.py": CASE}, "python -m unittest discover -s tests"),
+        ({"polls/tests.py": CASE, "manage.py": ""}, "python manage.py test"),
+        ({"package.json": NPM}, "npm test"),
+        ({"package.json": '{"scripts": {"test": "echo Error: no test specified"}}'}, ""),
+        ({"go.mod": "", "a_test.go": "", "package.json": NPM}, "go test ./... && npm test"),
+        ({"Makefile": "test: all\n\t./check\n", "package.json": "[]"}, "make test"),
+        ({"app.py": "", "vendor/lib/test_a.py": ""}, ""),
+    ],
+)
+def test_detected_command(workspace, files, command):
+    workspace.commit(files)
+    repo = workspace.repo()
+    assert detect.test_command(repo, repo.tree_of("HEAD"), Policy()) == command
+    assert detect.test_command(repo, repo.tree_of("HEAD"), Policy(test="tox")) == "tox"
