@@ -22,6 +22,10 @@ class Language(Protocol):
     name: str  # of its folder
     CHECKER: str  # what `names.checkers` in .spike.toml calls it
     SOURCE: str  # a pattern for the whole path of a file in this language
+    MANIFEST: str  # patterns for the end of a path: the files that declare a project and its dependencies,
+    LOCK_FILE: str  # those that pin what is installed,
+    TEST_MODULE: str  # those in which a runner looks for tests,
+    TEST_SUPPORT: str  # and those that only tests and their runner use
 
     names: "NameChecker"
     syntax: "SyntaxReader"
@@ -48,3 +52,7 @@ LANGUAGES = tuple(cast(Language, _Folder(name)) for name in ("python", "javascri
 
 def language_of(path: str) -> Language | None:
     return next((language for language in LANGUAGES if re.fullmatch(language.SOURCE, path, re.DOTALL)), None)
+
+
+def language_of_manifest(path: str) -> Language | None:
+    return next((language for language in LANGUAGES if re.search(rf"(^|/)({language.MANIFEST})$", path)), None)

@@ -62,3 +62,17 @@ PYPROJECT = {"pyproject.toml": '[project]\ndependencies = ["rich"]\n'}
 )
 def test_the_whole_project_is_considered(kinds, before, after, expected):
     assert kinds(before, after) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "cause"),
+    [
+        ("requirements.txt", "six\r\nrich\r\n".encode("utf-16"), "not UTF-8"),
+        ("pyproject.toml", '[project\ndependencies = ["rich"]\n', "does not parse"),
+        ("package.json", '{"dependencies": {"rich": "1"},', "does not parse"),
+    ],
+)
+def test_a_changed_manifest_that_cannot_be_read_is_named(flags, path, content, cause):
+    ((kind, flagged, detail),) = flags({path: ""}, {path: content})
+    assert (kind, flagged) == ("dependency-added", path)
+    assert cause in detail

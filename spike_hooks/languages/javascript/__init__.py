@@ -2,6 +2,12 @@
 
 CHECKER = "tsc"
 SOURCE = r".*\.[cm]?[jt]sx?"
+MANIFEST = r"package\.json|pnpm-workspace\.yaml"
+LOCK_FILE = (
+    r"(package-lock|npm-shrinkwrap)\.json|pnpm-lock\.yaml|(yarn|bun|deno)\.lock|bun\.lockb|\.npmrc|\.yarnrc(\.yml)?"
+)
+TEST_MODULE = r"(.*[._-]test|.*\.(spec|test-d|e2e|e2e-spec|cy)|test)\.[cm]?[jt]sx?"
+TEST_SUPPORT = r"\.mocharc\..*|(jest|vitest|playwright)\.(config|setup|workspace)\..*|setupTests\.[cm]?[jt]sx?|.*\.snap"
 
 
 def grammar_of(path: str) -> str:

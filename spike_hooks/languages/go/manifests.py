@@ -1,0 +1,40 @@
+"""What go.mod and go.work declare."""
+
+import re
+from collections.abc import Iterator
+
+from spike_hooks.languages.roles.manifests import Manifest, manifest_reader
+
+
+def canonical(package: str) -> str:
+    return re.sub(r"[/.]v\d+$", "", package)  # a new major version is still a version bump
+
+
+@manifest_reader
+def read(_path: str, text: str) -> Manifest:
+    """Module paths keep their major version, as imports spell them."""
+    found: dict[str, list[list[str]]] = {verb: [] for verb in ("module", "go", "require", "indirect", "replace", "use")}
+    for verb, words, comment in _directives(text):
+        found.get("indirect" if verb == "require" and "indirect" in comment else verb, []).append(words)
+    first = {verb: tuple(words[0] for words in lines) for verb, lines in found.items()}
+    local = {words[0]: words[-1] for words in found["replace"] if words[-1].startswith(".")}
+    return Manifest(
+        name="".join(first["module"][:1]),
+        requires=frozenset(first["require"]).difference(local),
+        indirect=frozenset(first["indirect"]).difference(local),
+        local=local,
+        members=first["use"],
+        runtimes=first["go"],
+    )
+
+
+def _directives(text: str) -> Iterator[tuple[str, list[str], str]]:
+    """Each line's verb, arguments and comment. The lines of a block share its verb."""
+    block: list[str] = []
+    for line in text.split("\n"):
+        code, _, comment = line.partition("//")
+        words = [word.strip('"`') for word in code.replace("(", " ( ").split()]
+        if words[-1:] in (["("], [")"]):
+            block = words[:1] if words[-1] == "(" else []
+        elif words and len(words := block + words) > 1:
+            yield words[0], words[1:], comment
