@@ -1,27 +1,29 @@
 """The Python checker, as the name gate calls it."""
 
+from collections.abc import Callable
 from contextlib import closing
 
 from spike_hooks.git.objects import ObjectReader
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
+from spike_hooks.languages.python.names import paths
 from spike_hooks.languages.roles.names import NameReport
 from spike_hooks.policy import Policy
 
 PATHS = r"\.(py[iwx]?|proto)$|(^|/)(pyproject\.toml|setup\.cfg|(bin|scripts)/[^./]+)$"
 
 
-def compare(patch: Patch, policy: Policy) -> NameReport:
-    from spike_hooks.languages.python.names.comparison import Comparison
-    from spike_hooks.languages.python.names.sides import open_sides
+def compare(patch: Patch, policy: Policy, is_test: Callable[[str], bool] = paths.is_test) -> NameReport:
+    from spike_hooks.languages.python.names.comparison import PatchCheck
+    from spike_hooks.languages.python.names.pair import open_pair
 
-    with open_sides(patch.repo, patch.base, patch.tree, policy) as sides:
-        comparison = Comparison(patch, policy, sides)
+    with open_pair(patch.repo, patch.base, patch.tree, policy, is_test) as pair:
+        comparison = PatchCheck(patch, policy, pair)
         return comparison.report(comparison.suspects())
 
 
 def prepare(repo: Repo, tree: str, policy: Policy) -> None:
-    from spike_hooks.languages.python.names.search.index import WordIndex
+    from spike_hooks.languages.python.names.search import WordIndex
 
     with closing(ObjectReader(repo)) as objects:
         WordIndex(repo, objects, tree).refresh()
@@ -29,11 +31,12 @@ def prepare(repo: Repo, tree: str, policy: Policy) -> None:
 
 def defined_names(repo: Repo, tree: str, policy: Policy) -> dict[str, list[str]]:
     """The top-level names of every module, by its dotted name. This parses the whole tree."""
-    from spike_hooks.languages.python.names.sides import open_sides
+    from spike_hooks.languages.python.names.pair import open_pair
 
     names: dict[str, set[str]] = {}
-    with open_sides(repo, tree, tree, policy) as (_, resolver, _index):
+    with open_pair(repo, tree, tree, policy) as pair:
+        resolver = pair.new
         for path in resolver.tree.files():
             if path.endswith(".py"):
-                names.setdefault(resolver.layout.dotted(path), set()).update(resolver.tree.facts(path).names)
+                names.setdefault(resolver.finder.dotted(path), set()).update(resolver.tree.facts(path).names)
     return {module: sorted(found) for module, found in sorted(names.items())}

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from spike_hooks.languages.python.names.facts import SUPPRESSED, TENTATIVE, Ref
-from spike_hooks.languages.python.names.moves import Moves
-from spike_hooks.languages.python.names.resolving.references import unresolved
-from spike_hooks.languages.python.names.resolving.targets import Missing, Module, Outcome, Standard, Vague
-from spike_hooks.languages.python.names.sides import Sides
+from spike_hooks.languages.python.names.pair import Moves, TreePair
+from spike_hooks.languages.python.names.resolving import Missing, Module, Outcome, Standard, Vague
+from spike_hooks.languages.python.names.resolving.resolver import unresolved
 from spike_hooks.languages.python.names.tree import Tree
 
 
@@ -20,15 +19,15 @@ def _places(tree: Tree, path: str) -> set[tuple[object, str]]:
 
 
 class Baseline:
-    def __init__(self, sides: Sides, moves: Moves) -> None:
-        self._old, self._new = sides.old, sides.new
+    def __init__(self, pair: TreePair, moves: Moves) -> None:
+        self._old, self._new = pair.old, pair.new
         self._moves = moves
 
     def before(self, path: str, ref: Ref, missing: Missing) -> Outcome:
         """What the missing part of a reference led to."""
         old_path = self._moves.old_path(path)
         facts = self._old.tree.facts(old_path)
-        if ref.kind == "unbound" or facts.problem:
+        if ref.kind == "unbound" or facts.error:
             return Vague.UNKNOWN
         if ref.kind == "global" and not missing.depth:
             scopes = (ref.scope.rsplit(".", cut)[0] for cut in range(ref.scope.count(".") + 1))
@@ -66,9 +65,9 @@ class Baseline:
     def dangled(self, path: str, ref: Ref, missing: Missing) -> bool:
         """Whether the name was unresolved already: in this file, or in code that moved here."""
         old, old_path = self._old.tree, self._moves.old_path(path)
-        if problem := old.facts(old_path).problem:  # all that we can compare is text, if even that
+        if error := old.facts(old_path).error:  # all that we can compare is text, if even that
             lines = map(bytes.strip, old.content(old_path).splitlines())
-            return not problem.is_syntax or _line(self._new.tree, path, ref) in lines
+            return not error.is_syntax or _line(self._new.tree, path, ref) in lines
         for other in self._dangling(old_path, missing.name):
             is_local = other.flags & SUPPRESSED or "unbound" in (other.kind, ref.kind)
             if other.scope == ref.scope or not is_local:

@@ -5,17 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Change
 from spike_hooks.languages.python.names import paths, wording
-from spike_hooks.languages.python.names.facts import EAGER_ANNOTATION, Ref
-from spike_hooks.languages.python.names.judge import Judge
-from spike_hooks.languages.python.names.losses import Loss, LossFinder, suspects
-from spike_hooks.languages.python.names.moves import Moves
-from spike_hooks.languages.python.names.resolving import projects
-from spike_hooks.languages.python.names.resolving.layout import BUILT_SUFFIXES
-from spike_hooks.languages.python.names.resolving.targets import Fault, Standard
-from spike_hooks.languages.python.names.sides import Sides
-from spike_hooks.languages.python.names.stars import new_blind_stars
-from spike_hooks.languages.python.names.submodules import imported_words
-from spike_hooks.languages.python.names.vocabulary import NEWER_BUILTINS
+from spike_hooks.languages.python.names.facts import EAGER_ANNOTATION, NEWER_BUILTINS, Ref, imported_words
+from spike_hooks.languages.python.names.judge import Judge, new_blind_stars
+from spike_hooks.languages.python.names.pair import Moves, TreePair
+from spike_hooks.languages.python.names.removals import Removal, RemovalFinder, suspects
+from spike_hooks.languages.python.names.resolving import Fault, Standard, projects
+from spike_hooks.languages.python.names.resolving.finder import BUILT_SUFFIXES
 from spike_hooks.languages.roles.names import NameReport
 from spike_hooks.model import Finding, Removed
 from spike_hooks.policy import Policy
@@ -44,12 +39,12 @@ def _orphan_stubs(patch: Patch) -> set[str]:
     return {f"{change.path}i" for change in patch.changes if not change.new and change.path.endswith(".py")} - written
 
 
-class Comparison:
-    def __init__(self, patch: Patch, policy: Policy, sides: Sides) -> None:
+class PatchCheck:
+    def __init__(self, patch: Patch, policy: Policy, pair: TreePair) -> None:
         self._patch = patch
         self._ignored = policy.names.ignore
-        self._sides = sides
-        self._old, self._new = sides.old.tree, sides.new.tree
+        self._pair = pair
+        self._old, self._new = pair.old.tree, pair.new.tree
         changed = [
             path
             for path, old, new in patch.changes
@@ -57,13 +52,13 @@ class Comparison:
         ]
         renames = {new: old for new, old in patch.renames.items() if old.endswith(paths.SOURCE_SUFFIXES)}
         self._moves = Moves(self._old, self._new, changed, renames)
-        self._judge = Judge(sides, self._moves)
-        self._wording = wording.Wording(sides, self._moves)
+        self._judge = Judge(pair, self._moves)
+        self._wording = wording.Wording(pair, self._moves)
         self._notices: list[str] = []
-        sides.new.layout.orphan_stubs = _orphan_stubs(patch)
+        pair.new.finder.orphan_stubs = _orphan_stubs(patch)
 
-    def _losses(self) -> set[Loss]:
-        finder = LossFinder(self._sides.old, self._sides.new)
+    def _removals(self) -> set[Removal]:
+        finder = RemovalFinder(self._pair.old, self._pair.new)
         for path in self._moves.changed:
             if self._new.entry(path) and self._old.entry(self._moves.old_path(path)):
                 finder.file_changed(self._moves.old_path(path), path)
@@ -71,16 +66,16 @@ class Comparison:
             finder.class_moved(before, after)
         for change in filter(_adds_or_deletes_module, self._patch.changes):
             finder.file_added_or_deleted(change.path)
-        return finder.losses
+        return finder.removals
 
     def suspects(self) -> Suspects:
-        losses = self._losses()
-        lost = {loss.name for loss in losses}
+        removals = self._removals()
+        lost = {removal.name for removal in removals}
         found = {
             path: lost | (imported_words(self._old.facts(path)) - imported_words(self._new.facts(path)))
             for path in self._moves.changed
         }
-        for path, name in suspects(losses, self._sides.words):
+        for path, name in suspects(removals, self._pair.words):
             found.setdefault(path, set()).add(name)
         return found
 
@@ -89,7 +84,7 @@ class Comparison:
         return NameReport(tuple(findings), tuple(self._removed()), tuple(self._notices))
 
     def _findings(self, path: str, is_suspect: Callable[[Ref], bool]) -> list[Finding]:
-        if self._new.facts(path).problem:
+        if self._new.facts(path).error:
             return list(self._unreadable(path))
         by_cause: dict[object, Finding] = {}
         for fault in self._judge.faults(path, is_suspect):
@@ -102,20 +97,20 @@ class Comparison:
         lines = {finding.line for finding in findings if finding.rule == "missing-module"}
         findings += [
             wording.star_finding(path, ref)
-            for ref in new_blind_stars(self._sides, self._moves.old_path(path), path)
+            for ref in new_blind_stars(self._pair, self._moves.old_path(path), path)
             if ref.line not in lines
         ]
         return sorted(findings, key=lambda finding: finding.line)
 
     def _unreadable(self, path: str) -> Iterator[Finding]:
-        problem, old_problem = self._new.facts(path).problem, self._old.facts(self._moves.old_path(path)).problem
-        if problem is None or path not in self._moves.changed:
+        error, old_error = self._new.facts(path).error, self._old.facts(self._moves.old_path(path)).error
+        if error is None or path not in self._moves.changed:
             return
-        finding = wording.syntax_finding(path, problem)
-        if not problem.is_syntax:
-            self._notices.append(wording.limit_notice(path, problem))
+        finding = wording.syntax_finding(path, error)
+        if not error.is_syntax:
+            self._notices.append(wording.limit_notice(path, error))
         elif not self._defers_to_newer_python(finding):
-            if old_problem and old_problem.is_syntax:
+            if old_error and old_error.is_syntax:
                 self._notices.append(f"{path} did not parse before the patch either, so its names were not checked")
             else:
                 yield finding
@@ -136,8 +131,8 @@ class Comparison:
                 for name, meaning in before.names.items()
                 if name not in after.names and not isinstance(meaning, tuple)
             ]
-            if gone and not after.problem:
-                module = self._sides.old.layout.dotted(path)
+            if gone and not after.error:
+                module = self._pair.old.finder.dotted(path)
                 yield from (Removed(module, name) for name in sorted(gone))
 
 

@@ -1,7 +1,8 @@
 """What one file defines and what it needs, independent of every other file, so that it can be cached by blob id."""
 
+import builtins
 import marshal
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
@@ -86,7 +87,7 @@ class ClassFacts(NamedTuple):
     is_open: bool  # it may have members that its source does not show
 
 
-class Problem(NamedTuple):
+class ReadError(NamedTuple):
     """Why a file gave no facts."""
 
     is_syntax: bool  # otherwise it is past a limit
@@ -109,14 +110,18 @@ class Facts(NamedTuple):
     served: frozenset[str] | None = None  # all that its __getattr__ answers to, if it spells that out
     local_names: Mapping[str, str] = {}  # of each function and class, with spaces between
     dynamics: int = 0
-    problem: Problem | None = None
+    error: ReadError | None = None
+
+
+def imported_words(facts: Facts) -> set[str]:
+    return {part for ref in facts.refs if ref.kind in ("import", "dotted", "export") for part in ref.parts}
 
 
 def dump(facts: Facts) -> bytes:
     fields = facts._asdict() | {
         "classes": {name: tuple(found) for name, found in facts.classes.items()},
         "refs": [tuple(ref) for ref in facts.refs],
-        "problem": facts.problem and tuple(facts.problem),
+        "error": facts.error and tuple(facts.error),
     }
     return marshal.dumps(fields)
 
@@ -125,5 +130,33 @@ def load(stored: bytes) -> Facts:
     fields = marshal.loads(stored)
     fields["classes"] = {name: ClassFacts._make(found) for name, found in fields["classes"].items()}
     fields["refs"] = tuple(map(Ref._make, fields["refs"]))
-    fields["problem"] = fields["problem"] and Problem._make(fields["problem"])
+    fields["error"] = fields["error"] and ReadError._make(fields["error"])
     return Facts(**fields)
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_MODULE_GLOBALS = word_set(
+    "__name__ __file__ __doc__ __package__ __spec__ __loader__ __cached__ __builtins__ __path__ __annotations__"
+)
+# `site` adds the first six. A host program may have added others to our own builtins, such as `_`.
+BUILTINS = word_set("exit quit help copyright credits license WindowsError __build_class__ __debug__ __import__").union(
+    _MODULE_GLOBALS, (name for name in vars(builtins) if name.isidentifier() and not name.startswith("_"))
+)
+CLASS_NAMES = word_set("__class__ __module__ __qualname__ __firstlineno__")
+MODULE_ATTRIBUTES = _MODULE_GLOBALS.union(dir(type(builtins)))
+NEWER_BUILTINS = word_set("PythonFinalizationError ImportCycleError frozendict sentinel __annotate__")
+PYTHON_2_BUILTINS = word_set(
+    "unicode basestring long xrange unichr raw_input file reload cmp execfile buffer reduce intern apply StandardError"
+)
+# Supplied by a notebook, a type checker or a configuration loader.
+HOST_NAMES = word_set("get_ipython __IPYTHON__ dbutils reveal_type get_config")
+GETTEXT_BUILTINS = word_set("_ gettext ngettext pgettext npgettext")
+
+
+def closest(name: str, choices: Iterable[str], likeness: float) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name, sorted(set(choices) - {name}), n=1, cutoff=likeness)), None)

@@ -1,21 +1,70 @@
 """One git tree, read only as far as it is asked about."""
 
+import re
+import sys
 from collections.abc import Iterator, Mapping
 
 from spike_hooks.git.objects import ObjectReader, is_folder
-from spike_hooks.git.repo import Entry
-from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import MAX_SOURCE_BYTES, Facts
-from spike_hooks.languages.python.names.library import Library
+from spike_hooks.git.repo import Entry, Repo
+from spike_hooks.languages.python.names import facts, paths
+from spike_hooks.languages.python.names.facts import MAX_SOURCE_BYTES, Facts, ReadError
+from spike_hooks.store.cache import Cache
+
+_FORMAT = 8
+_MAX_STORED = 1000
+_MAX_REMEMBERED = 3000
+_TOO_LARGE = Facts(error=ReadError(False, 1, f"is larger than {MAX_SOURCE_BYTES >> 20} MiB"))
+
+_remembered: dict[str, Facts] = {}
+
+
+def _read(content: bytes | None, suffix: str) -> Facts:
+    if content is None:
+        return _TOO_LARGE if suffix else Facts()
+    if suffix in ("toml", "cfg"):
+        from spike_hooks.languages.python.names.reading.entry_points import read_entry_points
+
+        return read_entry_points(content, suffix == "toml")
+    if not suffix and not re.match(rb"#!.*(python|uv run)", content):
+        return Facts()
+    from spike_hooks.languages.python.names.reading import read_source
+
+    return read_source(content, is_stub=suffix == "pyi")
+
+
+class FactsCache:
+    """Facts by blob id: from memory, else from the cache, else from the source."""
+
+    def __init__(self, repo: Repo, objects: ObjectReader) -> None:
+        self._objects = objects
+        # What parses, and what is a builtin, depend on the Python that we run on.
+        self._cache = Cache(repo, "python-facts", _FORMAT * 10**6 + (sys.hexversion >> 16), keep=_MAX_STORED)
+
+    def facts(self, path: str, oid: str) -> Facts:
+        _, dot, suffix = paths.base_name(path).rpartition(".")
+        suffix = suffix if dot else ""
+        key = f"{oid}.{suffix}"
+        found = _remembered.get(key)
+        if found is None:
+            if stored := self._cache.get(key):
+                found = facts.load(stored)
+            else:
+                found = _read(self._objects.read(oid, MAX_SOURCE_BYTES), suffix)
+                self._cache.put(key, facts.dump(found))
+            if len(_remembered) > _MAX_REMEMBERED:
+                _remembered.clear()
+            _remembered[key] = found
+        return found
+
 
 _NO_FACTS = Facts()
 
 
 class Tree:
-    def __init__(self, oid: str, objects: ObjectReader, library: Library) -> None:
+    def __init__(self, oid: str, objects: ObjectReader, cache: FactsCache) -> None:
         self.oid = oid
         self._objects = objects
-        self._library = library
+        self._cache = cache
         self._folders: dict[str, Mapping[str, Entry]] = {}
         self._facts: dict[str, Facts] = {}
 
@@ -52,5 +101,5 @@ class Tree:
         if path not in self._facts:
             entry = self.entry(path)
             has_facts = entry and paths.may_hold_names(path, entry)
-            self._facts[path] = self._library.facts(path, entry.oid) if entry and has_facts else _NO_FACTS
+            self._facts[path] = self._cache.facts(path, entry.oid) if entry and has_facts else _NO_FACTS
         return self._facts[path]

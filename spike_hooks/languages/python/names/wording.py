@@ -4,19 +4,17 @@ import sys
 from collections.abc import Iterable
 
 from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import Problem, Ref
-from spike_hooks.languages.python.names.moves import Moves
-from spike_hooks.languages.python.names.resolving.targets import Class, Fault, Module, Standard
-from spike_hooks.languages.python.names.sides import Sides
-from spike_hooks.languages.python.names.vocabulary import closest
+from spike_hooks.languages.python.names.facts import ReadError, Ref, closest
+from spike_hooks.languages.python.names.pair import Moves, TreePair
+from spike_hooks.languages.python.names.resolving import Class, Fault, Module, Standard
 from spike_hooks.model import Finding
 
 _MAX_CLOSE_MATCHES = 30  # each is a slow search, and nobody reads more
 _OUR_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
-def syntax_finding(path: str, problem: Problem) -> Finding:
-    return Finding("names", "syntax-error", path, problem.line, "", f"syntax error: {problem.message}")
+def syntax_finding(path: str, error: ReadError) -> Finding:
+    return Finding("names", "syntax-error", path, error.line, "", f"syntax error: {error.message}")
 
 
 def star_finding(path: str, ref: Ref) -> Finding:
@@ -24,8 +22,8 @@ def star_finding(path: str, ref: Ref) -> Finding:
     return Finding("names", "star-import", path, ref.line, ref.module, message)
 
 
-def limit_notice(path: str, problem: Problem) -> str:
-    return f"{path} {problem.message}, so its names were not checked"
+def limit_notice(path: str, error: ReadError) -> str:
+    return f"{path} {error.message}, so its names were not checked"
 
 
 def newer_python_notice(finding: Finding, declared: str) -> str:
@@ -36,8 +34,8 @@ def newer_python_notice(finding: Finding, declared: str) -> str:
 
 
 class Wording:
-    def __init__(self, sides: Sides, moves: Moves) -> None:
-        self._old, self._new = sides.old, sides.new
+    def __init__(self, pair: TreePair, moves: Moves) -> None:
+        self._old, self._new = pair.old, pair.new
         self._moves = moves
         self._matches_left = _MAX_CLOSE_MATCHES
 
@@ -50,7 +48,7 @@ class Wording:
         missing, name, owner = fault.missing, fault.missing.name, self._owner_name(fault)
         if fault.ref.kind in ("global", "unbound") and not missing.depth:
             rule, message = "undefined-name", self._undefined(fault)
-        elif isinstance(missing.owner, Module) and self._new.layout.child(missing.owner.folders, name):
+        elif isinstance(missing.owner, Module) and self._new.finder.child(missing.owner.folders, name):
             rule, message = "missing-name", f"nothing imports {owner}.{name} any more; import it here"
         elif self._is_about_module(fault):
             rule, name = "missing-module", f"{owner}.{name}".lstrip(".")
@@ -83,9 +81,9 @@ class Wording:
     def _owner_name(self, fault: Fault) -> str:
         owner = fault.missing.owner
         if isinstance(owner, Module):
-            return self._new.layout.dotted(owner.source or owner.folders[0])
+            return self._new.finder.dotted(owner.source or owner.folders[0])
         if isinstance(owner, Class):
-            return f"{self._new.layout.dotted(owner.path)}.{owner.name}"
+            return f"{self._new.finder.dotted(owner.path)}.{owner.name}"
         return ".".join(owner.parts) if owner else ""
 
     def _is_about_module(self, fault: Fault) -> bool:
@@ -93,13 +91,13 @@ class Wording:
         if fault.missing.is_module or not isinstance(owner, Module):
             return fault.missing.is_module
         return bool(
-            self._old.layout.child(owner.folders, fault.missing.name) if fault.was_there else owner.is_namespace
+            self._old.finder.child(owner.folders, fault.missing.name) if fault.was_there else owner.is_namespace
         )
 
     def _module_hint(self, fault: Fault) -> str:
         for new_path, old_path in sorted(self._moves.renames.items()):
             if old_path.endswith(".py") and paths.module_name(old_path) == fault.missing.name:
-                return f"; now {self._new.layout.dotted(new_path)}"
+                return f"; now {self._new.finder.dotted(new_path)}"
         return self._close_match(fault.missing.name, self._neighbours(fault))
 
     def _new_home(self, fault: Fault) -> str:
@@ -110,7 +108,7 @@ class Wording:
             names = self._new.tree.facts(path).names
             is_defined = name in names and not isinstance(names[name], tuple)
             if is_defined and name not in self._old.tree.facts(path).names and path != owner.source:
-                return f"; now in {self._new.layout.dotted(path)}"
+                return f"; now in {self._new.finder.dotted(path)}"
         return ""
 
     def _neighbours(self, fault: Fault) -> Iterable[str]:
@@ -122,5 +120,5 @@ class Wording:
         if isinstance(owner, Class):
             return tree.facts(owner.path).classes[owner.name].members
         if isinstance(owner, Standard):
-            return (self._new.oracle.missing((*owner.parts, fault.missing.name), owner.module_size) or (0, []))[1]
+            return (self._new.stdlib.missing((*owner.parts, fault.missing.name), owner.module_size) or (0, []))[1]
         return ()

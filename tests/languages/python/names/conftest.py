@@ -3,8 +3,8 @@ from workspace import Workspace
 
 from spike_hooks.git.patch import Patch
 from spike_hooks.languages.python import names as checker
-from spike_hooks.languages.python.names.comparison import Comparison
-from spike_hooks.languages.python.names.sides import open_sides
+from spike_hooks.languages.python.names.comparison import PatchCheck
+from spike_hooks.languages.python.names.pair import open_pair
 from spike_hooks.policy import Policy
 
 DEFAULTS = Policy()
@@ -36,8 +36,8 @@ class Trees:
 
     def full_report(self, patch):
         """The answer with no shortcuts: every reference of every file is looked at."""
-        with open_sides(self.repo, patch.base, patch.tree, DEFAULTS) as sides:
-            return Comparison(patch, DEFAULTS, sides).report({path: {None} for path in sides.new.tree.files()})
+        with open_pair(self.repo, patch.base, patch.tree, DEFAULTS) as pair:
+            return PatchCheck(patch, DEFAULTS, pair).report({path: {None} for path in pair.new.tree.files()})
 
 
 @pytest.fixture

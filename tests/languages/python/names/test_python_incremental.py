@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from spike_hooks.languages.python import names as checker
-from spike_hooks.languages.python.names import library
+from spike_hooks.languages.python.names import tree
 from spike_hooks.policy import Policy
 from spike_hooks.store.files import shared_dir
 
@@ -70,7 +70,7 @@ def random_patch(trees, rng):
 
 
 def in_a_new_process(patch):
-    library._remembered.clear()
+    tree._remembered.clear()
     return checker.compare(patch, Policy())
 
 

@@ -2,10 +2,15 @@
 
 import ast
 
-from spike_hooks.languages.python.names.facts import EDITS_SYS_PATH, SERVES_ATTRIBUTES, SERVES_MODULES, WRITES_GLOBALS
+from spike_hooks.languages.python.names.facts import (
+    EDITS_SYS_PATH,
+    SERVES_ATTRIBUTES,
+    SERVES_MODULES,
+    WRITES_GLOBALS,
+    word_set,
+)
 from spike_hooks.languages.python.names.reading.guards import is_named_like_class, last_name, text_of
 from spike_hooks.languages.python.names.reading.notes import Notes
-from spike_hooks.languages.python.names.vocabulary import word_set
 
 _NAMESPACES = ("globals", "locals", "vars")
 _READING_METHODS = ("get", "keys", "values", "items", "copy", "__contains__", "__getitem__")

@@ -119,4 +119,7 @@ def depends_on_environment(test: ast.expr) -> bool:
 def is_main_test(test: ast.expr) -> bool:
     if not (isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq)):
         return False
-    return {last_name(side) or text_of(side) for side in (test.left, *test.comparators)} == {"__name__", "__main__"}
+    return {last_name(operand) or text_of(operand) for operand in (test.left, *test.comparators)} == {
+        "__name__",
+        "__main__",
+    }

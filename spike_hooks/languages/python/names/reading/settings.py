@@ -4,10 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from spike_hooks.languages.python.names.facts import TENTATIVE
+from spike_hooks.languages.python.names.facts import TENTATIVE, word_set
 from spike_hooks.languages.python.names.reading.guards import last_name, text_of
 from spike_hooks.languages.python.names.reading.notes import Notes
-from spike_hooks.languages.python.names.vocabulary import word_set
 
 # A variable, key or keyword is judged by the words in its name, without any plural s.
 _CODE = word_set("class classe backend handler module factory callable function middleware () task")
@@ -65,7 +64,7 @@ def _strings(node: ast.expr | None, name: str) -> Iterator[tuple[ast.Constant, s
     elif isinstance(node, ast.Call) and last_name(node) in ("get", "getenv", "env"):
         parts = [*node.args[1:2], *(keyword.value for keyword in node.keywords if keyword.arg == "default")]
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):  # of lists; a sum of strings is no path
-        parts += [side for side in (node.left, node.right) if isinstance(side, ast.List | ast.Tuple)]
+        parts += [operand for operand in (node.left, node.right) if isinstance(operand, ast.List | ast.Tuple)]
         node = node.left
     for part in parts:
         yield from _strings(part, name)

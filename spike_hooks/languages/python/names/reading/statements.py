@@ -3,13 +3,18 @@
 import ast
 from typing import Any
 
-from spike_hooks.languages.python.names.facts import CONDITIONAL, MAY_LACK_MODULE, TYPING, WRITES_GLOBALS, Meaning
+from spike_hooks.languages.python.names.facts import (
+    CONDITIONAL,
+    MAY_LACK_MODULE,
+    TYPING,
+    WRITES_GLOBALS,
+    Meaning,
+    word_set,
+)
 from spike_hooks.languages.python.names.reading import dynamics, guards, settings, strings
 from spike_hooks.languages.python.names.reading.expressions import parameters
 from spike_hooks.languages.python.names.reading.flow import FlowWalker
-from spike_hooks.languages.python.names.reading.notes import ClassDraft
-from spike_hooks.languages.python.names.reading.scopes import CLS, SELF
-from spike_hooks.languages.python.names.vocabulary import word_set
+from spike_hooks.languages.python.names.reading.notes import CLS, SELF, ClassDraft
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # Class decorators that add no members, beyond those with two underscores at each end.

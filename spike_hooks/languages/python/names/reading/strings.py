@@ -6,8 +6,7 @@ from collections.abc import Callable
 
 from spike_hooks.languages.python.names.facts import EXPECTS_ERROR, MOCKED, TENTATIVE, Ref
 from spike_hooks.languages.python.names.reading.guards import last_name, text_of
-from spike_hooks.languages.python.names.reading.notes import Notes
-from spike_hooks.languages.python.names.reading.scopes import TOP_LEVEL
+from spike_hooks.languages.python.names.reading.notes import TOP_LEVEL, Notes
 
 
 def _argument(call: ast.Call, position: int, *names: str) -> ast.expr | None:

@@ -4,9 +4,16 @@ from collections.abc import Iterable, Iterator
 
 from spike_hooks.languages.python.names import facts as model
 from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import Link, Meaning, Ref
-from spike_hooks.languages.python.names.resolving.layout import Layout
-from spike_hooks.languages.python.names.resolving.targets import (
+from spike_hooks.languages.python.names.facts import (
+    BUILTINS,
+    MODULE_ATTRIBUTES,
+    NEWER_BUILTINS,
+    PYTHON_2_BUILTINS,
+    Link,
+    Meaning,
+    Ref,
+)
+from spike_hooks.languages.python.names.resolving import (
     Class,
     Missing,
     Module,
@@ -15,9 +22,9 @@ from spike_hooks.languages.python.names.resolving.targets import (
     Target,
     Vague,
 )
-from spike_hooks.languages.python.names.stdlib.oracle import Oracle
+from spike_hooks.languages.python.names.resolving.finder import ModuleFinder
+from spike_hooks.languages.python.names.resolving.stdlib import StandardLibrary
 from spike_hooks.languages.python.names.tree import Tree
-from spike_hooks.languages.python.names.vocabulary import BUILTINS, MODULE_ATTRIBUTES
 
 # Far beyond real chains of re-exports or base classes, and well within Python's own stack.
 _MAX_DEPTH = 40
@@ -28,10 +35,10 @@ class _Cycle(Exception):
 
 
 class Resolver:
-    def __init__(self, tree: Tree, layout: Layout, oracle: Oracle) -> None:
+    def __init__(self, tree: Tree, finder: ModuleFinder, stdlib: StandardLibrary) -> None:
         self.tree = tree
-        self.layout = layout
-        self.oracle = oracle
+        self.finder = finder
+        self.stdlib = stdlib
         self.circular: set[str] = set()  # the names met so far that are only imported round in a circle
         self._following: list[tuple[str, str]] = []
         self._lineages: dict[Class, list[Target]] = {}
@@ -45,7 +52,7 @@ class Resolver:
         return self._absolute_or_relative(path, ref.module, parts, len(ref.parts) - len(ref.attrs), ref.flags)
 
     def _own_name(self, path: str, name: str, ref: Ref) -> Outcome:
-        module = self.layout.module_of(path)
+        module = self.finder.module_of(path)
         if ref.kind == "export":
             found = self.attribute(module, name, ref.flags)
             # Some projects list in __all__ what they define for type checkers alone.
@@ -57,7 +64,7 @@ class Resolver:
         """`size` of the parts must be modules."""
         level = len(module) - len(module.lstrip("."))
         if not level:
-            top = self.layout.top(parts[0], path)
+            top = self.finder.top(parts[0], path)
             if top is None:
                 return Missing(parts[0], None, is_module=True, is_tentative=True)
             return self._descend(top, parts, 1, size, flags)
@@ -68,10 +75,10 @@ class Resolver:
         return self._descend(self._package_around(folders[level - 1], path), parts, 0, size, flags)
 
     def _package_around(self, folder: str, path: str) -> Module:
-        package = self.layout.package(folder)
+        package = self.finder.package(folder)
         if not folder or not package.is_namespace:
             return package
-        dotted = self.layout.dotted(folder).split(".")
+        dotted = self.finder.dotted(folder).split(".")
         merged = self._absolute_or_relative(path, dotted[0], tuple(dotted), len(dotted), 0)
         return merged if isinstance(merged, Module) and folder in merged.folders else package
 
@@ -95,7 +102,7 @@ class Resolver:
         return found
 
     def _submodule(self, package: Module, name: str) -> Outcome:
-        if child := self.layout.child(package.folders, name):
+        if child := self.finder.child(package.folders, name):
             return child
         if package.is_opaque or self._serves_modules(package):
             return Vague.DYNAMIC
@@ -103,21 +110,21 @@ class Resolver:
 
     def _serves_modules(self, package: Module) -> bool:
         facts = self.tree.facts(package.source)
-        return bool(facts.dynamics & model.SERVES_MODULES or facts.problem)
+        return bool(facts.dynamics & model.SERVES_MODULES or facts.error)
 
     def attribute(self, module: Module, name: str, flags: int = 0) -> Outcome:
         """What `module.name` is, seen from outside."""
         facts = self.tree.facts(module.source)
         is_visible = name in facts.names and (flags & model.TYPING or name not in facts.unexported)
         found = self._defined(module, name) if is_visible else None
-        found = found or self.layout.child(module.folders, name) or self._from_stars(module, name)
+        found = found or self.finder.child(module.folders, name) or self._from_stars(module, name)
         if found:
             return found
         if name in MODULE_ATTRIBUTES or (flags & model.MOCKED and name in BUILTINS):
             return Vague.VALUE
         if flags & model.TYPING and name in self.tree.facts(f"{module.source}i").names:
             return Vague.VALUE
-        if module.is_opaque or facts.problem or facts.dynamics & (model.SERVES_ATTRIBUTES | model.WRITES_GLOBALS):
+        if module.is_opaque or facts.error or facts.dynamics & (model.SERVES_ATTRIBUTES | model.WRITES_GLOBALS):
             return Vague.DYNAMIC
         if module.folders and facts.dynamics & model.SERVES_MODULES:
             return Vague.DYNAMIC
@@ -137,19 +144,19 @@ class Resolver:
             return found
         if name in BUILTINS:
             return Standard(("builtins", name), 1)
-        return Vague.DYNAMIC if facts.problem or facts.dynamics & model.WRITES_GLOBALS else Missing(name, module)
+        return Vague.DYNAMIC if facts.error or facts.dynamics & model.WRITES_GLOBALS else Missing(name, module)
 
     def _imported_submodule(self, package: Module, name: str) -> Module | None:
         """Importing from a submodule binds its name in the package."""
         refs = self.tree.facts(package.source).refs if package.folders else ()
         is_imported = any(ref.kind == "import" and name in ref.parts for ref in refs)
-        return self.layout.child(package.folders, name) if is_imported else None
+        return self.finder.child(package.folders, name) if is_imported else None
 
     def _defined(self, module: Module, name: str) -> Target | None:
         """What a name that a module binds stands for; None if it only imports it round in a circle."""
         step = (module.source, name)
         if step in self._following:
-            if self.layout.child(module.folders, name):
+            if self.finder.child(module.folders, name):
                 return None  # `from . import name`
             self.circular.update(name for _, name in self._following[self._following.index(step) :])
             raise _Cycle(step)
@@ -195,7 +202,7 @@ class Resolver:
     def exported(self, source: Outcome, name: str, seen: frozenset[str] = frozenset()) -> Target | None:
         """What `from source import *` binds to a name, if anything."""
         if isinstance(source, Standard):
-            names = self.oracle.exports(".".join(source.parts))
+            names = self.stdlib.exports(".".join(source.parts))
             return Vague.DYNAMIC if names is None else Vague.VALUE if name in names else None
         if not isinstance(source, Module):
             return Vague.DYNAMIC
@@ -206,12 +213,12 @@ class Resolver:
         if name.startswith("_") and not is_listed and not facts.has_computed_exports:
             return None
         if name in facts.names:
-            return self._defined(source, name) or self.layout.child(source.folders, name)
-        found = self._from_stars(source, name, seen) or self.layout.child(source.folders, name)
+            return self._defined(source, name) or self.finder.child(source.folders, name)
+        found = self._from_stars(source, name, seen) or self.finder.child(source.folders, name)
         is_dynamic = facts.dynamics & (model.WRITES_GLOBALS | (model.SERVES_ATTRIBUTES * facts.has_computed_exports))
         if found or is_listed:
             return found or Vague.VALUE  # an entry of __all__ that leads nowhere is reported there
-        return Vague.DYNAMIC if is_dynamic or source.is_opaque or facts.problem else None
+        return Vague.DYNAMIC if is_dynamic or source.is_opaque or facts.error else None
 
     def lineage(self, start: Class) -> list[Target]:
         """A class and all its ancestors."""
@@ -250,5 +257,44 @@ class Resolver:
             return True
         if base.parts[-1] in ("object", "ABC", "Generic", "Protocol"):
             return False
-        members = self.oracle.members(base.parts)
+        members = self.stdlib.members(base.parts)
         return members is None or name in members
+
+
+def _is_expected(ref: Ref, missing: Missing) -> bool:
+    """Whether the code is ready for this absence, or another reference answers for it."""
+    flags, module_size = ref.flags, len(ref.parts) - len(ref.attrs)
+    if ref.kind in ("global", "unbound") and not missing.depth:
+        is_of_another_python = missing.name in PYTHON_2_BUILTINS | NEWER_BUILTINS and flags & model.CONDITIONAL
+        return bool(flags & model.MAY_LACK_GLOBAL or is_of_another_python)
+    if ref.kind == "import":
+        return bool(flags & (model.MAY_LACK_MODULE if missing.depth < module_size else model.MAY_LACK_IMPORT))
+    if ref.kind == "attribute" and missing.depth < module_size + ref.imported:
+        return True
+    return bool(flags & (model.MAY_LACK_ATTRIBUTE | (model.MAY_LACK_MODULE if ref.kind == "dotted" else 0)))
+
+
+def _check_standard(resolver: Resolver, ref: Ref, found: Standard) -> Outcome:
+    absent = resolver.stdlib.missing(found.parts, found.module_size)
+    if absent is None:
+        return found
+    position = absent[0]
+    owner = Standard(found.parts[:position], min(position, found.module_size))
+    depth = len(ref.parts) - len(found.parts) + position
+    # What a first-party module imports from the standard library is reported in that module.
+    is_spelt_here = depth > 0 and ref.parts[depth] == found.parts[position]
+    return Missing(found.parts[position], owner, position < found.module_size, False, depth) if is_spelt_here else found
+
+
+def unresolved(resolver: Resolver, path: str, ref: Ref, asks_standard_library: bool = True) -> Missing | None:
+    if ref.kind in ("self", "super", "star"):
+        return None
+    found = Missing(ref.attrs[0], None) if ref.kind == "unbound" else resolver.resolve(path, ref)
+    if (
+        isinstance(found, Standard)
+        and asks_standard_library
+        and not path.endswith(".pyi")
+        and not ref.flags & model.CONDITIONAL
+    ):
+        found = _check_standard(resolver, ref, found)
+    return found if isinstance(found, Missing) and not _is_expected(ref, found) else None

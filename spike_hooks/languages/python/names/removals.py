@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 from spike_hooks.languages.python.names import facts as model
 from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import Facts
+from spike_hooks.languages.python.names.facts import Facts, imported_words
+from spike_hooks.languages.python.names.resolving import Class, Missing, Module, Outcome, Standard, Vague
 from spike_hooks.languages.python.names.resolving.resolver import Resolver
-from spike_hooks.languages.python.names.resolving.targets import Class, Missing, Module, Outcome, Standard, Vague
-from spike_hooks.languages.python.names.search.index import WordIndex
-from spike_hooks.languages.python.names.submodules import imported_words
+from spike_hooks.languages.python.names.search import WordIndex
 
 # No source can define these, so they stand for every name that only a dynamic module may have.
 _ANY_NAMES = ("<public>", "_<private>")
 
 
-class Loss(NamedTuple):
+class Removal(NamedTuple):
     name: str | None  # None: a module that could have any name no longer can
     owner: str  # the last part of its module's or class's name; "" if any file may refer to it
     is_member: bool = False
@@ -37,13 +36,13 @@ def _names(resolver: Resolver, owner: Module | Class) -> set[str]:
             names.update(paths.stem(name) for folder in source.folders for name in resolver.tree.folder(folder))
             sources += [one for one in resolver.star_sources(source) if one not in sources]
         elif isinstance(source, Standard):
-            names.update(resolver.oracle.exports(".".join(source.parts)) or ())
+            names.update(resolver.stdlib.exports(".".join(source.parts)) or ())
     return names
 
 
-def _reach(facts: Facts) -> tuple[object, ...]:
+def _export_rules(facts: Facts) -> tuple[object, ...]:
     """What decides, besides its own bindings, which names a module offers."""
-    return facts.stars, facts.exports, facts.has_computed_exports, facts.dynamics, facts.problem
+    return facts.stars, facts.exports, facts.has_computed_exports, facts.dynamics, facts.error
 
 
 def _has_gone(was: Outcome | None, now: Outcome | None) -> bool:
@@ -58,25 +57,25 @@ def _views(resolver: Resolver, owner: Module | Class, name: str) -> list[Outcome
     return [*(resolver.attribute(owner, name, flags) for flags in (0, model.TYPING)), resolver.exported(owner, name)]
 
 
-class LossFinder:
+class RemovalFinder:
     def __init__(self, old: Resolver, new: Resolver) -> None:
         self._old = old
         self._new = new
         self._compared: set[tuple[Outcome | None, Outcome | None]] = set()
-        self.losses: set[Loss] = set()
+        self.removals: set[Removal] = set()
 
     def file_changed(self, old_path: str, new_path: str) -> None:
         before, after = self._old.tree.facts(old_path), self._new.tree.facts(new_path)
-        old_module, new_module = self._old.layout.module_of(old_path), self._new.layout.module_of(new_path)
+        old_module, new_module = self._old.finder.module_of(old_path), self._new.finder.module_of(new_path)
         owner = paths.module_name(old_path)
-        if _reach(before) != _reach(after) or old_path != new_path:
+        if _export_rules(before) != _export_rules(after) or old_path != new_path:
             self._compare(old_module, new_module)
         else:
             changed = {name for name, _ in before.names.items() ^ after.names.items()}
             self._compare_names(old_module, new_module, changed | (after.unexported ^ before.unexported))
         if before.dynamics & ~after.dynamics & model.SERVES_MODULES:
-            self.losses.add(Loss(None, owner))
-        self.losses.update(Loss(name, owner) for name in self._unloaded(before, after, new_module))
+            self.removals.add(Removal(None, owner))
+        self.removals.update(Removal(name, owner) for name in self._unloaded(before, after, new_module))
         for name, found in before.classes.items():
             if name in after.classes and after.classes[name] != found:
                 self._compare(Class(old_path, name), Class(new_path, name))
@@ -84,7 +83,7 @@ class LossFinder:
     def _unloaded(self, before: Facts, after: Facts, module: Module) -> set[str]:
         """The submodules that a package no longer imports."""
         dropped = imported_words(before) - imported_words(after) if module.folders else ()
-        return {name for name in dropped if self._new.layout.child(module.folders, name)}
+        return {name for name in dropped if self._new.finder.child(module.folders, name)}
 
     def class_moved(self, before: Class, after: Class) -> None:
         self._compare(before, after)
@@ -95,7 +94,7 @@ class LossFinder:
         names = [f"{name}_pb2", f"{name}_pb2_grpc"] if path.endswith(".proto") else [name]
         for folder in paths.ancestors(path):
             for name in names:
-                before, after = self._old.layout.child((folder,), name), self._new.layout.child((folder,), name)
+                before, after = self._old.finder.child((folder,), name), self._new.finder.child((folder,), name)
                 if before != after:
                     self._module_changed(folder, name, before, after)
             names = [paths.base_name(folder)]
@@ -103,10 +102,10 @@ class LossFinder:
     def _module_changed(self, folder: str, name: str, before: Module | None, after: Module | None) -> None:
         importer = paths.join(folder, "<any>.py")
         if after is None:
-            self.losses.add(Loss(name, ""))
-            self._compare(before, self._new.layout.top(name, importer))
+            self.removals.add(Removal(name, ""))
+            self._compare(before, self._new.finder.top(name, importer))
         elif before is None:  # it may shadow a module that is further away
-            self._compare(self._old.layout.top(name, importer), self._new.layout.top(name, importer))
+            self._compare(self._old.finder.top(name, importer), self._new.finder.top(name, importer))
         else:
             self._compare(before, after)
 
@@ -119,7 +118,7 @@ class LossFinder:
         self._compared.add((before, after))
         names = _names(self._old, before)
         if isinstance(after, Standard):
-            self.losses.update(Loss(name, before.short_name, isinstance(before, Class)) for name in names)
+            self.removals.update(Removal(name, before.short_name, isinstance(before, Class)) for name in names)
         else:
             names.update(_ANY_NAMES if isinstance(before, Module) else ())
             self._compare_names(before, after, names | _names(self._new, after))
@@ -131,25 +130,25 @@ class LossFinder:
         kept = {base.name for base in self._new.lineage(after) if isinstance(base, Class)}
         for base in self._old.lineage(before)[1:]:
             if isinstance(base, Class) and base.name not in kept:
-                self.losses.update(Loss(name, before.short_name, True) for name in _names(self._old, base))
+                self.removals.update(Removal(name, before.short_name, True) for name in _names(self._old, base))
 
     def _compare_names(self, before: Module | Class, after: Module | Class, names: Iterable[str]) -> None:
         for name in names:
             for was, now in zip(_views(self._old, before, name), _views(self._new, after, name), strict=False):
                 if _has_gone(was, now) and was != now:
-                    self.losses.add(
-                        Loss(None if name in _ANY_NAMES else name, before.short_name, isinstance(before, Class))
+                    self.removals.add(
+                        Removal(None if name in _ANY_NAMES else name, before.short_name, isinstance(before, Class))
                     )
                 elif was != now:
                     self._compare(was, now)
-        self.losses.update(Loss(name, "") for name in self._new.circular)
+        self.removals.update(Removal(name, "") for name in self._new.circular)
 
 
-def suspects(losses: Iterable[Loss], index: WordIndex) -> Iterator[tuple[str, str | None]]:
+def suspects(removals: Iterable[Removal], index: WordIndex) -> Iterator[tuple[str, str | None]]:
     """Each file that may refer to a lost name, with that name; None if any of its references may."""
     by_owner: dict[tuple[str, bool], list[str | None]] = {}
-    for loss in losses:
-        by_owner.setdefault((loss.owner, loss.is_member), []).append(loss.name)
+    for removal in removals:
+        by_owner.setdefault((removal.owner, removal.is_member), []).append(removal.name)
     for (owner, is_member), names in by_owner.items():
         routes = index.routes_to_class(owner) if is_member else index.routes_to_module(owner)
         # A base class or a mixin can rely on a member of its subclass without naming it.

@@ -31,7 +31,7 @@ _VARIABLE = (
 )
 
 
-class Oracle:
+class StandardLibrary:
     """For one thread. Close it when done."""
 
     def __init__(self, repo: Repo) -> None:
@@ -40,7 +40,7 @@ class Oracle:
 
     @cached_property
     def _probe(self) -> "subprocess.Popen[bytes]":
-        command = [sys.executable, "-I", "-S", "-B", os.path.join(os.path.dirname(__file__), "probe.py")]
+        command = [sys.executable, "-I", "-S", "-B", os.path.join(os.path.dirname(__file__), "stdlib_probe.py")]
         return subprocess.Popen(
             command, cwd="/", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )

@@ -5,9 +5,8 @@ import sys
 from spike_hooks.git.objects import is_folder
 from spike_hooks.languages.python.names import paths
 from spike_hooks.languages.python.names.facts import EDITS_SYS_PATH, RUNS_AS_SCRIPT, Ref
-from spike_hooks.languages.python.names.resolving import projects
-from spike_hooks.languages.python.names.resolving.targets import Module, Standard
-from spike_hooks.languages.python.names.search.index import WordIndex
+from spike_hooks.languages.python.names.resolving import Module, Standard, projects
+from spike_hooks.languages.python.names.search import WordIndex
 from spike_hooks.languages.python.names.tree import Tree
 
 # A file with one of these endings is, or is built into, a module of its name.
@@ -16,7 +15,7 @@ _SAMPLE_FOLDERS = {"test", "tests", "testing", "example", "examples", "doc", "do
 _OPAQUE = Module("", is_opaque=True)
 
 
-class Layout:
+class ModuleFinder:
     def __init__(self, tree: Tree, index: WordIndex, configured_roots: tuple[str, ...]) -> None:
         self._tree = tree
         self._index = index
@@ -110,7 +109,7 @@ class Layout:
         if regular:
             is_contested = len(regular) > 1 or (self._edits_path(importer) and len(self._anywhere(name)) > 1)
             is_guess = is_contested or self._seems_submodule(regular[0], importer)
-            return self._with_portions(regular[0], name)._replace(is_guess=is_guess)
+            return self._with_namesakes(regular[0], name)._replace(is_guess=is_guess)
         return _first_or_merged([module for module in self._far(name, importer) if module not in near] + namespaces)
 
     def _outranks(self, namespace: Module, namesake: Module, importer: str) -> bool:
@@ -139,7 +138,7 @@ class Layout:
         refs = self._tree.facts(importer).refs
         return [ref for ref in refs if ref.module.partition(".")[0] == name and len(ref.parts) > 1]
 
-    def _with_portions(self, module: Module, name: str) -> Module:
+    def _with_namesakes(self, module: Module, name: str) -> Module:
         """A package that extends its `__path__` takes in its namesakes."""
         if "__path__" not in self._tree.facts(module.source).names:
             return module
@@ -156,22 +155,22 @@ class Layout:
         }
 
     def _far(self, name: str, importer: str) -> list[Module]:
-        """Modules of this name that are outside the importer's own roots, and that it can plausibly reach."""
+        """Modules of this name that are outside the importer's own roots, and that it can plausibly import."""
         found = {folder: module for folder, module in self._anywhere(name).items() if module.source != importer}
         if not found:
             return []
         if paths.parent(importer) in found and self._tree.facts(importer).dynamics & RUNS_AS_SCRIPT:
             return [found[paths.parent(importer)]._replace(is_guess=True)]
-        modules = self._reachable(found, importer)
+        modules = self._importable(found, importer)
         regular = [module for module in modules if not module.is_namespace]
         if len(regular) > 1 and "__path__" not in self._tree.facts(regular[0].source).names:
             return [_OPAQUE]
         return [
-            self._with_portions(module, name)._replace(is_guess=module.is_guess or not module.folders)
+            self._with_namesakes(module, name)._replace(is_guess=module.is_guess or not module.folders)
             for module in modules
         ]
 
-    def _reachable(self, found: dict[str, Module], importer: str) -> list[Module]:
+    def _importable(self, found: dict[str, Module], importer: str) -> list[Module]:
         foreign_samples = _SAMPLE_FOLDERS.difference(importer.split("/"))
         usable = {folder: module for folder, module in found.items() if foreign_samples.isdisjoint(folder.split("/"))}
         if declared := [module for folder, module in usable.items() if self._is_project_root(folder)]:

@@ -1,10 +1,38 @@
-"""Where a file or a class was before the patch."""
+"""The two trees of a patch, and where a file or a class of the new one was in the old one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from functools import cached_property
+from typing import NamedTuple
 
-from spike_hooks.languages.python.names.resolving.targets import Class
-from spike_hooks.languages.python.names.tree import Tree
+from spike_hooks.git.objects import ObjectReader
+from spike_hooks.git.repo import Repo
+from spike_hooks.languages.python.names import paths
+from spike_hooks.languages.python.names.resolving import Class
+from spike_hooks.languages.python.names.resolving.finder import ModuleFinder
+from spike_hooks.languages.python.names.resolving.resolver import Resolver
+from spike_hooks.languages.python.names.resolving.stdlib import StandardLibrary
+from spike_hooks.languages.python.names.search import WordIndex
+from spike_hooks.languages.python.names.tree import FactsCache, Tree
+from spike_hooks.policy import Policy
+
+
+class TreePair(NamedTuple):
+    old: Resolver
+    new: Resolver
+    words: WordIndex
+    is_test: Callable[[str], bool]
+
+
+@contextmanager
+def open_pair(
+    repo: Repo, base: str, tree: str, policy: Policy, is_test: Callable[[str], bool] = paths.is_test
+) -> Iterator[TreePair]:
+    with closing(ObjectReader(repo)) as objects, closing(StandardLibrary(repo)) as stdlib:
+        index, cache = WordIndex(repo, objects, base, tree), FactsCache(repo, objects)
+        trees = (Tree(oid, objects, cache) for oid in (base, tree))
+        old, new = (Resolver(one, ModuleFinder(one, index, policy.names.roots), stdlib) for one in trees)
+        yield TreePair(old, new, index, is_test)
 
 
 class Moves:

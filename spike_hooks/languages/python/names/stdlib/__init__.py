@@ -1,1 +1,0 @@
-"""What the standard library of the running Python defines."""
