@@ -38,7 +38,7 @@ runs:
         VET_PYTHON: ${{ inputs.python }}
       run: |
         "$VET_PYTHON" -I -m venv "$RUNNER_TEMP/spike-hooks"
-        "$RUNNER_TEMP/spike-hooks/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        "$RUNNER_TEMP/spike-hooks/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
     - name: Vet
       id: vet
       shell: bash
@@ -62,7 +62,8 @@ runs:
           arguments+=(-- ${VET_BRANCHES:-HEAD})
         fi
         code=0
-        "$RUNNER_TEMP/spike-hooks/bin/spike-hooks" vet "${arguments[@]}" || code=$?
+        # Isolated, so that neither the job's PYTHONPATH nor the working directory can supply a module.
+        "$RUNNER_TEMP/spike-hooks/bin/python" -I -m spike_hooks vet "${arguments[@]}" || code=$?
         echo "exit-code=$code" >> "$GITHUB_OUTPUT"
         if [ "$code" = 3 ] && [ "$VET_FAIL_ON" = kill ]; then code=0; fi
         exit "$code"

@@ -20,6 +20,8 @@ def run_step(workspace, step, inputs, runner_env):
 
 
 def test_action_installs_vets_annotates_and_summarises(project, published, tmp_path):
+    project.branch("bad", DANGLING)
+    project.branch("$(false);unproven", UNPROVEN_FIX)
     action = YAML(typ="safe").load(ROOT / "action.yml")
     install, vet = action["runs"]["steps"]
     inputs = {name: details["default"] for name, details in action["inputs"].items()}
@@ -30,15 +32,18 @@ def test_action_installs_vets_annotates_and_summarises(project, published, tmp_p
         "GITHUB_ACTION_PATH": str(published.root),
         "GITHUB_STEP_SUMMARY": str(summary),
         "GITHUB_OUTPUT": str(output),
+        "PYTHONPATH": ".",
     }
+    # The judged code is checked out, and shadows modules that pip and spike-hooks import.
+    project.write(dict.fromkeys(("argparse.py", "sitecustomize.py"), "open('imported', 'w')\n"))
     installed = run_step(project, install, inputs, runner_env)
     assert installed.returncode == 0, installed.stderr
-    project.branch("bad", DANGLING)
-    project.branch("$(false);unproven", UNPROVEN_FIX)
 
     killed = run_step(project, vet, inputs | {"all": "true", "run-tests": "false"}, runner_env)
     assert (killed.returncode, "::error file=app/legacy.py,line=1" in killed.stdout) == (2, True)
     assert "| bad | kill |" in summary.read_text()
+    assert not (project.root / "imported").exists()
+    project.write({"argparse.py": None, "sitecustomize.py": None})
     inputs |= {"branches": "$(false);unproven"}
     assert run_step(project, vet, inputs, runner_env).returncode == 0
     assert run_step(project, vet, inputs | {"fail-on": "review"}, runner_env).returncode == 3
