@@ -1,19 +1,30 @@
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from spike_hooks.commands import EXIT_OK
-from spike_hooks.demo.play import Stage
+from spike_hooks.demo.play import Played, Stage
 from spike_hooks.demo.script import DECISION, SCENES
 from spike_hooks.errors import SpikeError
 from spike_hooks.model import SCHEMA
-from spike_hooks.render.demo import demo_lines
 from spike_hooks.render.output import answer
 from spike_hooks.render.progress import progress_display
+from spike_hooks.render.tables import text_table
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="build the repository here, and keep it")
+
+
+def _row(played: Played) -> tuple[object, ...]:
+    result = played.result if played.is_as_expected else f"{played.result} (EXPECTED {played.expected})"
+    return played.patch, played.test_rc, played.gate_rc, "made" if played.committed else "stopped", result
+
+
+def _lines(rows: Sequence[Played], report: str) -> Iterator[str]:
+    yield from text_table(("patch", "tests exit", "gate exit", "commit", "result"), map(_row, rows))
+    yield from ("", "A short spike: two proven fixes, and one attempt that the gate stops.", *report.splitlines())
 
 
 def run(options: Namespace) -> int:
@@ -29,7 +40,7 @@ def run(options: Namespace) -> int:
         progress("A short spike")
         report, report_text = stage.play_spike()
     ok = all(row.is_as_expected for row in rows) and [row["decision"] for row in report["labels"]] == [DECISION]
-    answer(options.json, {"schema": SCHEMA, "ok": ok, "rows": rows, "report": report}, demo_lines(rows, report_text))
+    answer(options.json, {"schema": SCHEMA, "ok": ok, "rows": rows, "report": report}, _lines(rows, report_text))
     if not ok:
         raise SpikeError("the demo did not go as it should; run it with a DIR, and read `spike-hooks log` there")
     return EXIT_OK

@@ -34,9 +34,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     repo = open_worktree()
     attempts = options.attempts or _DEFAULT_ATTEMPTS[options.judge]
-    terms = SpikeOptions(options.hypothesis, options.task, options.label, options.judge, attempts, options.minutes)
+    chosen = SpikeOptions(options.hypothesis, options.task, options.label, options.judge, attempts, options.minutes)
     with progress_display() as progress:
-        rules, warnings = start_spike(repo, terms, detached_environment(repo), progress)
+        rules, warnings = start_spike(repo, chosen, detached_environment(repo), progress)
     if is_paused(repo) or not check_liveness(repo).hooks["post-commit"]:
         warnings.append(f"commits get no receipt here, so hand in each attempt with `{suggest('receipt --worktree')}`")
     for warning in warnings:

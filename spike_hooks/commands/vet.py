@@ -42,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
     add_format(parser, *_RENDERERS)
 
 
-def _terms(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
+def _vet_options(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
     if options.deep and options.no_run:
         raise SpikeError("--deep runs tests, so it cannot go with --no-run")
     base = repo.commit(base_name)
@@ -55,7 +55,7 @@ def _terms(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
         run_tests=not options.no_run,
         allow_harness=options.allow_harness,
         each=options.each,
-        deep_budget=deep_budget(options),
+        budget=deep_budget(options),
     )
 
 
@@ -63,13 +63,13 @@ def run(options: Namespace) -> int:
     form = chosen_format(options)
     repo = Repo.discover()
     base_name = default_branch(repo) if options.base is None else options.base
-    terms = _terms(repo, base_name, options)
-    branches = choose_branches(repo, terms.base, options.branches, options.all)
-    if terms.run_tests and any(branches.values()):
+    settings = _vet_options(repo, base_name, options)
+    branches = choose_branches(repo, settings.base, options.branches, options.all)
+    if settings.run_tests and any(branches.values()):
         warn("about to run each branch's tests as you; a disposable checkout is no sandbox, and --no-run runs nothing")
         remove_leftovers(repo)
     with progress_display() as progress:
-        vetting = vet(terms._replace(progress=progress), base_name, branches, options.shard, options.jobs)
+        vetting = vet(settings._replace(progress=progress), base_name, branches, options.shard, options.jobs)
     answer(form == "json", vetting_json(vetting), _RENDERERS.get(form, vetting_lines)(vetting))
     for result in vetting.branches:
         if result.assessment.verdict == "error":

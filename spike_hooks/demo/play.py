@@ -105,8 +105,8 @@ class Stage:
 
     def play_spike(self) -> tuple[Json, str]:
         """The report, as JSON and as text."""
-        terms = ("--hypothesis", HYPOTHESIS, "--label", "negative-quote", "--attempts", str(len(ATTEMPTS)))
-        self._must(*OWN_ARGV, "start", *terms)
+        rules = ("--hypothesis", HYPOTHESIS, "--label", "negative-quote", "--attempts", str(len(ATTEMPTS)))
+        self._must(*OWN_ARGV, "start", *rules)
         for number, files in enumerate(ATTEMPTS, start=1):
             self._stage(files)
             self._run("git", "commit", "-q", "-m", f"Attempt {number}")

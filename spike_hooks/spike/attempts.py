@@ -41,8 +41,8 @@ def _claim(repo: Repo, spike: Spike, job: Job, is_repeat: bool) -> Job:
     if why_not is None:
         spike = spike._replace(used=spike.used + 1, is_open=False)
         save_progress(repo, spike)
-    terms = (rules.label, rules.attempts, rules.judge, rules.hypothesis, rules.task, tuple(rules.replaces))
-    attempt = Attempt(rules.id, spike.used, why_not is None, why_not, *terms)
+    copied = (rules.label, rules.attempts, rules.judge, rules.hypothesis, rules.task, tuple(rules.replaces))
+    attempt = Attempt(rules.id, spike.used, why_not is None, why_not, *copied)
     return job._replace(attempt=attempt, test=rules.test if job.test is None and spike.seconds_left else job.test)
 
 

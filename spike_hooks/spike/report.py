@@ -44,7 +44,7 @@ class Report(NamedTuple):
     replaced: tuple[str, ...]  # spikes left out because a later one with their label took their place
 
 
-class _Terms(NamedTuple):
+class _SpikeSummary(NamedTuple):
     """What the report needs to know of one spike."""
 
     label: str
@@ -106,15 +106,19 @@ def _row(label: str, attempts: Sequence[Json], unused: int, is_running: bool) ->
     )
 
 
-def _spikes(receipts: Iterable[Json], local: Iterable[Spike]) -> dict[str, _Terms]:
+def _spikes(receipts: Iterable[Json], local: Iterable[Spike]) -> dict[str, _SpikeSummary]:
     """A spike known only from a copied ledger counts as finished: a ledger does not show `stop`."""
     spikes = {
-        attempt["spike"]: _Terms(attempt["label"], attempt["hypothesis"], attempt["budget"], attempt["replaces"], False)
+        attempt["spike"]: _SpikeSummary(
+            attempt["label"], attempt["hypothesis"], attempt["budget"], attempt["replaces"], False
+        )
         for attempt in filter(None, map(_attempt, receipts))
     }
     for spike in local:
         rules = spike.rules
-        spikes[rules.id] = _Terms(rules.label, rules.hypothesis, rules.attempts, rules.replaces, spike.is_running)
+        spikes[rules.id] = _SpikeSummary(
+            rules.label, rules.hypothesis, rules.attempts, rules.replaces, spike.is_running
+        )
     return spikes
 
 
@@ -132,8 +136,8 @@ def _in_spikes(receipts: Iterable[Json]) -> list[Json]:
 def build_report(receipts: Iterable[Json], local: Iterable[Spike]) -> Report:
     receipts = _in_spikes(receipts)
     spikes = _spikes(receipts, local)
-    replaced = {earlier for terms in spikes.values() for earlier in terms.replaces if earlier in spikes}
-    spikes = {spike: terms for spike, terms in spikes.items() if spike not in replaced}
+    replaced = {earlier for summary in spikes.values() for earlier in summary.replaces if earlier in spikes}
+    spikes = {spike: summary for spike, summary in spikes.items() if spike not in replaced}
     receipts = [receipt for receipt in receipts if _attempt(receipt).get("spike") not in replaced]
     counted = [receipt for receipt in receipts if _attempt(receipt).get("counted", True)]
 
@@ -142,13 +146,13 @@ def build_report(receipts: Iterable[Json], local: Iterable[Spike]) -> Report:
         attempts[receipt["label"]].append(receipt)
     unused: defaultdict[str, int] = defaultdict(int)
     running: set[str] = set()
-    for spike, terms in spikes.items():
+    for spike, summary in spikes.items():
         labels = [receipt["label"] for receipt in counted if _attempt(receipt).get("spike") == spike]
-        if len(labels) < terms.budget:
-            unused[terms.label] += terms.budget - len(labels)
-        running.update([terms.label, *labels] if terms.is_running else ())
+        if len(labels) < summary.budget:
+            unused[summary.label] += summary.budget - len(labels)
+        running.update([summary.label, *labels] if summary.is_running else ())
     return Report(
-        tuple(dict.fromkeys(terms.hypothesis for terms in spikes.values())),
+        tuple(dict.fromkeys(summary.hypothesis for summary in spikes.values())),
         tuple(_row(label, attempts[label], unused[label], label in running) for label in sorted({*attempts, *unused})),
         tuple(receipt for receipt in receipts if not _attempt(receipt).get("counted", True)),
         tuple(sorted(replaced)),

@@ -72,17 +72,17 @@ def _steady_suite(repo: Repo, tree: str, policy: Policy, environment: Mapping[st
     return min(run.seconds for run in runs)
 
 
-def _pace_warning(terms: SpikeOptions, seconds: float) -> Iterator[str]:
-    allowed = terms.minutes * 60 / terms.attempts / _RUNS_PER_ATTEMPT
+def _pace_warning(options: SpikeOptions, seconds: float) -> Iterator[str]:
+    allowed = options.minutes * 60 / options.attempts / _RUNS_PER_ATTEMPT
     if seconds > allowed:
         yield (
             f"the suite is too slow for this clock: a run takes {seconds:.1f} s, and over {allowed:.1f} s "
-            f"the attempts may not fit in {terms.minutes:g} minutes"
+            f"the attempts may not fit in {options.minutes:g} minutes"
         )
 
 
 def start_spike(
-    repo: Repo, terms: SpikeOptions, environment: Mapping[str, str], progress: Progress
+    repo: Repo, options: SpikeOptions, environment: Mapping[str, str], progress: Progress
 ) -> tuple[Rules, list[str]]:
     """Returns the rules as stored, and any warnings."""
     _refuse_second(current_spike(repo))
@@ -99,14 +99,14 @@ def start_spike(
         ended = [spike.rules for spike in all_spikes(repo) if not spike.is_running]
         rules = Rules(
             id=new_id(),
-            **terms._asdict(),
+            **options._asdict(),
             started=time.time(),
             base=base,
             branch=current_branch(repo) or "",
             test=test,
-            replaces=tuple(earlier.id for earlier in ended if earlier.label == terms.label),
+            replaces=tuple(earlier.id for earlier in ended if earlier.label == options.label),
             harness=snapshot.harness,
             versions=versions,
         )
         create_spike(repo, rules)
-    return rules, [*pin_warnings(repo, snapshot.tree, versions), *_pace_warning(terms, seconds)]
+    return rules, [*pin_warnings(repo, snapshot.tree, versions), *_pace_warning(options, seconds)]

@@ -55,7 +55,7 @@ def _pointer(repo: Repo) -> Path:
     return worktree_dir(repo) / "current-spike.json"
 
 
-def _seal_of(content: bytes) -> str:
+def _digest(content: bytes) -> str:
     import hashlib
 
     return hashlib.sha256(content).hexdigest()
@@ -66,7 +66,7 @@ def create_spike(repo: Repo, rules: Rules) -> None:
 
     content = tomli_w.dumps({"version": _VERSION, **rules._asdict()}).encode(errors="replace")
     write_atomically(_folder(repo) / rules.id / "hypothesis.toml", content, mode=0o444)
-    write_record(_folder(repo) / rules.id / "progress.json", _VERSION, {"rules_hash": _seal_of(content)})
+    write_record(_folder(repo) / rules.id / "progress.json", _VERSION, {"rules_hash": _digest(content)})
     write_record(_pointer(repo), _VERSION, {"id": rules.id})
 
 
@@ -82,7 +82,7 @@ def _read_spike(folder: Path) -> Spike:
     progress = read_record(folder / "progress.json", _VERSION) or {}
     rules_file = folder / "hypothesis.toml"
     content = rules_file.read_bytes() if rules_file.exists() else b""
-    if progress.pop("rules_hash", None) != _seal_of(content):
+    if progress.pop("rules_hash", None) != _digest(content):
         raise SpikeError(f"{rules_file} is not as `start` wrote it; restore it, or delete its folder to void the spike")
     table = tomllib.loads(content.decode())
     return Spike(Rules(**{name: table[name] for name in Rules._fields}), **progress)
