@@ -37,7 +37,10 @@ runs:
       env:
         VET_PYTHON: ${{ inputs.python }}
       run: |
+        # pip starts interpreters of its own, which -I does not cover.
+        unset PYTHONPATH
         "$VET_PYTHON" -I -m venv "$RUNNER_TEMP/spike-hooks"
+        cd "$RUNNER_TEMP"
         "$RUNNER_TEMP/spike-hooks/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
     - name: Vet
       id: vet
