@@ -16,8 +16,13 @@ def _enabled(policy: Policy) -> list[Language]:
 
 
 def _compare(patch: Patch, policy: Policy) -> NameReport:
+    def is_test(path: str) -> bool:
+        from spike_hooks.project.paths import classify
+
+        return classify(path, policy) == "test"
+
     reports = [
-        language.names.compare(patch, policy)
+        language.names.compare(patch, policy, is_test)
         for language in _enabled(policy)
         if any(re.search(language.names.PATHS, change.path) for change in patch.changes)
     ]

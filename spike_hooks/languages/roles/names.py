@@ -1,5 +1,6 @@
 """What a language's name checker offers."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from spike_hooks.git.patch import Patch
@@ -18,5 +19,5 @@ class NameChecker(Protocol):
 
     PATHS: str  # a pattern to search for in the paths whose change can leave one of its names unresolved
 
-    def compare(self, patch: Patch, policy: Policy) -> NameReport:
+    def compare(self, patch: Patch, policy: Policy, is_test: Callable[[str], bool]) -> NameReport:
         """The names that are unresolved in `patch.tree` and were not in `patch.base`."""

@@ -126,7 +126,7 @@ def test_old_errors_may_move(tsc, judge):
     assert judge(before, after) == ((), (), ())
 
 
-def test_an_old_error_does_not_excuse_a_second_one(tsc, kills):
+def test_an_old_error_does_not_account_for_a_second_one(tsc, kills):
     before = SHOP | {"src/a.ts": "export const a = ghost;\n"}
     assert kills(before, {"src/a.ts": "export const b = ghost;\nexport const a = ghost;\n"}) == ["src/a.ts:1 ghost"]
 

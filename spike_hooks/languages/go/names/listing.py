@@ -1,16 +1,88 @@
-"""Reading what `go list -e -test -export` says about one module."""
+"""One Go module, and what `go list -e -test -export` says about it."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from posixpath import dirname, isabs
+from glob import glob
+from posixpath import basename, dirname, isabs
 
-from spike_hooks.languages.compilers.sources import Sources
-from spike_hooks.languages.compilers.survey import Rule, Survey, Unresolved, some
-from spike_hooks.languages.compilers.toolbox import Output
-from spike_hooks.languages.go.names.module import Module
+from spike_hooks.languages.compilers.diagnostics import Diagnostics, Rule, Unresolved, some
+from spike_hooks.languages.compilers.driver import NOT_GENERATED, Sources
+from spike_hooks.languages.compilers.programs import Output
+from spike_hooks.languages.go import manifests
+from spike_hooks.languages.treesitter import parse, text, walk
 from spike_hooks.model import Json
+
+_PASSED_OVER = r"(^|/)([_.]|testdata/|vendor/)"
+_DEFINITIONS = r"(function|method|field)_declaration|(type|const|var)_spec|type_alias|method_elem"
+
+
+def definitions(source: bytes) -> set[str]:
+    """The names that a file defines outside its functions' bodies, fields and methods too."""
+    parts = (part for top in parse("go", source).children for part in (top, *top.children) if part.type != "block")
+    nodes = (node for part in parts for node in ([part] if part.child_by_field_name("body") else walk(part)))
+    defining = (node for node in nodes if re.fullmatch(_DEFINITIONS, node.type))
+    return {text(name) for node in defining for name in node.children_by_field_name("name")}
+
+
+def _imports(source: bytes) -> dict[str, int]:
+    """The line of each import, by its path."""
+    declarations = (top for top in parse("go", source).children if top.type == "import_declaration")
+    specs = (node for top in declarations for node in walk(top) if node.type == "import_spec")
+    return {text(spec.child_by_field_name("path"))[1:-1]: spec.start_point.row + 1 for spec in specs}
+
+
+class Module:
+    """The module whose `go.mod` is at `root`."""
+
+    def __init__(self, sources: Sources, root: str, in_workspace: bool) -> None:
+        self._sources = sources
+        self._root = root
+        self._in_workspace = in_workspace
+        self.folder = (sources.root / root).parent
+        self.manifest = manifests.read(root, sources.content(root))
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        """Its own Go files, whether or not they are built here."""
+        inside = self._root.removesuffix("go.mod")
+        below = [path[len(inside) :] for path in self._sources.tracked if path.startswith(inside)]
+        nested = tuple(path.removesuffix("go.mod") for path in below if path.endswith("/go.mod"))
+        own = (path for path in below if path.endswith(".go") and not path.startswith(nested))
+        return frozenset(inside + path for path in own if not re.search(_PASSED_OVER, path))
+
+    def lacks(self, package: str) -> bool:
+        """Whether this is the import path of a first-party package that the tree does not have."""
+        folder = self._folder_of(package)
+        return folder is not None and not glob("*.go", root_dir=self._sources.root / folder)
+
+    def imports_of(self, package: str, paths: Iterable[str]) -> Iterator[Unresolved]:
+        """Where some files import a package that the tree lacks."""
+        stem = f"{self._folder_of(package)}/{basename(package)}"
+        external = self._sources.may_come_from_elsewhere(f"{stem}.go", f"{stem}.pb.go")
+        message = f"there is no package {package} in this repository"
+        for path in paths:
+            if line := _imports(self._sources.content(path)).get(package):
+                doubt, source = NOT_GENERATED if external else "", self._sources.line(path, line)
+                yield Unresolved(path, line, "missing-module", package, message, doubt, source, external)
+
+    def _folder_of(self, package: str) -> str | None:
+        module = max((name for name in self._homes if f"{package}/".startswith(f"{name}/")), key=len, default="")
+        home = self._homes.get(module)
+        return None if home is None else self._sources.relative(self._sources.root, home + package[len(module) :])
+
+    @cached_property
+    def _homes(self) -> dict[str, str | None]:
+        """The folder of each module that this one can import; None for one that go takes from its module cache."""
+        sources = self._sources
+        homes: dict[str, str | None] = dict.fromkeys(self.manifest.requires | self.manifest.indirect)
+        roots = [path for path in sources.tracked if basename(path) == "go.mod"] if self._in_workspace else []
+        for root in (*roots, self._root):
+            if name := manifests.read(root, sources.content(root)).name:
+                homes[name] = dirname(root) or "."
+        return homes | {name: str(self.folder / path) for name, path in self.manifest.local.items()}
+
 
 FIELDS = ("ImportPath", "Dir", "Export", "GoFiles", "Imports", "Error", "DepsErrors")
 
@@ -52,7 +124,7 @@ class Listing:
         self._packages = [package for package in listed if "Dir" in package and not _is_test_main(package)]
         self._errors = self._compiler_errors(output.stderr)
 
-    def survey(self) -> Survey:
+    def diagnose(self) -> Diagnostics:
         unresolved = [*self._unresolved_names(), *self._missing_packages()]
         checked: set[str] = set()
         reasons: dict[str, str] = {}
@@ -61,15 +133,15 @@ class Listing:
                 reasons |= dict.fromkeys(self._files(package), reason)
             else:
                 checked.update(self._files(package))
-        with_cgo = [path for path in self._ignored_files if re.search(r'^import "C"', self._sources.text(path), re.M)]
+        with_cgo = [path for path in self._ignored_files if "C" in _imports(self._sources.content(path))]
         reasons |= dict.fromkeys(with_cgo, "cgo is off, because it would pass the tree's own flags to a C compiler")
         by_reason: dict[str, list[str]] = {}
         for path, reason in reasons.items():
             if path not in checked:
                 by_reason.setdefault(reason, []).append(path)
         notices = tuple(f"go skipped {some(paths)}: {reason}" for reason, paths in by_reason.items())
-        lasting = not any(_DOWNLOAD in notice for notice in notices)
-        return Survey(tuple(unresolved), frozenset(checked), frozenset(reasons), notices, lasting)
+        cacheable = not any(_DOWNLOAD in notice for notice in notices)
+        return Diagnostics(tuple(unresolved), frozenset(checked), frozenset(reasons), notices, cacheable)
 
     def _compiler_errors(self, stderr: str) -> dict[str, list[re.Match[str]]]:
         """The errors in each package's own files. Go 1.19 prints them; later ones put them in the listing."""
@@ -128,10 +200,10 @@ class Listing:
                     unparsed.add(path)
 
     def _doubt(self, rule: Rule, name: str, path: str) -> str:
-        defines = re.compile(rf"^(?:func(?: \(.*?\))?|type|var|const) {name}\b|^\t{name}(?:$|,| +[^ :])", re.MULTILINE)
         for ignored in self._ignored_files if name else ():
-            in_reach = rule != "undefined-name" or dirname(ignored) == dirname(path)
-            if in_reach and defines.search(self._sources.text(ignored)):
+            is_visible = rule != "undefined-name" or dirname(ignored) == dirname(path)
+            source = self._sources.content(ignored)
+            if is_visible and name.encode() in source and name in definitions(source):
                 return f"{ignored} may define it, but is built only with cgo, with other tags or on another platform"
         return ""
 

@@ -6,15 +6,15 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from spike_hooks.git.repo import Repo
-from spike_hooks.languages.compilers.roots import project_files
-from spike_hooks.languages.compilers.sources import Sources
-from spike_hooks.languages.compilers.survey import Survey, combine
-from spike_hooks.languages.compilers.toolbox import CompilerUnavailable, Output, Toolbox
-from spike_hooks.languages.go.names.listing import FIELDS, Listing
-from spike_hooks.languages.go.names.module import Module
+from spike_hooks.languages.compilers import project_files
+from spike_hooks.languages.compilers.diagnostics import Diagnostics, combine
+from spike_hooks.languages.compilers.driver import Sources
+from spike_hooks.languages.compilers.programs import CompilerUnavailable, Output, Programs
+from spike_hooks.languages.go import manifests
+from spike_hooks.languages.go.names.listing import FIELDS, Listing, Module, definitions
 from spike_hooks.policy import Policy
 
-_SEALED = {
+_OFFLINE = {
     "GO111MODULE": "on",
     "GOTOOLCHAIN": "local",  # a `toolchain` line would fetch and run another Go
     "GOPROXY": "off",
@@ -31,61 +31,65 @@ _LIST = ("list", "-e", "-test", "-export", "-trimpath", "-gcflags=-e -N -l", f"-
 
 
 class Go:
-    def __init__(self, repo: Repo, tree: str, policy: Policy, toolbox: Toolbox) -> None:
-        self._toolbox = toolbox
+    def __init__(self, repo: Repo, tree: str, policy: Policy, programs: Programs) -> None:
+        self._programs = programs
         modules = project_files(repo.files(tree), "go.mod", policy)
         # Go itself passes over folders whose names start like this.
         self.roots = [path for path in modules if not re.search(r"(^|/)[_.]", path)]
-        found = _describe(toolbox, repo.root)
+        found = _describe(programs, repo.root)
         self.identity = repr(found)
         # A version manager's shim would choose a Go by the settings of the judged tree.
         self._program = Path(found["GOROOT"], "bin", "go")
         self._version = found["GOVERSION"]
         # Other flags could rewrite go.mod or name a program to run. An empty value would not override `go env -w`.
         tags = [flag for flag in found["GOFLAGS"].split() if flag.lstrip("-").startswith("tags=")]
-        self._settings = _SEALED | {"GOFLAGS": " ".join(["-buildvcs=false", *tags])}
+        self._settings = _OFFLINE | {"GOFLAGS": " ".join(["-buildvcs=false", *tags])}
 
-    def survey(self, sources: Sources) -> Survey:
-        return combine(self._survey_module(sources, root) for root in self.roots)
+    def diagnose(self, sources: Sources) -> Diagnostics:
+        return combine(self._check_module(sources, root) for root in self.roots)
 
-    def _survey_module(self, sources: Sources, root: str) -> Survey:
+    def definitions(self, path: str, content: bytes) -> set[str]:
+        return definitions(content) if path.endswith(".go") else set()
+
+    def _check_module(self, sources: Sources, root: str) -> Diagnostics:
         workspace = self._workspace(sources, root)
         module = Module(sources, root, in_workspace=workspace != "off")
         output = self._run(module.folder, *_LIST, GOWORK=workspace)
         if not output.stdout and output.rc:
             notice = f"go checked no names in the module of {root}; run `go vet ./...` there and fix what it says"
-            return Survey(skipped=module.files, notices=(f"{notice}: {sources.tidy(output.complaint)}",), lasting=False)
-        return Listing(sources, module, output, self._too_old_for(sources.text(root))).survey()
+            return Diagnostics(
+                skipped=module.files, notices=(f"{notice}: {sources.tidy(output.complaint)}",), cacheable=False
+            )
+        return Listing(sources, module, output, self._too_old_for(module)).diagnose()
 
     def _workspace(self, sources: Sources, root: str) -> str:
         """The `go.work` that uses a module. Left to itself, go refuses a module that the nearest one leaves out."""
         for parent in PurePosixPath(root).parents:
             work = sources.root / parent / "go.work"
             if work.is_file():
-                output = self._run(work.parent, "work", "edit", "-json", GOWORK=str(work))
-                used = [] if output.rc else json.loads(output.stdout)["Use"] or []
-                is_used = any(sources.relative(work.parent, f"{use['DiskPath']}/go.mod") == root for use in used)
-                return str(work) if is_used or output.rc else "off"
+                declared = manifests.read("go.work", work.read_bytes())
+                is_used = any(sources.relative(work.parent, f"{use}/go.mod") == root for use in declared.members)
+                return str(work) if is_used else "off"
         return "off"
 
-    def _too_old_for(self, go_mod: str) -> str:
+    def _too_old_for(self, module: Module) -> str:
         """Go before 1.21 tries a module that asks for a newer one, and fails on what it does not know."""
-        wanted = re.search(r"^go\s+1\.(\d+)", go_mod, re.MULTILINE)
+        wanted = re.match(r"1\.(\d+)", "".join(module.manifest.runtimes))
         installed = re.search(r"go1\.(\d+)", self._version)
         if wanted and installed and int(wanted[1]) > int(installed[1]):
             return f"the module asks for Go 1.{wanted[1]}, and this is {self._version}; install a newer Go"
         return ""
 
     def _run(self, cwd: Path, *arguments: str, **settings: str) -> Output:
-        return self._toolbox.run([self._program, *arguments], cwd, self._settings | settings)
+        return self._programs.run([self._program, *arguments], cwd, self._settings | settings)
 
 
 @lru_cache(maxsize=1)
-def _describe(toolbox: Toolbox, home: Path) -> dict[str, str]:
-    program = toolbox.which("go")
+def _describe(programs: Programs, home: Path) -> dict[str, str]:
+    program = programs.which("go")
     if program is None:
         raise CompilerUnavailable("there is no `go` on PATH; install Go 1.19 or newer")
-    output = toolbox.run([program, "env", "-json", *_IDENTITY], home, _SEALED)
+    output = programs.run([program, "env", "-json", *_IDENTITY], home, _OFFLINE)
     try:
         return {name: json.loads(output.stdout)[name] for name in _IDENTITY}
     except (ValueError, KeyError):

@@ -1,50 +1,62 @@
 """Checking every TypeScript project of a tree, each after those that it depends on."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
-from posixpath import dirname, join
+from posixpath import basename, dirname, join
 
 from spike_hooks.checkout.disposable import users_trees
 from spike_hooks.git.repo import Repo
-from spike_hooks.languages.compilers.roots import project_files
-from spike_hooks.languages.compilers.sources import Sources
-from spike_hooks.languages.compilers.survey import Survey, combine
-from spike_hooks.languages.compilers.toolbox import CompilerUnavailable, Toolbox
+from spike_hooks.languages.compilers import project_files
+from spike_hooks.languages.compilers.diagnostics import Diagnostics, combine
+from spike_hooks.languages.compilers.driver import Sources
+from spike_hooks.languages.compilers.programs import CompilerUnavailable, Programs
+from spike_hooks.languages.javascript import SOURCE, grammar_of, manifests
+from spike_hooks.languages.javascript.names.errors import read_run
 from spike_hooks.languages.javascript.names.packages import Packages
-from spike_hooks.languages.javascript.names.program import Tsc
-from spike_hooks.languages.javascript.names.project import Project
-from spike_hooks.languages.javascript.names.reading import read_run
+from spike_hooks.languages.javascript.names.tsc import Project, Tsc
+from spike_hooks.languages.treesitter import parse, text, walk
 from spike_hooks.policy import Policy
+
+_DEFINITIONS = r"\w+_(declaration|declarator|definition|signature)|pair|enum_assignment|internal_module"
 
 
 class TypeScript:
-    def __init__(self, repo: Repo, tree: str, policy: Policy, toolbox: Toolbox) -> None:
+    def __init__(self, repo: Repo, tree: str, policy: Policy, programs: Programs) -> None:
         self.roots = project_files(repo.files(tree), "tsconfig.json", policy)
         self._compilers: dict[str, Tsc] = {}
-        self._problems: dict[str, CompilerUnavailable] = {}
+        self._failures: dict[str, CompilerUnavailable] = {}
         homes = users_trees(repo)
         for config in self.roots:
             try:
-                self._compilers[config] = Tsc(toolbox, homes, dirname(config))
-            except CompilerUnavailable as problem:
-                self._problems[config] = problem
+                self._compilers[config] = Tsc(programs, homes, dirname(config))
+            except CompilerUnavailable as error:
+                self._failures[config] = error
         # One project without a compiler, such as a website beside a library, leaves the others to be checked.
-        if self._problems and not self._compilers:
-            raise self._problems[self.roots[0]]
+        if self._failures and not self._compilers:
+            raise self._failures[self.roots[0]]
         self.identity = repr([(config, tsc.path, tsc.version) for config, tsc in self._compilers.items()])
 
-    def survey(self, sources: Sources) -> Survey:
+    def diagnose(self, sources: Sources) -> Diagnostics:
         packages = Packages(sources)
         plan = _Plan(sources, packages, self._compilers)
         exact: set[str] = set()
-        surveys = {}
+        answers = {}
         for project in plan.in_order:
             run, declarations = project.build() if project.config in plan.needed else (project.check(), [])
-            surveys[project] = read_run(project, run, packages, exact)
+            answers[project] = read_run(project, run, packages, exact)
             if declarations and project.options.get("composite"):
                 exact.update(declarations)
-        notices = tuple(f"tsc checked no names in {config}: {problem}" for config, problem in self._problems.items())
-        return combine([*_by_owner(surveys), Survey(notices=notices)])
+        notices = tuple(f"tsc checked no names in {config}: {error}" for config, error in self._failures.items())
+        return combine([*_by_owner(answers), Diagnostics(notices=notices)])
+
+    def definitions(self, path: str, content: bytes) -> Iterator[str]:
+        if basename(path) == "package.json":
+            yield manifests.read(path, content).name
+        elif re.fullmatch(SOURCE, path):
+            for node in walk(parse(grammar_of(path), content)):
+                if re.fullmatch(_DEFINITIONS, node.type):
+                    yield from (text(node.child_by_field_name(field)) for field in ("name", "key", "property"))
 
 
 class _Plan:
@@ -80,18 +92,18 @@ class _Plan:
                 self._need(self._projects[config].references)
 
 
-def _by_owner(surveys: dict[Project, Survey]) -> Iterator[Survey]:
+def _by_owner(answers: dict[Project, Diagnostics]) -> Iterator[Diagnostics]:
     """Leave each file to the nearest project that has it: a tsconfig further up sees it with the wrong settings."""
 
     @cache
     def owners_depth(path: str) -> int:
-        having = (project for project, survey in surveys.items() if path in survey.checked or path in survey.skipped)
+        having = (project for project, answer in answers.items() if path in answer.checked or path in answer.skipped)
         return max(depth(project, path) for project in having)
 
     def depth(project: Project, path: str) -> int:
         return project.config.count("/") if project.holds(path) else -1
 
-    for project, survey in surveys.items():
-        checked = frozenset(path for path in survey.checked if depth(project, path) == owners_depth(path))
-        own = tuple(found for found in survey.unresolved if found.path in checked or found.rule == "syntax-error")
-        yield survey._replace(unresolved=own, checked=checked)
+    for project, answer in answers.items():
+        checked = frozenset(path for path in answer.checked if depth(project, path) == owners_depth(path))
+        own = tuple(found for found in answer.unresolved if found.path in checked or found.rule == "syntax-error")
+        yield answer._replace(unresolved=own, checked=checked)

@@ -32,7 +32,7 @@ class Output(NamedTuple):
         return next((line for line in lines if re.search(r"(Error|ERROR):|\.(mod|work):\d", line)), lines[0]).strip()
 
 
-class Toolbox:
+class Programs:
     """The user's own programs, less those that a commit could have put there."""
 
     def __init__(self, repo: Repo, timeout: float) -> None:

@@ -3,8 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spike_hooks.languages.compilers.comparison import newly_unresolved
-from spike_hooks.languages.compilers.survey import Unresolved
+from spike_hooks.languages.compilers.diagnostics import Unresolved, newly_unresolved
 
 PATHS = ("a", "b", "c")
 places = st.fixed_dictionaries(
@@ -36,6 +35,6 @@ def test_each_added_error_is_new_although_files_are_renamed(old, added):
 
 @seeded
 @given(errors)
-def test_an_error_fixed_elsewhere_does_not_excuse_one_in_an_untouched_file(error):
+def test_an_error_fixed_elsewhere_does_not_account_for_one_in_an_untouched_file(error):
     fresh = error._replace(path="untouched")
     assert newly_unresolved([error], [fresh], {}, PATHS) == [fresh]

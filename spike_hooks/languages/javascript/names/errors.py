@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator, Set
 from functools import cached_property
+from glob import escape, glob
+from posixpath import basename, dirname, isdir, isfile, splitext
 
-from spike_hooks.languages.compilers.survey import Rule, Survey, Unresolved, some
-from spike_hooks.languages.javascript.names.imports import missing_module
+from spike_hooks.languages.compilers.diagnostics import Diagnostics, Rule, Unresolved, some
+from spike_hooks.languages.compilers.driver import NOT_GENERATED, Sources
+from spike_hooks.languages.javascript import grammar_of
 from spike_hooks.languages.javascript.names.packages import Packages
-from spike_hooks.languages.javascript.names.program import Error, Run
-from spike_hooks.languages.javascript.names.project import Project
+from spike_hooks.languages.javascript.names.tsc import Error, Project, Run
+from spike_hooks.languages.treesitter import Node, parse, text, walk
 
 _MODULE_CODES = (2307, 2792, 2834, 2882)
 _NOT_A_MODULE, _NOT_BUILT, _NO_INPUTS = 2306, 6305, (18002, 18003)
@@ -30,9 +33,9 @@ _NO_MEMBERS = re.compile(r"on type '(never|\{\}|object|unknown|void)'")
 _SURELY_CHECKED_SECONDS = 0.05
 
 
-def read_run(project: Project, run: Run, packages: Packages, exact: Set[str]) -> Survey:
+def read_run(project: Project, run: Run, packages: Packages, exact: Set[str]) -> Diagnostics:
     """`exact` are the files, beside the tracked ones, that are known to match the tree."""
-    return _Reader(project, run, packages, exact).survey()
+    return _Reader(project, run, packages, exact).diagnose()
 
 
 class _Reader:
@@ -53,18 +56,18 @@ class _Reader:
             if error.code not in _NO_INPUTS
         ]
 
-    def survey(self) -> Survey:
+    def diagnose(self) -> Diagnostics:
         config = self._project.config
         own = frozenset(
             path for path in self._loaded if path in self._sources.tracked and self._project.is_checked(path)
         )
         if stops := self._stops():
             notice = f"tsc checked no names in {config}; fix this first: {_describe(stops[0])}"
-            return Survey(tuple(self._syntax_errors(stops)), skipped=own, notices=(notice,))
+            return Diagnostics(tuple(self._syntax_errors(stops)), skipped=own, notices=(notice,))
         trouble = [error for error in self._errors if _is_about_settings(error) or error.code == _NOT_BUILT]
         notices = [f"tsc may miss names in {config}; fix this first: {_describe(error)}" for error in trouble[:1]]
         found = [*self._missing_modules, *self._missing_names(notices)]
-        return Survey(tuple(name for name in found if name.path in own), own, notices=tuple(notices))
+        return Diagnostics(tuple(name for name in found if name.path in own), own, notices=tuple(notices))
 
     def _stops(self) -> list[Error]:
         """The errors for which tsc looked up no name. Its output does not say that it stopped."""
@@ -89,14 +92,17 @@ class _Reader:
     def _missing_modules(self) -> list[Unresolved]:
         errors = [error for error in self._errors if error.code in _MODULE_CODES]
         found = (self._unresolved(error, "missing-module", "", "") for error in errors)
-        return list(filter(None, (missing_module(self._project, self._packages, each) for each in found)))
+        return list(filter(None, (_missing_module(self._project, self._packages, each) for each in found)))
 
     def _missing_names(self, notices: list[str]) -> Iterator[Unresolved]:
         bad_settings = "the project's settings have an error" if notices else ""
         for error in self._errors:
             if error.code == _NOT_A_MODULE:
-                wanted = re.search(r"\{\s*(?:type )?([\w$]+)", self._sources.line(error.file, error.line))
-                yield self._unresolved(error, "missing-name", wanted[1] if wanted else "default", bad_settings)
+                statement = _import_at(self._sources, error.file, error.line)
+                names = (
+                    text(node.child_by_field_name("name")) for node in statement if node.type.endswith("port_specifier")
+                )
+                yield self._unresolved(error, "missing-name", next(names, "default"), bad_settings)
             elif error.code in _RULES and not _NO_MEMBERS.search(error.message):
                 rule, pattern = _RULES[error.code]
                 if named := re.search(pattern, error.message):
@@ -141,3 +147,79 @@ def _is_about_settings(error: Error) -> bool:
 
 def _describe(error: Error) -> str:
     return f"{error.file}:{error.line}: {error.message}" if error.file else error.message
+
+
+_IN_MESSAGE = re.compile(r"(?:module|import of) '([^']+)'")
+_SCRIPT_SUFFIX = re.compile(r"\.[cm]?[jt]sx?$")
+
+
+def _import_at(sources: Sources, path: str, line: int) -> list[Node]:
+    """The nodes of the import or re-export whose specifier is on a line."""
+    for statement in parse(grammar_of(path), sources.content(path)).children:
+        if (source := statement.child_by_field_name("source")) and source.start_point.row + 1 == line:
+            return list(walk(statement))
+    return []
+
+
+def _missing_module(project: Project, packages: Packages, found: Unresolved) -> Unresolved | None:
+    """`found` with its name and its doubt; None if the module is there, as a stylesheet or a picture can be."""
+    sources = project.sources
+    statement = _import_at(sources, found.path, found.line)
+    written = [
+        *_IN_MESSAGE.findall(found.message),
+        *(text(node) for node in statement if node.type == "string_fragment"),
+    ]
+    if not written:
+        return None
+    specifier = written[0].partition("?")[0]
+    found = found._replace(name=specifier, message=f"Cannot find module '{specifier}'.")
+
+    def elsewhere(doubt: str) -> Unresolved | None:
+        # `import "package/style.css"` brings no names, and tsc is not meant to find it.
+        is_bare = [node.type for node in statement[1:3]] == ["import", "string"]
+        return None if is_bare else found._replace(doubt=doubt, external=True)
+
+    if re.match(r"\.\.?(/|$)", specifier):
+        targets = [sources.relative(sources.root / dirname(found.path), specifier)]
+    elif specifier.startswith("node:") or packages.is_third_party(specifier, found.path):
+        return elsewhere("it is not installed; install the project's dependencies")
+    else:
+        targets = _alias_targets(project, specifier)
+    if any(_exists(sources, target) for target in targets) or _is_asset(sources, specifier):
+        return None
+    if not targets:
+        remedy = "build that package first" if packages.is_own(specifier) else "if it is a dependency, install it"
+        return found._replace(doubt=remedy)
+    stems = [_SCRIPT_SUFFIX.sub("", target) for target in targets]
+    if sources.may_come_from_elsewhere(*(stem + ending for stem in stems for ending in ("", ".ts", "/index.ts"))):
+        return elsewhere(NOT_GENERATED)
+    return found
+
+
+def _alias_targets(project: Project, specifier: str) -> list[str]:
+    """The places in the tree that `paths` or `baseUrl` give to a specifier."""
+    options = project.options
+    base = project.folder / options.get("baseUrl", ".")
+    targets = []
+    for pattern, replacements in options.get("paths", {}).items():
+        match = re.fullmatch(re.escape(pattern).replace(r"\*", "(.*)"), specifier)
+        # A bare star matches every dependency as well.
+        if match and pattern != "*":
+            targets += [str(replacement).replace("*", "".join(match.groups())) for replacement in replacements]
+    if "baseUrl" in options and "/" in specifier and isdir(base / specifier.partition("/")[0]):
+        targets.append(specifier)
+    return [project.sources.relative(base, target) for target in targets]
+
+
+def _exists(sources: Sources, target: str) -> bool:
+    path = sources.root / target
+    with_suffix = any(splitext(file)[0] == str(path) for file in glob(f"{escape(str(path))}.*"))
+    return isfile(path) or with_suffix or bool(glob("index.*", root_dir=path)) or isfile(path / "package.json")
+
+
+def _is_asset(sources: Sources, specifier: str) -> bool:
+    """An alias may be inherited from a tsconfig in another folder, so an asset is known by its name alone."""
+    name = basename(specifier)
+    if specifier.startswith(".") or "." not in name or _SCRIPT_SUFFIX.search(name):
+        return False
+    return any(basename(path) == name for path in sources.tracked)
