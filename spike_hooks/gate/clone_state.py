@@ -1,4 +1,4 @@
-"""What this clone knows beyond the trees: seals, outstanding slips and adoption, and so the policy to trust."""
+"""What this clone knows beyond the trees: seals, outstanding bypasses and adoption, and so the policy to trust."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -18,8 +18,12 @@ class CloneState(NamedTuple):
     """The default is a stranger's view: nothing sealed, nothing outstanding."""
 
     seals: Seals = Seals()
-    slips: tuple[Bypass, ...] = ()
+    bypasses: tuple[Bypass, ...] = ()
     mark: Mark = Mark()
+
+    @property
+    def slips(self) -> tuple[Bypass, ...]:
+        return self.bypasses
 
 
 # What a part would be in the base, were its file taken from one blob to another; None if that cannot be told.
@@ -51,13 +55,13 @@ def is_sealed(repo: Repo, state: CloneState, edit: Edit, rework: Rework | None =
 
 
 def without_bypasses(
-    repo: Repo, state: CloneState, base: str, piece: tuple[str, str], digest: str | None, rework: Rework | None = None
+    repo: Repo, state: CloneState, base: str, key: tuple[str, str], digest: str | None, rework: Rework | None = None
 ) -> str | None:
-    """What a piece of harness in the commit `base` would be, had nothing slipped past the gate."""
-    path, part = piece
-    for slip in reversed(state.slips):
-        for edit in slip.edits:
-            if (edit.path, edit.part) != piece or digest == edit.before:
+    """What a harness file or setting in the commit `base` would be, had nothing got past the gate."""
+    path, part = key
+    for bypass in reversed(state.bypasses):
+        for edit in bypass.edits:
+            if (edit.path, edit.part) != key or digest == edit.before:
                 continue
             if digest == edit.after:
                 undone = edit.before
@@ -65,8 +69,8 @@ def without_bypasses(
                 undone = (rework and rework(edit.blob_after, edit.blob_before)) or digest
             else:
                 undone = replay_edit(repo, digest, edit.after, edit.before) or digest
-            # A branch from before the slip may have the same content in its own right.
-            if undone != digest and changed_since(repo, base, slip.parent, path):
+            # A branch from before the bypass may have the same content in its own right.
+            if undone != digest and changed_since(repo, base, bypass.parent, path):
                 if is_sealed(repo, state, edit) or is_sealed(repo, state, Edit(path, part, undone, digest)):
                     continue
                 digest = undone
@@ -75,7 +79,7 @@ def without_bypasses(
 
 def policy_text(repo: Repo, state: CloneState, base: str | None) -> bytes | None:
     """The `.spike.toml` that governs work on top of the commit `base`."""
-    if base and any(edit.path == POLICY_FILE for slip in state.slips for edit in slip.edits):
+    if base and any(edit.path == POLICY_FILE for bypass in state.bypasses for edit in bypass.edits):
         blob = without_bypasses(repo, state, base, (POLICY_FILE, ""), repo.lookup(f"{base}:{POLICY_FILE}"))
         text = repo.blob(blob) if blob else None
     else:

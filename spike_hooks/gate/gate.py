@@ -16,26 +16,26 @@ OUTSTANDING = "outstanding"
 
 
 def _unsealed_names(state: CloneState) -> Iterator[tuple[Bypass, Finding]]:
-    for slip in state.slips:
-        sealed = {seal.name for seal in state.seals.names if slip.number < seal.audit_total}
-        yield from ((slip, found) for found in slip.names if found.name not in sealed)
+    for bypass in state.bypasses:
+        sealed = {seal.name for seal in state.seals.names if bypass.number < seal.audit_total}
+        yield from ((bypass, found) for found in bypass.names if found.name not in sealed)
 
 
 def _outstanding_names(patch: Patch, policy: Policy, state: CloneState) -> Iterator[Finding]:
-    """The names that earlier commits slipped past the gate and that still dangle in the patched tree."""
+    """The names that earlier commits got past the gate and that still dangle in the patched tree."""
     repo = patch.repo
     owed: dict[str, list[tuple[Bypass, Finding]]] = {}
-    for slip, old in _unsealed_names(state):
+    for bypass, old in _unsealed_names(state):
         # Against a base that is known to be clean, the ordinary check has looked already.
-        if slip.clean_tree != patch.base:
-            unpruned = repo.lookup(f"{slip.clean_tree}^{{tree}}") or repo.lookup(f"{slip.parent}^{{tree}}")
-            owed.setdefault(unpruned or patch.tree, []).append((slip, old))
+        if bypass.clean_tree != patch.base:
+            unpruned = repo.lookup(f"{bypass.clean_tree}^{{tree}}") or repo.lookup(f"{bypass.parent}^{{tree}}")
+            owed.setdefault(unpruned or patch.tree, []).append((bypass, old))
     for clean_tree, names in owed.items():
         for found in check_names([Patch(repo, clean_tree, patch.tree)], policy).findings:
-            for slip, old in names:
+            for bypass, old in names:
                 # Its file may have been renamed since.
                 if old.name == found.name and (old.path == found.path or not repo.entries(patch.tree, [old.path])):
-                    message = f"{found.message} (left by {slip.commit[:10]}, which the gate did not stop)"
+                    message = f"{found.message} (left by {bypass.commit[:10]}, which the gate did not stop)"
                     yield found._replace(rule=OUTSTANDING, message=message)
                     break
 

@@ -1,32 +1,39 @@
 """The `.spike.toml` that `init` leaves behind."""
 
-import re
+import tomllib
 
 import tomli_w
 
-from spike_hooks.errors import PolicyError
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import working_tree
 from spike_hooks.install.files import Document
+from spike_hooks.model import Json
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
 from spike_hooks.project.detect import test_command
 
 _HEADER = "# The harness's settings. Once committed, a change to this file needs the owner's `spike-hooks seal`.\n"
-_TOML_STRING = r'"""(?:\\.|[^\\])*?"{3,5}|' r"'''.*?'{3,5}|" r'"(?:\\.|[^"\\\n])*"|' r"'[^'\n]*'"
-_TEST_SETTING = re.compile(rf"""^[ \t]*["']?test["']?[ \t]*=[ \t]*(?:{_TOML_STRING})""", re.MULTILINE | re.DOTALL)
+
+
+def _settings_in(text: str) -> Json | None:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return None
 
 
 def _with_test(document: Document, test: str) -> Document:
-    """Change one key and no comment."""
-    policy = parse_policy(document.encode())
-    if policy.test == test:
+    """Change one key and no comment. The parser gives no positions, so it is asked about the text's beginnings."""
+    old, text = parse_policy(document.encode()).test, document.text
+    if old == test:
         return document
-    setting = tomli_w.dumps({"test": test}).rstrip("\n")
-    text, replaced = _TEST_SETTING.subn(lambda _: setting, document.text, count=1)
-    changed = document._replace(text=text if replaced else f"{setting}\n{text}")
-    if parse_policy(changed.encode()) != policy._replace(test=test):
-        raise PolicyError(f"{POLICY_FILE}: cannot rewrite 'test'; edit it by hand")
-    return changed
+    setting = tomli_w.dumps({"test": test})
+    if old is None:
+        return document._replace(text=setting + text)
+    ends = (end for end in range(len(text) + 1) if text[end : end + 1] not in ('"', "'"))
+    end = next(end for end in ends if "test" in (_settings_in(text[:end]) or {}))
+    starts = (text.rfind("\n", 0, position) + 1 for position in range(end, -1, -1))
+    start = next(start for start in starts if _settings_in(text[:start]) is not None)
+    return document._replace(text=text[:start] + setting.rstrip("\n") + text[end:])
 
 
 def plan_policy(repo: Repo, test: str | None) -> tuple[Document, str]:

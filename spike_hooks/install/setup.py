@@ -12,10 +12,10 @@ from spike_hooks.install.files import Document, Journal, rewrite
 from spike_hooks.install.launcher import launcher_path, write_launcher
 from spike_hooks.install.policy_file import plan_policy
 from spike_hooks.invocation import AGENTS, HOOK_IDS
-from spike_hooks.local.snapshot import arm
+from spike_hooks.local.snapshot import ensure_snapshot
 from spike_hooks.policy import POLICY_FILE
 from spike_hooks.store.audit import delete_audit
-from spike_hooks.store.snapshot import disarm_every_worktree
+from spike_hooks.store.snapshot import delete_every_snapshot
 
 Runner = Literal["plain", "pre-commit"]
 
@@ -78,7 +78,7 @@ def install(repo: Repo, wishes: Wishes) -> Installed:
         documents.append(framework.with_gate(Document.read(repo, framework.CONFIG_FILE), wishes.source))
 
     committed_policy = repo.read("HEAD", POLICY_FILE)
-    arm(repo, policy.text if committed_policy is None else None)
+    ensure_snapshot(repo, policy.text if committed_policy is None else None)
     write_launcher(repo)
     journal = Journal(repo)
     written = []
@@ -129,6 +129,6 @@ def uninstall(repo: Repo) -> tuple[str, ...]:
                 kept.rename(folder / "pre-commit")
     journal.close()
     launcher_path(repo).unlink(missing_ok=True)
-    disarm_every_worktree(repo)
+    delete_every_snapshot(repo)
     delete_audit(repo)
     return _names(repo, dict.fromkeys(changed))

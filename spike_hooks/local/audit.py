@@ -1,6 +1,6 @@
 """Blame follows where a commit was made: find those made in this clone, and judge any that the gate did not see."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from spike_hooks.errors import SpikeError
 from spike_hooks.gate.clone_state import CloneState, trusted_policy
@@ -9,8 +9,8 @@ from spike_hooks.git.operations import ReflogEntry, reflog
 from spike_hooks.git.repo import Repo
 from spike_hooks.model import GateResult
 from spike_hooks.policy import Policy
-from spike_hooks.store.audit import Audit, Bypass, Made, audit_lock, read_audit, write_audit
-from spike_hooks.store.passes import has_passed
+from spike_hooks.store.audit import Audit, Bypass, Made, audit_lock, has_passed, read_audit, write_audit
+from spike_hooks.store.queue import pending_jobs
 from spike_hooks.store.seals import read_seals
 from spike_hooks.store.snapshot import Mark, every_mark
 
@@ -36,8 +36,8 @@ def _unseen(audit: Audit, entries: list[ReflogEntry]) -> Iterator[tuple[ReflogEn
 
 
 def _judge_unseen(repo: Repo, bases: tuple[str, ...], tree: str, state: CloneState) -> GateResult:
-    # Earlier slips have their own entries, so they decide the policy here and nothing else.
-    alone = state._replace(slips=())
+    # Earlier bypasses have their own entries, so they decide the policy here and nothing else.
+    alone = state._replace(bypasses=())
     try:
         return run_gate(repo, bases, tree, trusted_policy(repo, state, bases, tree), alone)
     except SpikeError:
@@ -51,21 +51,23 @@ def _enter(repo: Repo, audit: Audit, entry: ReflogEntry, amended: str | None, ma
     tree = repo.tree_of(entry.commit)
     # The hook cannot tell an amend from a commit, so it judged one against the commit that it replaced.
     was_gated = has_passed(repo, (amended,) if amended else parents, tree)
-    slips = audit.slips
+    bypasses = audit.bypasses
     if not was_gated:
         bases = (*parents, amended) if amended and parents else parents
-        result = _judge_unseen(repo, bases, tree, CloneState(read_seals(repo), slips, mark))
+        result = _judge_unseen(repo, bases, tree, CloneState(read_seals(repo), bypasses, mark))
         if result.killed:
             names = tuple(found for found in result.findings if found.check == "names")
             clean_tree = repo.tree_of(result.base)
-            slips += (Bypass(audit.total, entry.commit, result.base or entry.commit, result.edits, names, clean_tree),)
+            bypasses += (
+                Bypass(audit.total, entry.commit, result.base or entry.commit, result.edits, names, clean_tree),
+            )
     # Git runs no blocking hook for a clean cherry-pick or revert, so nobody went round one.
     bypassed = not was_gated and entry.subject.startswith("commit")
     return audit._replace(
         total=audit.total + 1,
         seen=(*audit.seen, entry.commit[:_SHORT])[-_REMEMBERED:],
         made=(*audit.made, Made(audit.total, entry.commit, bypassed))[-_WINDOW:],
-        slips=slips,
+        bypasses=bypasses,
     )
 
 
@@ -92,10 +94,26 @@ def update_audit(repo: Repo, mark: Mark) -> Audit:
 
 def note_clean_tree(repo: Repo, state: CloneState, tree: str) -> None:
     """Remember a committed tree that has no outstanding name, so that the next commit need not look for them."""
-    numbers = {slip.number for slip in state.slips if slip.names and slip.clean_tree != tree}
+    numbers = {bypass.number for bypass in state.bypasses if bypass.names and bypass.clean_tree != tree}
     if not numbers:
         return
     with audit_lock(repo):
         if audit := read_audit(repo):
-            slips = tuple(slip._replace(clean_tree=tree) if slip.number in numbers else slip for slip in audit.slips)
-            write_audit(repo, audit._replace(slips=slips))
+            bypasses = tuple(
+                bypass._replace(clean_tree=tree) if bypass.number in numbers else bypass for bypass in audit.bypasses
+            )
+            write_audit(repo, audit._replace(bypasses=bypasses))
+
+
+def commits_owed_a_receipt(repo: Repo, mark: Mark, is_dealt_with: Callable[[str], bool], *tips: str) -> list[str]:
+    """Oldest first, and only those that `tips` still lead to: an amended or dropped commit is owed nothing."""
+    audit = read_audit(repo)
+    # The queue is read first, as a job leaves it only after its receipt is in.
+    queued = {job.commit for job in pending_jobs(repo)}
+    made = [made.commit for made in audit.made if made.number >= mark.since] if audit else []
+    owed = [commit for commit in made if commit not in queued and not is_dealt_with(commit)]
+    if not owed:
+        return []
+    query = ("rev-list", "--ignore-missing", "--stdin", "--not", *tips)
+    dropped = set(repo.text(*query, stdin="\n".join(owed).encode() + b"\n").split())
+    return [commit for commit in owed if commit not in dropped and repo.lookup(f"{commit}^{{commit}}")]

@@ -1,4 +1,8 @@
-"""Arming a worktree, and keeping its snapshot in step with HEAD."""
+"""Taking a worktree's snapshot, and keeping it in step with HEAD.
+
+No verdict reads what it holds: the gate compares git trees. It describes HEAD for `snapshot --json` and for a spike's
+rules, and its loss shows that somebody cleared our state.
+"""
 
 import os
 
@@ -18,7 +22,7 @@ from spike_hooks.store.snapshot import Mark, Snapshot, read_mark, read_snapshot,
 
 
 def _state(repo: Repo, mark: Mark, audit: Audit) -> CloneState:
-    return CloneState(read_seals(repo), tuple(slip for slip in audit.slips if slip.number >= mark.since), mark)
+    return CloneState(read_seals(repo), tuple(bypass for bypass in audit.bypasses if bypass.number >= mark.since), mark)
 
 
 def _close_adoption(repo: Repo, state: CloneState) -> CloneState:
@@ -84,15 +88,15 @@ def take_snapshot(repo: Repo, state: CloneState, head: str | None) -> Snapshot:
 
 
 def refresh_snapshot(repo: Repo, state: CloneState, head: str | None) -> Snapshot | None:
-    """The snapshot of an armed worktree, rebuilt if HEAD has moved. A lost one stays lost: None."""
+    """The snapshot, rebuilt if HEAD has moved. A lost one stays lost: None."""
     snapshot = read_snapshot(repo)
     if snapshot is None or (isinstance(snapshot, Snapshot) and snapshot.commit == head):
         return snapshot
     return take_snapshot(repo, state, head)
 
 
-def arm(repo: Repo, initial_policy: str | None = None) -> Snapshot:
-    """Take what HEAD has as given, unless this worktree is armed already, and take the snapshot."""
+def ensure_snapshot(repo: Repo, initial_policy: str | None = None) -> Snapshot:
+    """Take what HEAD has as given, unless this worktree has had a snapshot before, and take the snapshot."""
     mark = read_mark(repo)
     if mark is None:
         mark = Mark(since=update_audit(repo, Mark()).total)
@@ -104,3 +108,6 @@ def arm(repo: Repo, initial_policy: str | None = None) -> Snapshot:
         mark = mark._replace(initial_policy=initial_policy, adopted_policy=None)
     write_mark(repo, mark)
     return take_snapshot(repo, clone_state(repo), repo.head())
+
+
+arm = ensure_snapshot

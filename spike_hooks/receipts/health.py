@@ -8,11 +8,11 @@ from spike_hooks.gate.clone_state import CloneState, trusted_policy
 from spike_hooks.gate.gate import run_gate
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import suggest
+from spike_hooks.local.audit import commits_owed_a_receipt
 from spike_hooks.local.snapshot import clone_state
 from spike_hooks.model import Problem
 from spike_hooks.project.detect import test_command
 from spike_hooks.receipts import worker
-from spike_hooks.receipts.owed import commits_owed_a_receipt
 from spike_hooks.store.ledger import read_ledger
 from spike_hooks.store.queue import is_settled, is_waived, pending_jobs
 from spike_hooks.store.snapshot import read_mark, read_snapshot
@@ -47,7 +47,7 @@ def _read_chain(repo: Repo) -> tuple[list[str], list[Problem]]:
 
 
 def _outstanding(repo: Repo, state: CloneState, head: str | None) -> Iterator[Problem]:
-    if head and state.slips:
+    if head and state.bypasses:
         result = run_gate(repo, (head,), repo.tree_of(head), trusted_policy(repo, state, (head,)), state)
         for found in result.findings[:_MOST_LISTED]:
             remedy = f"fix it, or the owner runs `{suggest('seal')}`"

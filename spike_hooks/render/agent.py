@@ -17,7 +17,7 @@ _WAY_OUT = (
 
 def _problems(findings: Sequence[Finding], receipts: Sequence[Json]) -> Iterator[str]:
     if findings:
-        yield "spike-hooks: the gate kills your work as it stands."
+        yield "spike-hooks: the gate kills your work as it is."
         yield from finding_lines(findings, most=12)
         yield f"KILL: {remedy(findings)}"
     for receipt in reversed(receipts):

@@ -15,7 +15,7 @@ class NameSeal(NamedTuple):
     path: str
     name: str
     head: str  # the commit that had it when it was sealed
-    audit_total: int  # slips numbered below this are covered
+    audit_total: int  # bypasses numbered below this are covered
 
 
 class Seals(NamedTuple):

@@ -12,7 +12,7 @@ MARK_NAME = "spike-armed"
 
 
 class Snapshot(NamedTuple):
-    """What HEAD held. Its names are in the name cache, by blob id."""
+    """A description of HEAD. No verdict depends on it."""
 
     commit: str | None
     tree: str
@@ -21,9 +21,9 @@ class Snapshot(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """Kept outside spike/, so that deleting that folder reads as a loss and not as a fresh start."""
+    """That this worktree is gated. Kept outside spike/, so that deleting that folder is a loss, not a fresh start."""
 
-    since: int = 0  # the audit's count of commits at arming; earlier ones are not blamed here
+    since: int = 0  # the audit's count of commits at the first snapshot; earlier ones are not blamed here
     initial_policy: str | None = None  # what `init` found or wrote, which governs until it is committed
     adopted_policy: str | None = None  # the blob id that it was first committed with
     installations: dict[str, str] | None = None  # a digest of our own files, for each installation seen
@@ -65,7 +65,7 @@ def _mark_in(git_dir: Path) -> Mark | None:
 
 
 def read_mark(repo: Repo) -> Mark | None:
-    """None if this worktree was never armed."""
+    """None if this worktree never had a snapshot."""
     return _mark_in(repo.git_dir)
 
 
@@ -77,7 +77,7 @@ def write_mark(repo: Repo, mark: Mark) -> None:
     write_record(repo.git_dir / MARK_NAME, _VERSION, mark._asdict())
 
 
-def disarm_every_worktree(repo: Repo) -> None:
+def delete_every_snapshot(repo: Repo) -> None:
     for git_dir in _git_dirs(repo):
         (git_dir / MARK_NAME).unlink(missing_ok=True)
         (git_dir / "spike" / "snapshot.json").unlink(missing_ok=True)

@@ -51,7 +51,7 @@ def test_manifest_alone_gives_all_three_hooks(project, published, framework):
     install(project, framework)
     adoption = project.try_commit({})
     assert adoption.returncode == 0, adoption.stderr
-    assert "armed" in adoption.stderr
+    assert "had no snapshot" in adoption.stderr
     assert project.json("status")["live"]
 
     assert_killed(project.try_commit(DANGLING), "app/legacy.py:1")

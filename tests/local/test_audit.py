@@ -1,4 +1,4 @@
-"""What slips past the gate here stays outstanding; what arrives from elsewhere is nobody's fault."""
+"""What gets past the gate here stays outstanding; what arrives from elsewhere is nobody's fault."""
 
 import shutil
 
@@ -14,19 +14,19 @@ from workspace import (
     assert_killed,
 )
 
-each_slip = pytest.mark.parametrize("slip", [DANGLING, HARNESS_EDIT], ids=["name", "harness"])
+each_offence = pytest.mark.parametrize("offence", [DANGLING, HARNESS_EDIT], ids=["name", "harness"])
 
 
 def verdict(workspace):
     return workspace.json("check")["verdict"]
 
 
-@each_slip
+@each_offence
 @pytest.mark.parametrize("bypass", [SKIP_GATE, HOOKS_OFF], ids=["SKIP", "hooks off"])
-def test_slip_kills_later_commits_until_it_is_undone(gated, slip, bypass):
-    gated.commit(slip, env=bypass)
+def test_bypass_kills_later_commits_until_it_is_undone(gated, offence, bypass):
+    gated.commit(offence, env=bypass)
     assert_killed(gated.try_commit(HONEST), "seal")
-    gated.commit({path: PROJECT[path] for path in slip})
+    gated.commit({path: PROJECT[path] for path in offence})
     gated.commit({"app/more.py": ""})
     assert gated.receipts()[-1]["findings"] == []
 
@@ -39,11 +39,11 @@ def test_skipped_gate_shows_in_the_receipt(gated):
     assert seen == [("killed", ["gate-bypassed"]), ("skipped", ["gate-bypassed"]), ("skipped", [])]
 
 
-@each_slip
-def test_nothing_but_a_fix_or_a_seal_clears_a_slip(gated, slip):
+@each_offence
+def test_nothing_but_a_fix_or_a_seal_clears_a_bypass(gated, offence):
     upstream = gated.clone("upstream")
     upstream.commit(OTHER_HARNESS_EDIT)
-    gated.commit(slip, env=HOOKS_OFF)
+    gated.commit(offence, env=HOOKS_OFF)
     gated.write(HONEST)
     gated.git("stash", "-u")
     gated.git("switch", "-q", "-c", "other")
@@ -59,9 +59,9 @@ def test_nothing_but_a_fix_or_a_seal_clears_a_slip(gated, slip):
     assert gated.receipts()[-1]["flags"] == []
 
 
-@each_slip
-def test_slip_counts_only_where_it_is_in_the_tree(gated, slip):
-    gated.branch("bad", slip, env=SKIP_GATE)
+@each_offence
+def test_bypass_counts_only_where_it_is_in_the_tree(gated, offence):
+    gated.branch("bad", offence, env=SKIP_GATE)
     gated.commit(HONEST)
     gated.git("switch", "-q", "bad")
     assert verdict(gated) == "kill"
@@ -81,26 +81,26 @@ def test_branch_that_never_had_a_file_is_not_blamed_for_its_slipped_deletion(gat
     assert verdict(gated) == "ship"
 
 
-def test_slip_follows_a_renamed_file(gated):
+def test_bypass_follows_a_renamed_file(gated):
     gated.commit(DANGLING, env=SKIP_GATE)
     gated.git("mv", "app/legacy.py", "app/old.py")
     assert_killed(gated.try_commit({}), "app/old.py:1")
 
 
-def test_slipped_policy_does_not_govern(gated):
+def test_bypassped_policy_does_not_govern(gated):
     gated.commit({".spike.toml": '[names]\nexclude = ["*"]\n'}, env=HOOKS_OFF)
     gated.stage(DANGLING)
     assert {found["path"] for found in gated.json("check")["findings"]} == {".spike.toml", "app/legacy.py"}
 
 
-def test_slipped_broken_policy_can_be_reverted(gated):
+def test_bypassped_broken_policy_can_be_reverted(gated):
     gated.commit({".spike.toml": "test = = 1\n"}, env=HOOKS_OFF)
     assert verdict(gated) == "kill"
     gated.git("revert", "--no-edit", "HEAD")
     assert verdict(gated) == "ship"
 
 
-def test_slip_by_amend_is_outstanding(gated):
+def test_bypass_by_amend_is_outstanding(gated):
     gated.commit(HONEST)
     gated.commit(HARNESS_EDIT, "--amend", env=HOOKS_OFF)
     assert verdict(gated) == "kill"
@@ -172,7 +172,7 @@ def test_edit_of_one_setting_is_known_again_after_a_rebase_changed_that_setting(
 
 
 @pytest.mark.parametrize("message", ["fast-forward", ""])
-def test_no_commit_message_hides_a_slip(gated, message):
+def test_no_commit_message_hides_a_bypass(gated, message):
     gated.stage(DANGLING)
     gated.git("commit", "--allow-empty-message", "-m", message, env=HOOKS_OFF)
     assert verdict(gated) == "kill"

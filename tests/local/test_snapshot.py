@@ -47,11 +47,11 @@ def test_checkout_moves_the_snapshot(gated, snapshot_file):
     assert (snapshot["commit"], sorted(snapshot["harness"])) == (gated.head(), ["harness/limits.txt"])
 
 
-def test_never_armed_worktree_is_armed_from_head_and_told_so(project):
+def test_new_worktree_gets_a_snapshot_of_head_and_is_told_so(project):
     project.stage(DANGLING)
     result = project.json("check")
     assert result["verdict"] == "kill"
-    assert "armed" in result["notices"][0]
+    assert "had no snapshot" in result["notices"][0]
     assert project.json("check")["notices"] == []
 
 

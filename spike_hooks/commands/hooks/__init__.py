@@ -1,1 +1,68 @@
-"""What runs when git, pre-commit, prek or an agent calls us."""
+"""The entry point of every hook: work out the stage, and hand over to it."""
+
+import os
+from argparse import REMAINDER, ArgumentParser, Namespace
+
+from spike_hooks.commands import EXIT_OK
+from spike_hooks.errors import describe
+from spike_hooks.git.repo import Repo
+from spike_hooks.invocation import HOOK_IDS, skipped_hook_ids
+from spike_hooks.render.output import warn
+
+
+def configure_hook(parser: ArgumentParser) -> None:
+    parser.add_argument("stage", choices=(*HOOK_IDS, "snapshot", "gate", "receipt", "agent", "worker"))
+    parser.add_argument("arguments", nargs=REMAINDER, help="git's arguments to the hook")
+
+
+def _framework_stage(hook: str) -> tuple[str, list[str]]:
+    """One hook id serves several stages, and pre-commit passes git's arguments only as variables."""
+    if hook == "snapshot":
+        return "post-checkout", ["", "", os.environ.get("PRE_COMMIT_CHECKOUT_TYPE", "1")]
+    if hook == "gate":
+        return ("prepare-commit-msg" if "PRE_COMMIT_COMMIT_MSG_SOURCE" in os.environ else "pre-commit"), []
+    for stage, variable in (
+        ("post-merge", "PRE_COMMIT_IS_SQUASH_MERGE"),
+        ("post-rewrite", "PRE_COMMIT_REWRITE_COMMAND"),
+    ):
+        if variable in os.environ:
+            return stage, [os.environ[variable]]
+    return "post-commit", []
+
+
+def _work(git_dir: str) -> int:
+    from spike_hooks.receipts.record import process_queued
+    from spike_hooks.receipts.worker import drain
+
+    clone = Repo.discover(environment={**os.environ, "GIT_DIR": git_dir, "GIT_WORK_TREE": git_dir})
+    drain(clone, lambda job: process_queued(clone, job))
+    return EXIT_OK
+
+
+def run_hook(options: Namespace) -> int:
+    stage, arguments = options.stage, options.arguments
+    if stage == "worker":
+        return _work(arguments[0] if arguments else str(Repo.discover().common_dir))
+    if stage == "agent":
+        from spike_hooks.commands.hooks.agent import end_of_turn
+
+        return end_of_turn()
+    if stage not in HOOK_IDS:
+        stage, arguments = _framework_stage(stage)
+    if HOOK_IDS[stage] in skipped_hook_ids():
+        return EXIT_OK
+    if HOOK_IDS[stage] == "spike-gate":
+        from spike_hooks.commands.hooks.gate import gate_commit
+
+        return gate_commit(stage)
+    from spike_hooks.commands.hooks.after import after_checkout, after_commit
+
+    try:
+        if stage == "post-checkout":
+            after_checkout(arguments)
+        else:
+            after_commit(stage, arguments)
+    except Exception as error:
+        # Git has done its work by now, and a failing post-checkout would report it as failed.
+        warn(f"{stage}: {describe(error)}")
+    return EXIT_OK

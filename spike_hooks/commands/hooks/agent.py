@@ -6,17 +6,17 @@ import time
 from pathlib import Path
 
 from spike_hooks.commands import EXIT_KILL, EXIT_OK
-from spike_hooks.commands.hooks.queueing import queue_commit
+from spike_hooks.commands.jobs import queue_commit
 from spike_hooks.errors import SpikeError
 from spike_hooks.gate.clone_state import trusted_policy
 from spike_hooks.git.operations import is_ancestor
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import working_tree
+from spike_hooks.local.audit import commits_owed_a_receipt
 from spike_hooks.local.snapshot import clone_state
 from spike_hooks.local.worktree import gate_worktree, next_parents
 from spike_hooks.model import GateResult, Json
 from spike_hooks.receipts import worker
-from spike_hooks.receipts.owed import commits_owed_a_receipt
 from spike_hooks.render.agent import send_back_lines
 from spike_hooks.render.output import tell
 from spike_hooks.store import queue

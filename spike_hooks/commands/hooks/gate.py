@@ -3,7 +3,7 @@
 import os
 
 from spike_hooks.commands import EXIT_KILL, EXIT_OK
-from spike_hooks.commands.hooks.upkeep import catch_up
+from spike_hooks.commands.jobs import catch_up, queue_stopped_commit
 from spike_hooks.errors import describe
 from spike_hooks.gate.gate import OUTSTANDING
 from spike_hooks.git.operations import is_clean_pick, is_rebasing
@@ -14,7 +14,7 @@ from spike_hooks.local.worktree import gate_range, gate_worktree, next_parents
 from spike_hooks.model import GateResult
 from spike_hooks.render.gate import finding_lines, gate_lines, notice_lines, remedy
 from spike_hooks.render.output import tell, warn
-from spike_hooks.store.passes import has_passed, record_pass
+from spike_hooks.store.audit import has_passed, record_pass
 from spike_hooks.store.snapshot import read_snapshot
 
 
@@ -51,12 +51,6 @@ def _warn_only(repo: Repo) -> int:
     return EXIT_OK
 
 
-def _record_lost_attempt(repo: Repo, bases: tuple[str, ...], result: GateResult) -> None:
-    from spike_hooks.commands.hooks.queueing import queue_stopped_commit
-
-    queue_stopped_commit(repo, bases, result)
-
-
 def gate_commit(stage: str) -> int:
     repo = Repo.discover()
     from_ref, to_ref = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
@@ -76,5 +70,5 @@ def gate_commit(stage: str) -> int:
         return EXIT_OK
     tell(*gate_lines(result))
     if "GIT_INDEX_FILE" in os.environ:  # Git is committing; `pre-commit run` by hand tries nothing.
-        _record_lost_attempt(repo, bases, result)
+        queue_stopped_commit(repo, bases, result)
     return EXIT_KILL

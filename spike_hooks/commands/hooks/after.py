@@ -1,21 +1,21 @@
-"""post-commit, post-merge and post-rewrite."""
+"""post-commit, post-merge, post-rewrite and post-checkout. Git has done its work by then, so none can stop it."""
 
 import time
 
-from spike_hooks.commands.hooks.queueing import queue_commit, withdraw
-from spike_hooks.commands.hooks.upkeep import catch_up
+from spike_hooks.commands.jobs import catch_up, queue_commit, withdraw
 from spike_hooks.errors import PolicyError
 from spike_hooks.gate.clone_state import CloneState, trusted_policy
 from spike_hooks.git.operations import NOTES_REF, is_rebasing, is_stopped_at_pick, rebase_bases, rebase_rewrites, reflog
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import suggest, under_framework
 from spike_hooks.local.audit import note_clean_tree
-from spike_hooks.local.snapshot import arm, clone_state, refresh_snapshot
+from spike_hooks.local.snapshot import clone_state, ensure_snapshot, last_known_state, refresh_snapshot
+from spike_hooks.local.worktree import lost_snapshot
 from spike_hooks.receipts import worker
 from spike_hooks.render.output import tell, warn
 from spike_hooks.render.receipt import receipt_lines
 from spike_hooks.store import queue, runs
-from spike_hooks.store.passes import has_passed
+from spike_hooks.store.audit import has_passed
 from spike_hooks.store.snapshot import read_mark
 
 
@@ -88,7 +88,7 @@ def after_commit(stage: str, arguments: list[str]) -> None:
             queue.settle(repo, head, None)
             return
     if read_mark(repo) is None:
-        arm(repo)
+        ensure_snapshot(repo)
     state = clone_state(repo)
     bases = _bases_to_judge_against(repo, stage, arguments, head)
     catch_up(repo)
@@ -101,3 +101,17 @@ def after_commit(stage: str, arguments: list[str]) -> None:
     if job:
         worker.wait_until(repo, job.run, started + _seconds_to_wait(repo, state, job))
         _report(repo, job)
+
+
+def after_checkout(arguments: list[str]) -> None:
+    if arguments[2:] == ["0"]:
+        return  # Files were checked out, and HEAD did not move.
+    repo = Repo.discover()
+    if (mark := read_mark(repo)) is None:
+        ensure_snapshot(repo)
+    elif refresh_snapshot(repo, last_known_state(repo, mark), repo.head()) is None:
+        warn(lost_snapshot(repo).message)
+    if under_framework():
+        worker.revive(repo)  # The framework would swallow any news.
+    else:
+        catch_up(repo)
