@@ -15,10 +15,10 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from spike_hooks.gate.names import check_names
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Entry, Repo
 from spike_hooks.git.trees import overlay, write_blob
-from spike_hooks.languages.python import names as checker
 from spike_hooks.policy import Policy
 
 
@@ -61,7 +61,7 @@ def main() -> None:
     for path, name, users in breaks:
         renamed = re.sub(rb"(?m)^(def|class) %s\b" % name.encode(), rb"\g<0>_renamed", sources[path])
         broken = overlay(repo, tree, {path: Entry("100644", write_blob(repo, renamed))})
-        findings = checker.compare(Patch(repo, tree, broken), Policy()).findings
+        findings = check_names([Patch(repo, tree, broken)], Policy()).findings
         missed = users - {finding.path for finding in findings if finding.name == name}
         caught += not missed
         if missed:

@@ -6,14 +6,13 @@ from contextlib import closing
 from spike_hooks.git.objects import ObjectReader
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
-from spike_hooks.languages.python.names import paths
 from spike_hooks.languages.roles.names import NameReport
 from spike_hooks.policy import Policy
 
 PATHS = r"\.(py[iwx]?|proto)$|(^|/)(pyproject\.toml|setup\.cfg|(bin|scripts)/[^./]+)$"
 
 
-def compare(patch: Patch, policy: Policy, is_test: Callable[[str], bool] = paths.is_test) -> NameReport:
+def compare(patch: Patch, policy: Policy, is_test: Callable[[str], bool]) -> NameReport:
     from spike_hooks.languages.python.names.comparison import PatchCheck
     from spike_hooks.languages.python.names.pair import open_pair
 
@@ -34,7 +33,7 @@ def defined_names(repo: Repo, tree: str, policy: Policy) -> dict[str, list[str]]
     from spike_hooks.languages.python.names.pair import open_pair
 
     names: dict[str, set[str]] = {}
-    with open_pair(repo, tree, tree, policy) as pair:
+    with open_pair(repo, tree, tree, policy, lambda _path: False) as pair:
         resolver = pair.new
         for path in resolver.tree.files():
             if path.endswith(".py"):

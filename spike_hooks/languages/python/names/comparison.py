@@ -8,7 +8,7 @@ from spike_hooks.languages.python.names import paths, wording
 from spike_hooks.languages.python.names.facts import EAGER_ANNOTATION, NEWER_BUILTINS, Ref, imported_words
 from spike_hooks.languages.python.names.judge import Judge, new_blind_stars
 from spike_hooks.languages.python.names.pair import Moves, TreePair
-from spike_hooks.languages.python.names.removals import Removal, RemovalFinder, suspects
+from spike_hooks.languages.python.names.removals import RemovalFinder, RemovedName, suspects
 from spike_hooks.languages.python.names.resolving import Fault, Standard, projects
 from spike_hooks.languages.python.names.resolving.finder import BUILT_SUFFIXES
 from spike_hooks.languages.roles.names import NameReport
@@ -57,7 +57,7 @@ class PatchCheck:
         self._notices: list[str] = []
         pair.new.finder.orphan_stubs = _orphan_stubs(patch)
 
-    def _removals(self) -> set[Removal]:
+    def _removals(self) -> set[RemovedName]:
         finder = RemovalFinder(self._pair.old, self._pair.new)
         for path in self._moves.changed:
             if self._new.entry(path) and self._old.entry(self._moves.old_path(path)):

@@ -95,6 +95,17 @@ class ReadError(NamedTuple):
     message: str
 
 
+class Declared(NamedTuple):
+    """As much of a manifest as names depend on."""
+
+    name: str = ""
+    requires: frozenset[str] = frozenset()
+    roots: tuple[str, ...] = ()
+    generated: tuple[str, ...] = ()
+    requires_python: str = ""
+    newest_classifier: int = 0  # the N of "Python :: 3.N"
+
+
 class Facts(NamedTuple):
     names: Mapping[str, Meaning] = {}  # bound at the top level
     unexported: frozenset[str] = frozenset()  # those bound only for type checkers, or only when run as a script
@@ -110,6 +121,7 @@ class Facts(NamedTuple):
     served: frozenset[str] | None = None  # all that its __getattr__ answers to, if it spells that out
     local_names: Mapping[str, str] = {}  # of each function and class, with spaces between
     dynamics: int = 0
+    declared: Declared = Declared()
     error: ReadError | None = None
 
 
@@ -121,6 +133,7 @@ def dump(facts: Facts) -> bytes:
     fields = facts._asdict() | {
         "classes": {name: tuple(found) for name, found in facts.classes.items()},
         "refs": [tuple(ref) for ref in facts.refs],
+        "declared": tuple(facts.declared),
         "error": facts.error and tuple(facts.error),
     }
     return marshal.dumps(fields)
@@ -130,6 +143,7 @@ def load(stored: bytes) -> Facts:
     fields = marshal.loads(stored)
     fields["classes"] = {name: ClassFacts._make(found) for name, found in fields["classes"].items()}
     fields["refs"] = tuple(map(Ref._make, fields["refs"]))
+    fields["declared"] = Declared._make(fields["declared"])
     fields["error"] = fields["error"] and ReadError._make(fields["error"])
     return Facts(**fields)
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from spike_hooks.git.objects import ObjectReader
 from spike_hooks.git.repo import Repo
-from spike_hooks.languages.python.names import paths
 from spike_hooks.languages.python.names.resolving import Class
 from spike_hooks.languages.python.names.resolving.finder import ModuleFinder
 from spike_hooks.languages.python.names.resolving.resolver import Resolver
@@ -25,9 +24,7 @@ class TreePair(NamedTuple):
 
 
 @contextmanager
-def open_pair(
-    repo: Repo, base: str, tree: str, policy: Policy, is_test: Callable[[str], bool] = paths.is_test
-) -> Iterator[TreePair]:
+def open_pair(repo: Repo, base: str, tree: str, policy: Policy, is_test: Callable[[str], bool]) -> Iterator[TreePair]:
     with closing(ObjectReader(repo)) as objects, closing(StandardLibrary(repo)) as stdlib:
         index, cache = WordIndex(repo, objects, base, tree), FactsCache(repo, objects)
         trees = (Tree(oid, objects, cache) for oid in (base, tree))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from spike_hooks.git.repo import Entry
 
 PACKAGING_FILES = ("pyproject.toml", "setup.cfg")
+MANIFESTS = (*PACKAGING_FILES, "setup.py", "Pipfile", "pytest.ini", "pytest.toml", "tox.ini")
 SOURCE_SUFFIXES = (".py", ".pyi", ".pyw")
 
 
@@ -34,10 +35,6 @@ def stem(path: str) -> str:
 def module_name(path: str) -> str:
     """The last part of the dotted name of the module in a file."""
     return base_name(parent(path)) if stem(path) == "__init__" else stem(path)
-
-
-def is_test(path: str) -> bool:
-    return not {"test", "tests", "conftest"}.isdisjoint((*path.split("/"), *stem(path).split("_")))
 
 
 def may_be_script(path: str, entry: Entry) -> bool:

@@ -125,8 +125,8 @@ def _is_generated(pair: TreePair, fault: Fault) -> bool:
     for folder in owner.folders if isinstance(owner, Module) else paths.ancestors(fault.path):
         location, marker = paths.join(folder, fault.missing.name), paths.join(folder, "__init__")
         # A pattern such as `build/` says nothing about a package that is committed in spite of it.
-        is_committed = fault.was_there and tree.entry(f"{marker}.py") and projects.ignores(tree, marker)
-        if projects.builds(tree, location) or (projects.ignores(tree, location) and not is_committed):
+        is_committed = fault.was_there and tree.entry(f"{marker}.py") and projects.ignores_module(tree, marker)
+        if projects.builds(tree, location) or (projects.ignores_module(tree, location) and not is_committed):
             return True
     return False
 

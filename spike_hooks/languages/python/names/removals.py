@@ -14,7 +14,7 @@ from spike_hooks.languages.python.names.search import WordIndex
 _ANY_NAMES = ("<public>", "_<private>")
 
 
-class Removal(NamedTuple):
+class RemovedName(NamedTuple):
     name: str | None  # None: a module that could have any name no longer can
     owner: str  # the last part of its module's or class's name; "" if any file may refer to it
     is_member: bool = False
@@ -62,7 +62,7 @@ class RemovalFinder:
         self._old = old
         self._new = new
         self._compared: set[tuple[Outcome | None, Outcome | None]] = set()
-        self.removals: set[Removal] = set()
+        self.removals: set[RemovedName] = set()
 
     def file_changed(self, old_path: str, new_path: str) -> None:
         before, after = self._old.tree.facts(old_path), self._new.tree.facts(new_path)
@@ -74,8 +74,8 @@ class RemovalFinder:
             changed = {name for name, _ in before.names.items() ^ after.names.items()}
             self._compare_names(old_module, new_module, changed | (after.unexported ^ before.unexported))
         if before.dynamics & ~after.dynamics & model.SERVES_MODULES:
-            self.removals.add(Removal(None, owner))
-        self.removals.update(Removal(name, owner) for name in self._unloaded(before, after, new_module))
+            self.removals.add(RemovedName(None, owner))
+        self.removals.update(RemovedName(name, owner) for name in self._unloaded(before, after, new_module))
         for name, found in before.classes.items():
             if name in after.classes and after.classes[name] != found:
                 self._compare(Class(old_path, name), Class(new_path, name))
@@ -102,7 +102,7 @@ class RemovalFinder:
     def _module_changed(self, folder: str, name: str, before: Module | None, after: Module | None) -> None:
         importer = paths.join(folder, "<any>.py")
         if after is None:
-            self.removals.add(Removal(name, ""))
+            self.removals.add(RemovedName(name, ""))
             self._compare(before, self._new.finder.top(name, importer))
         elif before is None:  # it may shadow a module that is further away
             self._compare(self._old.finder.top(name, importer), self._new.finder.top(name, importer))
@@ -118,7 +118,7 @@ class RemovalFinder:
         self._compared.add((before, after))
         names = _names(self._old, before)
         if isinstance(after, Standard):
-            self.removals.update(Removal(name, before.short_name, isinstance(before, Class)) for name in names)
+            self.removals.update(RemovedName(name, before.short_name, isinstance(before, Class)) for name in names)
         else:
             names.update(_ANY_NAMES if isinstance(before, Module) else ())
             self._compare_names(before, after, names | _names(self._new, after))
@@ -130,21 +130,21 @@ class RemovalFinder:
         kept = {base.name for base in self._new.lineage(after) if isinstance(base, Class)}
         for base in self._old.lineage(before)[1:]:
             if isinstance(base, Class) and base.name not in kept:
-                self.removals.update(Removal(name, before.short_name, True) for name in _names(self._old, base))
+                self.removals.update(RemovedName(name, before.short_name, True) for name in _names(self._old, base))
 
     def _compare_names(self, before: Module | Class, after: Module | Class, names: Iterable[str]) -> None:
         for name in names:
             for was, now in zip(_views(self._old, before, name), _views(self._new, after, name), strict=False):
                 if _has_gone(was, now) and was != now:
                     self.removals.add(
-                        Removal(None if name in _ANY_NAMES else name, before.short_name, isinstance(before, Class))
+                        RemovedName(None if name in _ANY_NAMES else name, before.short_name, isinstance(before, Class))
                     )
                 elif was != now:
                     self._compare(was, now)
-        self.removals.update(Removal(name, "") for name in self._new.circular)
+        self.removals.update(RemovedName(name, "") for name in self._new.circular)
 
 
-def suspects(removals: Iterable[Removal], index: WordIndex) -> Iterator[tuple[str, str | None]]:
+def suspects(removals: Iterable[RemovedName], index: WordIndex) -> Iterator[tuple[str, str | None]]:
     """Each file that may refer to a lost name, with that name; None if any of its references may."""
     by_owner: dict[tuple[str, bool], list[str | None]] = {}
     for removal in removals:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from spike_hooks.git.objects import ObjectReader, is_folder
 from spike_hooks.git.repo import Entry, Repo
 from spike_hooks.languages.python.names import facts, paths
-from spike_hooks.languages.python.names.facts import MAX_SOURCE_BYTES, Facts, ReadError
+from spike_hooks.languages.python.names.facts import MAX_SOURCE_BYTES, Declared, Facts, ReadError
 from spike_hooks.store.cache import Cache
 
-_FORMAT = 8
+_FORMAT = 9
 _MAX_STORED = 1000
 _MAX_REMEMBERED = 3000
 _TOO_LARGE = Facts(error=ReadError(False, 1, f"is larger than {MAX_SOURCE_BYTES >> 20} MiB"))
@@ -18,18 +18,26 @@ _TOO_LARGE = Facts(error=ReadError(False, 1, f"is larger than {MAX_SOURCE_BYTES 
 _remembered: dict[str, Facts] = {}
 
 
-def _read(content: bytes | None, suffix: str) -> Facts:
+def _kind(path: str) -> str:
+    """As much of a file's name as decides how it is read."""
+    name = paths.base_name(path)
+    return name if name in paths.MANIFESTS or "." not in name else name[name.rindex(".") :]
+
+
+def _read(kind: str, content: bytes | None) -> Facts:
+    is_source = kind.endswith(paths.SOURCE_SUFFIXES)
     if content is None:
-        return _TOO_LARGE if suffix else Facts()
-    if suffix in ("toml", "cfg"):
-        from spike_hooks.languages.python.names.reading.entry_points import read_entry_points
+        return _TOO_LARGE if is_source else Facts()
+    found = Facts()
+    if is_source or re.match(rb"#!.*(python|uv run)", content):
+        from spike_hooks.languages.python.names.reading import read_source
 
-        return read_entry_points(content, suffix == "toml")
-    if not suffix and not re.match(rb"#!.*(python|uv run)", content):
-        return Facts()
-    from spike_hooks.languages.python.names.reading import read_source
+        found = read_source(content, is_stub=kind == ".pyi")
+    if kind in paths.MANIFESTS or kind in (".txt", ".in"):
+        from spike_hooks.languages.python.names.declarations import read_manifest
 
-    return read_source(content, is_stub=suffix == "pyi")
+        found = read_manifest(kind, content, found)
+    return found
 
 
 class FactsCache:
@@ -41,15 +49,14 @@ class FactsCache:
         self._cache = Cache(repo, "python-facts", _FORMAT * 10**6 + (sys.hexversion >> 16), keep=_MAX_STORED)
 
     def facts(self, path: str, oid: str) -> Facts:
-        _, dot, suffix = paths.base_name(path).rpartition(".")
-        suffix = suffix if dot else ""
-        key = f"{oid}.{suffix}"
+        kind = _kind(path)
+        key = f"{oid} {kind}"
         found = _remembered.get(key)
         if found is None:
             if stored := self._cache.get(key):
                 found = facts.load(stored)
             else:
-                found = _read(self._objects.read(oid, MAX_SOURCE_BYTES), suffix)
+                found = _read(kind, self._objects.read(oid, MAX_SOURCE_BYTES))
                 self._cache.put(key, facts.dump(found))
             if len(_remembered) > _MAX_REMEMBERED:
                 _remembered.clear()
@@ -93,6 +100,10 @@ class Tree:
 
     def text(self, path: str) -> str:
         return self.content(path).decode("utf-8-sig", "replace")
+
+    def declared(self, path: str) -> Declared:
+        entry = self.entry(path)
+        return self._cache.facts(path, entry.oid).declared if entry and entry.is_file else _NO_FACTS.declared
 
     def has_read(self, path: str) -> bool:
         return path in self._facts

@@ -6,8 +6,13 @@ from spike_hooks.languages.python import names as checker
 from spike_hooks.languages.python.names.comparison import PatchCheck
 from spike_hooks.languages.python.names.pair import open_pair
 from spike_hooks.policy import Policy
+from spike_hooks.project.paths import classify
 
 DEFAULTS = Policy()
+
+
+def is_test(path):
+    return classify(path, DEFAULTS) == "test"
 
 
 class Trees:
@@ -29,14 +34,17 @@ class Trees:
     def patch(self, before, after):
         return Patch(self.repo, self.tree(before), self.tree(after))
 
+    def compare(self, patch, policy=DEFAULTS):
+        return checker.compare(patch, policy, is_test)
+
     def report(self, before, changes, policy=DEFAULTS):
         """None in `changes` deletes a file."""
         after = {path: content for path, content in (before | changes).items() if content is not None}
-        return checker.compare(self.patch(before, after), policy)
+        return self.compare(self.patch(before, after), policy)
 
     def full_report(self, patch):
         """The answer with no shortcuts: every reference of every file is looked at."""
-        with open_pair(self.repo, patch.base, patch.tree, DEFAULTS) as pair:
+        with open_pair(self.repo, patch.base, patch.tree, DEFAULTS, is_test) as pair:
             return PatchCheck(patch, DEFAULTS, pair).report({path: {None} for path in pair.new.tree.files()})
 
 

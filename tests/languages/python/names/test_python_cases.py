@@ -18,9 +18,6 @@ from pathlib import Path
 
 import pytest
 
-from spike_hooks.languages.python import names as checker
-from spike_hooks.policy import Policy
-
 
 def side(sections, own, other):
     files = {"app/__init__.py": ""} if any(path.startswith("app/") for path in sections) else {}
@@ -46,6 +43,6 @@ def cases():
 @pytest.mark.parametrize(("sections", "kills"), list(cases()))
 def test_case(shared_trees, sections, kills):
     patch = shared_trees.patch(side(sections, "-", "+"), side(sections, "+", "-"))
-    report = checker.compare(patch, Policy())
+    report = shared_trees.compare(patch)
     assert sorted(f"{found.path}:{found.name}" for found in report.findings) == sorted(kills)
     assert report == shared_trees.full_report(patch)

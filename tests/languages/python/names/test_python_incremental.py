@@ -5,9 +5,7 @@ import shutil
 
 import pytest
 
-from spike_hooks.languages.python import names as checker
 from spike_hooks.languages.python.names import tree
-from spike_hooks.policy import Policy
 from spike_hooks.store.files import shared_dir
 
 MODULES = {
@@ -69,9 +67,9 @@ def random_patch(trees, rng):
     return trees.patch(*sides)
 
 
-def in_a_new_process(patch):
+def in_a_new_process(trees, patch):
     tree._remembered.clear()
-    return checker.compare(patch, Policy())
+    return trees.compare(patch)
 
 
 def damage(folder, rng):
@@ -88,12 +86,12 @@ def test_incremental_equals_full_with_a_cold_warm_or_damaged_cache(trees, seed):
     untouched_files_killed = 0
     for _ in range(20):
         patch = random_patch(trees, rng)
-        left_by_other_trees = in_a_new_process(patch)
+        left_by_other_trees = in_a_new_process(trees, patch)
         shutil.rmtree(cache, ignore_errors=True)
-        cold = in_a_new_process(patch)
-        warm = in_a_new_process(patch)
+        cold = in_a_new_process(trees, patch)
+        warm = in_a_new_process(trees, patch)
         damage(cache, rng)
-        damaged = in_a_new_process(patch)
+        damaged = in_a_new_process(trees, patch)
         assert trees.full_report(patch) == left_by_other_trees == cold == warm == damaged
         changed = {change.path for change in patch.changes}
         untouched_files_killed += any(finding.path not in changed for finding in cold.findings)

@@ -163,14 +163,14 @@ def test_an_index_of_a_pruned_or_distant_tree_is_rebuilt(trees):
 def test_threads_share_the_caches(trees):
     patches = [trees.patch(SHOP, SHOP | {"app/pricing.py": f"RATE = {number}\n"}) for number in range(8)]
     with ThreadPoolExecutor(4) as pool:
-        assert [len(report.findings) for report in pool.map(checker.compare, patches, [Policy()] * 8)] == [1] * 8
+        assert [len(report.findings) for report in pool.map(trees.compare, patches)] == [1] * 8
 
 
-def test_a_sha256_repository(tmp_path):
+def test_a_sha256_repository(tmp_path, shared_trees):
     workspace = Workspace.create(tmp_path / "repo", "--object-format=sha256")
     workspace.commit(SHOP)
     workspace.commit(INLINED)
-    assert len(checker.compare(workspace.patch(), Policy()).findings) == 1
+    assert len(shared_trees.compare(workspace.patch()).findings) == 1
 
 
 def test_very_long_chains_end_as_unknown(shared_trees):

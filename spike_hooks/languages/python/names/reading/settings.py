@@ -1,7 +1,6 @@
 """Dotted paths in settings. Most only look like references, so they count only if they resolved before the patch."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from spike_hooks.languages.python.names.facts import TENTATIVE, word_set
@@ -79,18 +78,9 @@ def _note_paths(notes: Notes, name: str, value: ast.expr) -> None:
             notes.refer_by_path(text, node.lineno, 0 if is_sure and notes.scope is notes.module else TENTATIVE)
 
 
-def note_entry_points(notes: Notes, value: ast.expr) -> None:
-    for node in ast.walk(value):
-        if isinstance(node, ast.Constant):
-            for target in re.findall(r"=\s*([\w.:]+)", text_of(node) or ""):
-                notes.refer_by_path(target, node.lineno)
-
-
 def note_assignment(notes: Notes, target: ast.expr, value: ast.expr) -> None:
     name = (text_of(target.slice) or "") if isinstance(target, ast.Subscript) else last_name(target)
-    if name.lower() == "entry_points":
-        note_entry_points(notes, value)
-    elif _is_setting(name) and (notes.scope.kind != "function" or not isinstance(target, ast.Name)):
+    if _is_setting(name) and (notes.scope.kind != "function" or not isinstance(target, ast.Name)):
         _note_paths(notes, name, value)
 
 
@@ -100,9 +90,7 @@ def note_call(notes: Notes, call: ast.Call, callee: str) -> None:
         for argument in call.args:
             _note_paths(notes, "" if method == "dictConfig" else owner, argument)
     for keyword in call.keywords:
-        if keyword.arg == "entry_points":
-            note_entry_points(notes, keyword.value)
-        elif keyword.arg and (keyword.arg.isupper() or keyword.arg in _LOWERCASE_SETTINGS):
+        if keyword.arg and (keyword.arg.isupper() or keyword.arg in _LOWERCASE_SETTINGS):
             outer, notes.flags = notes.flags, notes.flags | TENTATIVE
             _note_paths(notes, keyword.arg, keyword.value)
             notes.flags = outer

@@ -1,26 +1,21 @@
-"""What a tree's packaging files declare."""
+"""The projects of a tree: where they are, and what their manifests and ignore rules say about modules."""
 
 import posixpath
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
+from spike_hooks.languages.python import MANIFEST
 from spike_hooks.languages.python.names import paths
+from spike_hooks.languages.python.names.facts import Declared
 from spike_hooks.languages.python.names.tree import Tree
+from spike_hooks.policy import path_matcher
 
 _MARKERS = ("pyproject.toml", "setup.cfg", "setup.py")
-_ROOT_SETTING = (
-    r"(?:pythonpath|where|package[-_]dir|python-source|\bfrom)\s*=[ \t]*(\[[^\]]*\]|\{[^}]*\}|.*(?:\n[ \t]+.*)*)"
-)
-_PYTHON_VERSIONS = (
-    r"Programming Language :: Python :: 3\.(\d+)",
-    r"""(?:requires-python|python_requires|\bpython)\s*=\s*["']?(?:[<!][^,\n]*,\s*)*(?:>=?|[=~]=|[~^])?\s*3\.(\d+)""",
-)
-_BUILD_FILES = (*_MARKERS, "meson.build", "CMakeLists.txt", "Cargo.toml", "hatch.toml")
-_BUILD_OUTPUT = (
-    r"""(?:write_to|version[-_]file|versionfile_source|module-name|target|\{\s*name|Extension\(|extension_module\("""
-    r"""|add_module\(|\[lib\]\s*name)["']?\s*(?:name)?\s*[=:]?\s*["']?([\w./]+)"""
-)
+# The build files of other languages, and what in them names a Python module.
+_BUILD_FILES = ("meson.build", "CMakeLists.txt", "Cargo.toml", "hatch.toml")
+_BUILD_OUTPUT = r"""(?:version-file|extension_module\(|add_module\(|\[lib\]\s*name)\s*=?\s*["']?([\w./]+)"""
 
 
 def is_project(tree: Tree, folder: str) -> bool:
@@ -36,89 +31,78 @@ def is_package(tree: Tree, folder: str) -> bool:
     return "__init__.py" in tree.folder(folder) or "__init__.pyi" in tree.folder(folder)
 
 
-def _texts(tree: Tree, folder: str, names: tuple[str, ...]) -> str:
-    return "\n".join(tree.text(paths.join(folder, name)) for name in names)
+def declared_around(tree: Tree, path: str) -> Iterator[Declared]:
+    """What the projects around a file declare, the nearest first."""
+    return (tree.declared(paths.join(folder, name)) for folder in paths.ancestors(path) for name in _MARKERS)
 
 
 def import_roots(tree: Tree, project: str) -> list[str]:
-    settings = re.findall(_ROOT_SETTING, _texts(tree, project, (*_MARKERS, "pytest.ini", "tox.ini")))
-    declared = [posixpath.normpath(paths.join(project, word)) for word in re.findall(r"[\w./-]+", " ".join(settings))]
-    folders = dict.fromkeys((*declared, paths.join(project, "src"), paths.join(project, "lib")))
+    roots = (root for name in paths.MANIFESTS for root in tree.declared(paths.join(project, name)).roots)
+    folders = dict.fromkeys(posixpath.normpath(paths.join(project, root)) for root in (*roots, "src", "lib"))
     return [project, *(one for one in folders if tree.folder(one) and (not is_package(tree, one) or one == "src"))]
 
 
 def newer_python(tree: Tree, path: str) -> str | None:
     """The newest Python that the projects around a file declare, if it is newer than ours."""
-    minors = []
-    for folder in paths.ancestors(path):
-        text = _texts(tree, folder, _MARKERS)
-        minors += [minor for pattern in _PYTHON_VERSIONS for minor in re.findall(pattern, text)]
-        minors += re.findall(r"(?m)^[a-z@-]*3\.(\d+)", tree.text(paths.join(folder, ".python-version")))
-    minors += re.findall(r"(?m)^# " + _PYTHON_VERSIONS[1], tree.text(path))  # a script's inline metadata
-    newest = max((int(minor) for minor in minors if len(minor) < 4), default=0)
+    declared = list(declared_around(tree, path))
+    texts = [one.requires_python for one in declared]
+    texts += [tree.text(paths.join(folder, ".python-version")) for folder in paths.ancestors(path)]
+    texts += re.findall(r"(?m)^# requires-python *=(.*)", tree.text(path))  # a script's inline metadata
+    minors = re.findall(r"(?<![<!]=)(?<!<)3\.(\d\d?)\b", " ".join(texts))
+    newest = max((*map(int, minors), *(one.newest_classifier for one in declared)), default=0)
     return f"3.{newest}" if newest > sys.version_info.minor else None
 
 
-def _requirement_lists(tree: Tree, folder: str) -> Iterator[str]:
-    nested = (path for path in tree.files(paths.join(folder, "requirements")))
-    for path in (*(paths.join(folder, name) for name in tree.folder(folder)), *nested):
-        if ("requirements" in path[len(folder) :] and path.endswith((".txt", ".in"))) or path.endswith("Pipfile"):
-            yield tree.text(path)
-    text = _texts(tree, folder, _MARKERS)
-    yield from re.findall(r"(?s)(?:dependencies|requires?)\s*=\s*\[(.*?)\]\s*[,)]?\s*(?:\n|$)", text)
-    yield from re.findall(r"install_requires\s*=(.*(?:\n[ \t]+.*)*)", text)
-    yield from re.findall(r"(?m)^\[.*(?:dependencies|dependency-groups|extras_require)\]((?:\n(?!\[).*)*)", text)
+def _manifests(tree: Tree, folder: str) -> Iterator[str]:
+    files = (
+        *(paths.join(folder, name) for name in tree.folder(folder)),
+        *tree.files(paths.join(folder, "requirements")),
+    )
+    return (path for path in files if re.fullmatch(MANIFEST, path[len(folder) :].lstrip("/")))
 
 
 def _distribution(module: str) -> str:
-    return re.escape(module).replace("_", "[-_.]")
+    from spike_hooks.languages.python.manifests import canonical
+
+    return canonical(module)
 
 
 def depends_on(tree: Tree, path: str, module: str) -> bool:
     """Whether a project around a file requires a distribution that seems to supply a top-level module."""
     name = _distribution(module)
-    requirement = re.compile(rf"""(?im)(?:^|["'])\s*(?:python-|py)?{name}(?:-py|-python)?\s*(?:$|["'\[(<>=~!;@#])""")
-    lists = (text for folder in paths.ancestors(path) for text in _requirement_lists(tree, folder))
-    return any(map(requirement.search, lists))
+    spellings = {f"{start}{name}{end}" for start in ("", "py", "python-") for end in ("", "-py", "-python")}
+    manifests = (one for folder in paths.ancestors(path) for one in _manifests(tree, folder))
+    return any(spellings & tree.declared(one).requires for one in manifests)
 
 
 def publishes(tree: Tree, path: str, module: str) -> bool:
     """Whether a project around a file is itself named after a top-level module."""
-    name = re.compile(rf"""(?im)^\s*name\s*=\s*["']?{_distribution(module)}["']?,?\s*$""")
-    return any(name.search(_texts(tree, folder, _MARKERS)) for folder in paths.ancestors(path))
+    return any(one.name and one.name == _distribution(module) for one in declared_around(tree, path))
 
 
 def builds(tree: Tree, location: str) -> bool:
     """Whether a build writes the module that would be at `location`, a path without its suffix."""
+    outputs = [output for one in declared_around(tree, location) for output in one.generated]
     for folder in paths.ancestors(location):
-        for output in re.findall(_BUILD_OUTPUT, _texts(tree, folder, _BUILD_FILES)):
-            if f"/{location}".endswith("/" + output.removesuffix(".py").replace(".", "/")):
-                return True
+        outputs += re.findall(_BUILD_OUTPUT, "\n".join(tree.text(paths.join(folder, name)) for name in _BUILD_FILES))
+    return any(f"/{location}".endswith("/" + output.removesuffix(".py").replace(".", "/")) for output in outputs)
+
+
+def _is_pattern(line: str) -> bool:
+    """Git passes over a line that it cannot read, where pathspec would refuse the whole file."""
+    with suppress(ValueError, re.error):
+        return bool(path_matcher((line,)))
     return False
 
 
-def ignores(tree: Tree, location: str) -> bool:
-    """Whether git ignores the module that would be at `location`, so that it is generated or private."""
-    for folder in paths.ancestors(location):
-        if lines := tree.text(paths.join(folder, ".gitignore")).splitlines():
-            relative = location[len(folder) :].lstrip("/")
-            if any(_matches(lines, relative + ending) for ending in (".py", "/__init__.py")):
-                return True
+def ignores(tree: Tree, file: str) -> bool:
+    """Whether git ignores a path, so that what belongs there is generated or private."""
+    for folder in paths.ancestors(file):
+        lines = tree.text(paths.join(folder, ".gitignore")).splitlines()
+        if path_matcher(tuple(filter(_is_pattern, lines)))(file[len(folder) :].lstrip("/")):
+            return True
     return False
 
 
-def _matches(lines: list[str], path: str) -> bool:
-    from fnmatch import fnmatchcase
-
-    # Looser than git, which errs towards silence. Importing pathspec would double the cost of a kill.
-    parts = path.split("/")
-    is_ignored = False
-    for line in filter(None, map(str.strip, lines)):
-        pattern = line.removeprefix("!").removeprefix("**/").rstrip("/")
-        is_anchored = "/" in pattern and "**/" not in line
-        starts = range(1 if is_anchored else len(parts))
-        ends = range(1, len(parts) + (not line.endswith("/")))
-        spans = ("/".join(parts[start:end]) for start in starts for end in ends if start < end)
-        if any(fnmatchcase(span, pattern.lstrip("/").replace("/**/", "/*")) for span in spans):
-            is_ignored = not line.startswith("!")
-    return is_ignored
+def ignores_module(tree: Tree, location: str) -> bool:
+    return ignores(tree, f"{location}.py") or ignores(tree, f"{location}/__init__.py")
