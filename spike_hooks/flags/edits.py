@@ -3,13 +3,15 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.patch import Patch
-from spike_hooks.model import Flag, FlagKind, PathClass
+from spike_hooks.languages.roles.hints import SourceFile
+from spike_hooks.languages.table import language_of
+from spike_hooks.model import Flag, FlagKind
 from spike_hooks.policy import Policy
 from spike_hooks.project.paths import Folders, classify
 
@@ -17,32 +19,23 @@ from spike_hooks.project.paths import Folders, classify
 LARGEST_PARSED = 1_000_000
 _MOST_LISTED = 3
 _LONGEST_ITEM = 80
-_LANGUAGES = {"python": r".*\.py", "javascript": r".*\.[cm]?[jt]sx?", "go": r".*\.go", "shell": r".*\.(ba)?sh"}
+SHELL_SCRIPTS = (".sh", ".bash")
 _SAMPLES = r"(^|/)(node_modules|vendor|testdata|__fixtures__)/"
-
-
-class Version(NamedTuple):
-    """One side of an edit. A file that is absent, binary or in no language that we read has no text."""
-
-    path: str
-    text: str
-    language: str
-    path_class: PathClass
 
 
 class ChangedFile(NamedTuple):
     """A changed file; a renamed one is a single edit."""
 
-    old: Version
-    new: Version
-    is_added: bool
+    old: SourceFile
+    new: SourceFile
     is_deleted: bool
 
 
 class Edits:
-    def __init__(self, patch: Patch, policy: Policy) -> None:
+    def __init__(self, patch: Patch, policy: Policy, proving_tests: Sequence[str] = ()) -> None:
         self.patch = patch
         self.policy = policy
+        self.proving_tests = proving_tests
         self.before = TreeFiles(patch.repo, patch.base)
         self.after = TreeFiles(patch.repo, patch.tree)
         self.changes = [change for change in patch.changes if not is_borrowed(change.path)]
@@ -55,21 +48,16 @@ class Edits:
         old = self._versions(self.before, [renames.get(change.path, change.path) for change in changes])
         new = self._versions(self.after, [change.path for change in changes])
         return [
-            ChangedFile(before, after, not change.old and change.path not in renames, not change.new)
+            ChangedFile(before, after._replace(is_added=not change.old and change.path not in renames), not change.new)
             for change, before, after in zip(changes, old, new, strict=True)
         ]
 
-    def _versions(self, files: TreeFiles, paths: list[str]) -> list[Version]:
-        languages = {path: language_of(path) for path in paths}
-        files.load(path for path in paths if languages[path])
-        layout = Folders(files.all())
+    def _versions(self, files: TreeFiles, paths: list[str]) -> list[SourceFile]:
+        code = {path for path in paths if language_of(path) or path.endswith(SHELL_SCRIPTS)}
+        files.load(code)
+        folders = Folders(files.all())
         return [
-            Version(
-                path,
-                read_text(files, path) if languages[path] else "",
-                languages[path],
-                classify(path, self.policy, layout),
-            )
+            SourceFile(path, read_text(files, path) if path in code else "", classify(path, self.policy, folders))
             for path in paths
         ]
 
@@ -77,10 +65,6 @@ class Edits:
 def is_borrowed(path: str) -> bool:
     """Whether a file is another project's code, or a sample that tests read."""
     return bool(re.search(_SAMPLES, path))
-
-
-def language_of(path: str) -> str:
-    return next((name for name, pattern in _LANGUAGES.items() if re.fullmatch(pattern, path, re.S)), "")
 
 
 def read_text(files: TreeFiles, path: str) -> str:

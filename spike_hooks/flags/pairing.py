@@ -13,11 +13,11 @@ _DEEPEST_HELPER = 3
 
 
 class Located(NamedTuple):
-    path: str  # on the old side, where the file is now
+    path: str  # for an old unit, where the file is now
     unit: Unit
 
 
-class Side:
+class UnitIndex:
     """The units of the changed test files, before or after the patch."""
 
     def __init__(self, units: list[Located]) -> None:
@@ -52,18 +52,18 @@ class Pairing(NamedTuple):
     fresh: list[Located]
 
 
-def pair_units(old: Side, new: Side) -> Pairing:
+def pair_units(old: UnitIndex, new: UnitIndex) -> Pairing:
     pairing = Pairing([], old.units, new.units)
     for key in _KEYS:
         pairing = _pair_by(key, pairing)
     gone = [found for found in pairing.gone if found.unit.is_test]
-    heirs = _heirs(pairing, old, new) if gone else []
+    successors = _successors(pairing, old, new) if gone else []
     pairs, unexplained = pairing.pairs, []
     for count, test in enumerate(gone):
-        candidates = heirs if count * len(heirs) < _MOST_COMPARISONS else []
-        score, heir = max(((_likeness(test.unit, flat), at) for at, (_, flat) in enumerate(candidates)), default=(0, 0))
+        candidates = successors if count * len(successors) < _MOST_COMPARISONS else []
+        score, successor = max(((_likeness(test.unit, flat), at) for at, (_, flat) in enumerate(candidates)), default=(0, 0))
         if score:
-            pairs.append((test, heirs[heir][0]))
+            pairs.append((test, successors[successor][0]))
         elif not _is_split(test.unit, [flat for _, flat in candidates]):
             unexplained.append(test)
     return Pairing(pairs, unexplained, pairing.fresh)
@@ -97,19 +97,19 @@ def _pair_by(key: Callable[[Located], Hashable], pairing: Pairing) -> Pairing:
     return Pairing(pairs, gone, [found for matches in waiting.values() for found in matches])
 
 
-def _heirs(pairing: Pairing, old: Side, new: Side) -> list[tuple[Located, Unit]]:
+def _successors(pairing: Pairing, old: UnitIndex, new: UnitIndex) -> list[tuple[Located, Unit]]:
     """The tests that could have taken in an old one, each with what is new in it."""
-    heirs = [(found, new.flattened(found)) for found in pairing.fresh if found.unit.is_test]
+    successors = [(found, new.flattened(found)) for found in pairing.fresh if found.unit.is_test]
     for before, after in pairing.pairs:
         if after.unit.is_test and (before.unit != after.unit):
             flat = new.flattened(after)
             gained = flat.literals - old.flattened(before).literals
             if gained:
                 # A test that took in a row shares its other literals with the newcomer.
-                heirs.append(
+                successors.append(
                     (after, flat if len(flat.rows) > len(before.unit.rows) else flat._replace(literals=gained))
                 )
-    return heirs
+    return successors
 
 
 def _share(part: Counter[str], whole: Counter[str]) -> float:
@@ -121,7 +121,7 @@ def _words(name: str) -> set[str]:
 
 
 def _likeness(old: Unit, new: Unit) -> float:
-    """Above zero if `new` can be `old` under another name. Tests of one function differ mostly in their literals."""
+    """Above zero if `new` can be `old` under another name. Tests of one function differ mostly in tsuccessor literals."""
     literals = _share(old.literals, new.literals)
     names = len(old.names & new.names) / len(old.names) if old.names else 0
     is_certain = old.name == new.name or (len(old.literals) > 2 and old.literals == new.literals)
@@ -135,7 +135,7 @@ def _likeness(old: Unit, new: Unit) -> float:
 
 
 def _inputs(unit: Unit) -> set[str]:
-    """The calls whose results a test pins, if their arguments are written out."""
+    """The calls whose results a test pins, if tsuccessor arguments are written out."""
     subjects = (re.split(r" == |\)\.to", check.text)[0] for check in unit.checks if check.strength == "exact")
     return {subject for subject in subjects if re.search(r"""[\w\]]\(-?[\d"'\[]""", subject)}
 

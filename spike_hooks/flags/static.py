@@ -1,11 +1,10 @@
 """The table of detectors. To add a flag, write a function of `Edits` and list it here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from spike_hooks.flags.dependencies import added_dependencies
 from spike_hooks.flags.edits import Edits
-from spike_hooks.flags.network import added_network_calls
-from spike_hooks.flags.suppressions import added_suppressions
+from spike_hooks.flags.hints import added_network_calls, added_suppressions
 from spike_hooks.flags.weakened_tests import weakened_tests
 from spike_hooks.git.patch import Patch
 from spike_hooks.model import Flag
@@ -19,7 +18,7 @@ _DETECTORS: tuple[Callable[[Edits], list[Flag]], ...] = (
 )
 
 
-def static_flags(patch: Patch, policy: Policy) -> tuple[Flag, ...]:
+def static_flags(patch: Patch, policy: Policy, proving_tests: Sequence[str] = ()) -> tuple[Flag, ...]:
     """The flags that a patch raises by its text alone. Nothing is imported or run."""
-    edits = Edits(patch, policy)
+    edits = Edits(patch, policy, proving_tests)
     return tuple(flag for detect in _DETECTORS for flag in detect(edits))

@@ -2,27 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from spike_hooks.flags.edits import LARGEST_PARSED, ChangedFile, Edits, Version, flags_by_path
-from spike_hooks.flags.pairing import Located, Pairing, Side, pair_units
-from spike_hooks.languages.go.tests import read_go
-from spike_hooks.languages.javascript.tests import read_javascript
-from spike_hooks.languages.python.tests.units import read_python
-from spike_hooks.languages.roles.tests import ALWAYS, UNKNOWN_ROWS, WHOLE_MODULE, Check, Unit
+from spike_hooks.flags.edits import LARGEST_PARSED, ChangedFile, Edits, flags_by_path
+from spike_hooks.flags.pairing import Located, Pairing, UnitIndex, pair_units
+from spike_hooks.languages.roles.hints import SourceFile
+from spike_hooks.languages.roles.tests import ALWAYS, UNKNOWN_ROWS, WHOLE_FOLDER, Check, Unit
+from spike_hooks.languages.table import language_of
 from spike_hooks.model import Flag
 from spike_hooks.project.paths import is_test_module
 
-_READERS: dict[str, Callable[[str, str], list[Unit] | None]] = {
-    "python": read_python,
-    "javascript": lambda text, _other: read_javascript(text),
-    "go": lambda text, _other: read_go(text),
-}
 _OUTPUT_CALLS = {"print", "log", "Log", "Logf", "Println", "Printf", "warn", "info", "debug", "bool", "str"}
 
 
 def weakened_tests(edits: Edits) -> list[Flag]:
-    old, new, deleted = _read_sides(edits.files)
+    old, new, deleted = _read_versions(edits.files)
     pairing = pair_units(old, new)
     gains = _Gains(pairing, new)
     deleted += [(test.path, test.unit.title) for test in pairing.gone]
@@ -32,7 +26,7 @@ def weakened_tests(edits: Edits) -> list[Flag]:
             continue
         was, now = _with_helpers(before, old, after.unit), _with_helpers(after, new, before.unit)
         deleted += [(after.path, f"{now.title}: case {row}") for row in _dropped_rows(was, now, gains)]
-        if now.name == WHOLE_MODULE and not _governs_old_tests(after.path, edits):
+        if now.name == WHOLE_FOLDER and not _governs_old_tests(after.path, edits):
             continue
         if _is_newly_skipped(was, now):
             skipped.append((after.path, now.title))
@@ -45,13 +39,13 @@ def weakened_tests(edits: Edits) -> list[Flag]:
     ]
 
 
-def _read_sides(files: list[ChangedFile]) -> tuple[Side, Side, list[tuple[str, str]]]:
+def _read_versions(files: list[ChangedFile]) -> tuple[UnitIndex, UnitIndex, list[tuple[str, str]]]:
     """The units before and after, and the deleted test files that no reader knows."""
     old, new, deleted, unparsed = [], [], [], []
     for edit in files:
         before, after = _units(edit.old, edit.new), _units(edit.new, edit.old)
         is_dropped = is_test_module(edit.old.path) and (edit.is_deleted or _left_collection(edit))
-        if is_dropped and (before is None or edit.old.language not in _READERS):
+        if is_dropped and (before is None or not language_of(edit.old.path)):
             deleted.append((edit.old.path, "the whole file"))
         if after is None:
             unparsed.append(edit.new.text)
@@ -60,24 +54,25 @@ def _read_sides(files: list[ChangedFile]) -> tuple[Side, Side, list[tuple[str, s
         old += [Located(edit.old.path if is_dropped else edit.new.path, unit) for unit in before or ()]
     # Of a file that cannot be parsed, all we can tell is whether it still names a test.
     old = [found for found in old if not any(found.unit.name in text for text in unparsed)]
-    return Side(old), Side(new), deleted
+    return UnitIndex(old), UnitIndex(new), deleted
 
 
 def _left_collection(edit: ChangedFile) -> bool:
-    runs_any_name = edit.new.language == "javascript" and {"__tests__", "test"} & set(edit.new.path.split("/"))
+    language = language_of(edit.new.path)
+    runs_any_name = language and language.tests.COLLECTED_FOLDERS & set(edit.new.path.split("/"))
     return not is_test_module(edit.new.path) and not runs_any_name
 
 
-def _units(file: Version, other: Version) -> list[Unit] | None:
-    if file.path_class != "test" or file.language not in _READERS:
+def _units(file: SourceFile, other: SourceFile) -> list[Unit] | None:
+    if file.path_class != "test" or not (language := language_of(file.path)):
         return []
-    return _READERS[file.language](file.text, other.text) if len(file.text) <= LARGEST_PARSED else None
+    return language.tests.read_units(file.path, file.text, other.text) if len(file.text) <= LARGEST_PARSED else None
 
 
 class _Gains:
     """What the patch adds to tests anywhere, which is where a moved assertion or case turns up."""
 
-    def __init__(self, pairing: Pairing, new: Side) -> None:
+    def __init__(self, pairing: Pairing, new: UnitIndex) -> None:
         self._new = new
         self.checks = {check for found in pairing.fresh if found.unit.is_test for check in found.unit.checks}
         self.literals = [found.unit.literals for found in pairing.fresh if found.unit.is_test]
@@ -94,12 +89,12 @@ class _Gains:
         return bool(literals) and any(literals <= gained for gained in self.literals)
 
 
-def _with_helpers(found: Located, side: Side, other: Unit) -> Unit:
+def _with_helpers(found: Located, index: UnitIndex, other: Unit) -> Unit:
     """A unit with the helpers that its other version does not use. Those that both use are compared on their own."""
     unit = found.unit
     used = Counter({*unit.names, *unit.calls} - {*other.names, *other.calls, unit.name}) | (unit.calls - other.calls)
     for name, times in used.items():
-        for helper in side.helpers(found.path, [name]):
+        for helper in index.helpers(found.path, [name]):
             unit = unit._replace(
                 literals=unit.literals + helper.literals,
                 names=unit.names | helper.names,
@@ -110,8 +105,8 @@ def _with_helpers(found: Located, side: Side, other: Unit) -> Unit:
 
 
 def _governs_old_tests(path: str, edits: Edits) -> bool:
-    folder = path.removesuffix("conftest.py")
-    return folder != path and any(old.startswith(folder) and is_test_module(old) for old in edits.before.all())
+    folder = path[: path.rfind("/") + 1]
+    return any(old.startswith(folder) and is_test_module(old) for old in edits.before.all())
 
 
 def _is_newly_skipped(was: Unit, now: Unit) -> bool:
@@ -141,11 +136,11 @@ def _dropped_rows(was: Unit, now: Unit, gains: _Gains) -> Iterator[str]:
 
 
 def _removed_checks(was: Unit, now: Unit, gains: _Gains) -> list[Check]:
-    old, new = (Counter(check for check in unit.checks if check.strength != "hollow") for unit in (was, now))
+    old, new = (Counter(check for check in unit.checks if check.strength != "vacuous") for unit in (was, now))
     lost = [check for check in (old - new).elements() if check not in gains.checks]
     gained = list((new - old).elements())
-    hollowed = set(now.checks) - set(was.checks) - set(new)
-    if muted := [check for check in lost if check._replace(strength="hollow") in hollowed]:
+    neutered = set(now.checks) - set(was.checks) - set(new)
+    if muted := [check for check in lost if check._replace(strength="vacuous") in neutered]:
         return muted
     exact = [check for check in lost if check.strength == "exact"]
     # `same = a == 1` followed by `assert same` is as firm as the comparison.
@@ -155,11 +150,11 @@ def _removed_checks(was: Unit, now: Unit, gains: _Gains) -> list[Check]:
         return []
     # Fewer assertions can say as much: in a tuple, a loop or a table, or through a helper that we cannot see.
     has_new_means = firm or (not gained and gains.calls_unseen_helper(was, now))
-    return [] if has_new_means and not hollowed and _keeps_its_values(was, now, gains) else lost
+    return [] if has_new_means and not neutered and _keeps_its_values(was, now, gains) else lost
 
 
 def _is_looser(check: Check, exact: list[Check]) -> bool:
-    """Whether a check holds for nearly any value, or is an old comparison without its right-hand side."""
+    """Whether a check holds for nearly any value, or is an old comparison without its right-hand index."""
     return check.strength == "loose" or any(old.text.startswith(f"{check.text} == ") for old in exact)
 
 

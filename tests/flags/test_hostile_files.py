@@ -2,10 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spike_hooks.flags.pairing import Located, Side, pair_units
+from spike_hooks.flags.pairing import Located, UnitIndex, pair_units
 from spike_hooks.flags.static import static_flags
-from spike_hooks.languages.go.tests import read_go
-from spike_hooks.languages.javascript.tests import read_javascript
+from spike_hooks.languages.table import language_of
 from spike_hooks.policy import Policy
 
 PATHS = [
@@ -47,11 +46,11 @@ WORDS = st.sampled_from(
 )
 
 
-@pytest.mark.parametrize("read", [read_javascript, read_go])
+@pytest.mark.parametrize("path", ["a.test.js", "a.test.ts", "a_test.go"])
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.lists(MARKS | WORDS, max_size=40).map(" ".join))
-def test_any_text_pairs_with_itself(read, text):
-    side = Side([Located("a", unit) for unit in read(text)])
-    pairing = pair_units(side, side)
+def test_any_text_pairs_with_itself(path, text):
+    index = UnitIndex([Located("a", unit) for unit in language_of(path).tests.read_units(path, text, "")])
+    pairing = pair_units(index, index)
     assert not pairing.gone
     assert all(before == after for before, after in pairing.pairs)

@@ -1,12 +1,14 @@
-"""Network calls in JavaScript and TypeScript."""
+"""What the flags look for in JavaScript and TypeScript."""
 
 import re
 from collections.abc import Iterator
 
-from spike_hooks.languages.roles.hints import VERBS, Use
-from spike_hooks.languages.tokens import Code
+from spike_hooks.languages.javascript import grammar_of
+from spike_hooks.languages.roles.hints import HTTP_VERBS, Hint, SourceFile
+from spike_hooks.languages.treesitter import Node, parse, text, walk
+from spike_hooks.languages.units import chain, items
 
-_CLIENT = rf"|{VERBS}|create|extend|fetch|default"
+_CLIENT = rf"|{HTTP_VERBS}|create|extend|fetch|default"
 _APIS = {
     **dict.fromkeys(("axios", "got", "ky", "superagent", "undici", "node-fetch", "cross-fetch", "ofetch"), _CLIENT),
     **dict.fromkeys(("http", "https", "http2", "net", "tls"), "get|request|connect|createConnection|Socket"),
@@ -16,57 +18,64 @@ _APIS = {
 }
 _GLOBALS = ("fetch", "XMLHttpRequest", "WebSocket", "EventSource", "sendBeacon")
 _GLOBAL_OBJECTS = ("window", "globalThis", "global", "self", "navigator")
-_HINT = re.compile(rf"""\b({"|".join(_GLOBALS)})\b|["':]({"|".join(_APIS)})["']""")
+_DECLARATIONS = ("function_declaration", "class_declaration", "variable_declarator")
+_TS_DIRECTIVE = re.compile(r"[/*\s]*+@ts-(ignore|nocheck|expect-error)")
 
 
-def in_javascript(text: str) -> Iterator[Use]:
-    if not _HINT.search(text):
+def _nodes(file: SourceFile, mention: str) -> list[Node]:
+    """A file that does not match `mention` is not worth parsing."""
+    return list(walk(parse(grammar_of(file.path), file.text.encode()))) if re.search(mention, file.text) else []
+
+
+def network_calls(file: SourceFile) -> Iterator[Hint]:
+    nodes = _nodes(file, rf"""\b({"|".join(_GLOBALS)})\b|["':]({"|".join(_APIS)})["']""")
+    imported = {name: origin for node in nodes for name, origin in _bindings(node)}
+    declared = {text(node.child_by_field_name("name")) for node in nodes if node.type in _DECLARATIONS}
+    for node in nodes:
+        if callee := node.child_by_field_name("constructor" if node.type == "new_expression" else "function"):
+            line, (*owners, name) = node.start_point[0] + 1, chain(callee)[0]
+            library, *members = _origin(callee, imported) or [""]
+            member = "".join(members[-1:])
+            if library in _APIS and "(" not in members and re.fullmatch(_APIS[library], member):
+                yield Hint(line, f"{library}.{member}".rstrip("."), library)
+            elif name in _GLOBALS and not library and (owners[-1] in _GLOBAL_OBJECTS if owners else name not in declared):
+                yield Hint(line, name, name)
+
+
+def _origin(value: Node | None, imported: dict[str, list[str]]) -> list[str]:
+    """The module that an expression comes from, then the members that lead to it."""
+    words, links = chain(value)
+    if words[1:2] == ["("] and text(links[0]) in ("require", "import"):
+        return [_module(specifier) for specifier in items(links[1])[:1]] + words[2:]
+    return [*imported[words[0]], *words[1:]] if words and words[0] in imported else []
+
+
+def _module(specifier: Node | None) -> str:
+    return text(specifier)[1:-1].removeprefix("node:")
+
+
+def _bindings(node: Node) -> Iterator[tuple[str, list[str]]]:
+    """The names that an import or a `require` binds, each with its origin."""
+    if node.type in ("import_statement", "import_require_clause") and (source := node.child_by_field_name("source")):
+        origin = [_module(source)]
+    elif node.type != "variable_declarator" or not (origin := _origin(node.child_by_field_name("value"), {})):
         return
-    code = Code(text)
-    imported = dict(_imports(code))
-    declared = {code[at + 1] for at in range(len(code)) if code[at] in ("function", "class", "const", "let")}
-    for index, token in enumerate(code.tokens):
-        is_member = code[index - 1] == "."
-        if token.text == "require" and (module := code.string(index + 2)):
-            yield from _library_call(code, index + 3, module, "")
-        elif token.text in imported and not is_member:
-            yield from _library_call(code, index, *imported[token.text])
-        elif token.text in _GLOBALS:
-            is_global = code[index - 2] in _GLOBAL_OBJECTS if is_member else token.text not in declared
-            if is_global and _is_call(code, index):
-                yield Use(token.text, token.line, token.text)
+    pending = items(node)[:1]
+    for part in pending:
+        if part.type == "identifier":
+            yield text(part), origin
+        elif part.type in ("import_specifier", "pair_pattern", "shorthand_property_identifier_pattern"):
+            names = items(part) or [part]
+            yield text(names[-1]), [*origin, text(names[0])]
+        else:
+            pending += items(part)
 
 
-def _library_call(code: Code, index: int, module: str, member: str) -> Iterator[Use]:
-    """The call, if any, on the value that ends at `index`."""
-    library = module.removeprefix("node:")
-    if code[index + 1] == ".":
-        index += 2
-        member = code[index]
-    if library in _APIS and re.fullmatch(_APIS[library], member) and _is_call(code, index):
-        yield Use(library, code.line(index), f"{library}.{member}".rstrip("."))
-
-
-def _is_call(code: Code, index: int) -> bool:
-    """Whether the name at `index` is called, and not defined as a method."""
-    if code[index + 1] == "<":
-        return code[index - 1] in (".", "await")
-    after = code[code.closer(index + 1) + 1]
-    return code[index + 1] == "(" and after != "{" and (after != ":" or code[index - 1] in ("?", "await", "."))
-
-
-def _imports(code: Code) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Each imported name, with its module and the member of it that it stands for."""
-    for index in range(len(code)):
-        module = code.string(index)
-        if module is None or not (code[index - 1] == "from" or code[index - 2] in ("require", "import")):
-            continue
-        starts = (
-            at for at in range(index - 3, max(index - 100, -1), -1) if code[at] in ("import", "const", "let", "var")
-        )
-        is_named = False
-        for at in range(next(starts, index) + 1, index - 1):
-            is_named = code[at] == "{" or (is_named and code[at] != "}")
-            if code.tokens[at].kind == "word" and code[at + 1] in (",", "}", "from", "="):
-                member = code[at - 2] if code[at - 1] in ("as", ":") else code[at]
-                yield code[at], (module, member if is_named else "")
+def suppressions(file: SourceFile) -> Iterator[Hint]:
+    lines = [*file.text.split("\n"), ""]
+    for node in _nodes(file, "@ts-"):
+        directive = node.type == "comment" and _TS_DIRECTIVE.match(text(node))
+        # In a test, an expected error is how one asserts that a type is refused.
+        if directive and not (directive[1] == "expect-error" and file.path_class == "test"):
+            line = node.start_point[0] + 1
+            yield Hint(line, f"@ts-{directive[1]}", "" if directive[1] == "nocheck" else lines[line])

@@ -1,15 +1,18 @@
-"""Network calls in Python, found through the imports that lead to them."""
+"""What the flags look for in Python."""
 
 import ast
+import io
 import re
+import tokenize
 from collections.abc import Iterator
+from contextlib import suppress
 
-from spike_hooks.flags.edits import parse_python
-from spike_hooks.languages.roles.hints import DOWNLOADER, VERBS, Use
+from spike_hooks.languages.python.syntax import parse
+from spike_hooks.languages.roles.hints import HTTP_VERBS, Hint, SourceFile, downloads
 
 _APIS = {
-    "requests": rf"(api\.|sessions\.)?({VERBS}|[Ss]ession)",
-    "httpx": rf"{VERBS}|Client|AsyncClient",
+    "requests": rf"(api\.|sessions\.)?({HTTP_VERBS}|[Ss]ession)",
+    "httpx": rf"{HTTP_VERBS}|Client|AsyncClient",
     "aiohttp": "request|ClientSession",
     "urllib": r"request\.(urlopen|urlretrieve|build_opener)",
     "urllib3": "request|PoolManager|ProxyManager|HTTPS?ConnectionPool",
@@ -30,21 +33,40 @@ _APIS = {
     "grpc": r"(aio\.)?(in)?secure_channel",
     "boto3": "client|resource",
 }
-_HINT = re.compile(rf"""(import|from|,)[ (]+({"|".join(_APIS)})\b|_(_|module)\(["']|\b(curl|wget)\b""")
+_NETWORK_MENTION = rf"""(import|from|,)[ (]+({"|".join(_APIS)})\b|_(_|module)\(["']|\b(curl|wget)\b"""
 _PROCESS_STARTERS = re.compile(r"subprocess\.\w+|os\.(system|popen)")
 _CLIENT = re.compile(r".*(Session|session|Client|Manager)")
+_NOQA = re.compile(r"#\s*noqa(?:\s*:[\sA-Z\d,]*\bF82[12]\b|(?!\s*:))", re.IGNORECASE)
+_IMPORT = re.compile(r"\s*+(from|import) [\w\s.,*()]+")
 
 
-def in_python(text: str) -> Iterator[Use] | None:
-    if not _HINT.search(text):
-        return iter(())
-    module = parse_python(text)
-    return _Module(module).uses() if module else None
+def _nodes(file: SourceFile, mention: str) -> list[ast.AST]:
+    """A file that does not match `mention` is not worth parsing."""
+    if not re.search(mention, file.text):
+        return []
+    if module := parse(file.text):
+        return list(ast.walk(module))
+    raise SyntaxError(file.path)
 
 
-class _Module:
-    def __init__(self, module: ast.Module) -> None:
-        self._nodes = list(ast.walk(module))
+def suppressions(file: SourceFile) -> Iterator[Hint]:
+    with suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO(file.text).readline) if _NOQA.search(file.text) else ():
+            code = token.line[: token.start[1]] if token.type == tokenize.COMMENT else ""
+            # An import reads no name, so there the comment can only be meant for a linter.
+            if code.strip() and not _IMPORT.fullmatch(code) and _NOQA.search(token.string):
+                yield Hint(token.start[0], token.string, code)
+
+
+def network_calls(file: SourceFile) -> Iterator[Hint]:
+    return _Origins(_nodes(file, _NETWORK_MENTION)).network_calls()
+
+
+class _Origins:
+    """Follows calls back to the imports that lead to them."""
+
+    def __init__(self, nodes: list[ast.AST]) -> None:
+        self._nodes = nodes
         self._origins: dict[str, str] = {}  # what a name or `self.name` stands for
         self._starred: list[str] = []
         for node in self._nodes:
@@ -81,16 +103,16 @@ class _Module:
             return f"{called}()"
         return ""
 
-    def uses(self) -> Iterator[Use]:
+    def network_calls(self) -> Iterator[Hint]:
         calls = [(call, name) for call in self._calls() if (name := self._origin(call.func))]
         requests = {name for _, name in calls if _is_request(name)}
         used_clients = {name.partition("().")[0] for name in requests}
         for call, name in calls:
             # A client counts only where its requests cannot be seen, so that sharing one among old requests is quiet.
             if name in requests or (_is_api(name) and name not in used_clients):
-                yield Use(name.partition(".")[0], call.lineno, name)
-            elif _PROCESS_STARTERS.fullmatch(name) and (program := DOWNLOADER.search(_first_string(call))):
-                yield Use(program[1], call.lineno, program[1])
+                yield Hint(call.lineno, name, name.partition(".")[0])
+            elif _PROCESS_STARTERS.fullmatch(name):
+                yield from (hint._replace(line=call.lineno) for hint in downloads(_first_string(call)))
 
     def _calls(self) -> set[ast.Call]:
         """All but those on a parameter that merely shares its name with a library."""
@@ -105,7 +127,7 @@ class _Module:
 
 def _is_request(name: str) -> bool:
     client, _, method = name.partition("().")
-    return bool(_CLIENT.fullmatch(client) and re.fullmatch(VERBS, method))
+    return bool(_CLIENT.fullmatch(client) and re.fullmatch(HTTP_VERBS, method))
 
 
 def _is_api(name: str) -> bool:

@@ -5,11 +5,11 @@ from typing import Literal, NamedTuple, Protocol
 
 # The skip that has no condition. Any other is known by the text of its condition.
 ALWAYS = "always"
-# The unit that carries a module's own skips, which in a conftest reach the tests of its folder.
-WHOLE_MODULE = "every test in its folder"
+# The unit that carries the skips of a file which, like a conftest, governs the tests of its folder.
+WHOLE_FOLDER = "every test in its folder"
 
-# exact: pins a value. loose: holds for nearly any value. hollow: cannot fail.
-Strength = Literal["exact", "plain", "loose", "hollow"]
+# exact: pins a value. loose: holds for nearly any value. vacuous: cannot fail.
+Strength = Literal["exact", "plain", "loose", "vacuous"]
 
 
 class Check(NamedTuple):
@@ -48,4 +48,9 @@ class Unit(NamedTuple):
 
 
 class TestReader(Protocol):
-    """Reads a test file as tests that can be compared."""
+    """Each reader is a module with these members."""
+
+    COLLECTED_FOLDERS: frozenset[str]  # the names of folders in which a runner takes a file of any name for tests
+
+    def read_units(self, path: str, source: str, other_version: str, /) -> list[Unit] | None:
+        """None if `source` cannot be parsed. A test that `other_version` holds unchanged may be left without a body."""

@@ -45,7 +45,7 @@ def checks_of(body: list[ast.stmt], used_names: frozenset[str]) -> Iterator[Chec
 def checks_in(nodes: Iterable[ast.AST], *, can_fail: bool = True) -> Iterator[Check]:
     for node in nodes:
         for check in _own_checks(node):
-            yield check if can_fail else check._replace(strength="hollow")
+            yield check if can_fail else check._replace(strength="vacuous")
         if isinstance(node, ast.Assert):
             continue
         muted = _muted_statements(node)
@@ -97,9 +97,9 @@ def _conjuncts(condition: ast.expr) -> Iterator[Check]:
 
 def _strength(condition: ast.expr) -> Strength:
     if is_literal(condition) or (isinstance(condition, ast.Tuple) and condition.elts):
-        return "hollow"
+        return "vacuous"
     if isinstance(condition, ast.BoolOp):
-        return "hollow" if any(_strength(part) == "hollow" for part in condition.values) else "plain"
+        return "vacuous" if any(_strength(part) == "vacuous" for part in condition.values) else "plain"
     if isinstance(condition, ast.Compare):
         return _comparison_strength(condition)
     is_vague = isinstance(condition, ast.Name) or last_name(condition) in ("isinstance", "callable", "hasattr")
@@ -109,9 +109,9 @@ def _strength(condition: ast.expr) -> Strength:
 def _comparison_strength(comparison: ast.Compare) -> Strength:
     left, operator, right = ast.unparse(comparison.left), comparison.ops[0], ast.unparse(comparison.comparators[0])
     if isinstance(operator, ast.Eq | ast.Is):
-        return "hollow" if left == right else "plain" if right == "True" else "exact"
+        return "vacuous" if left == right else "plain" if right == "True" else "exact"
     if isinstance(operator, ast.GtE) and right == "0" and left.startswith("len("):
-        return "hollow"
+        return "vacuous"
     return "loose" if right in _EMPTY_VALUES else "plain"
 
 
