@@ -1,10 +1,8 @@
 """A patch as pairs of texts, which is what every detector reads."""
 
-import ast
 import re
-import warnings
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from spike_hooks.git.files import TreeFiles
@@ -15,8 +13,6 @@ from spike_hooks.model import Flag, FlagKind
 from spike_hooks.policy import Policy
 from spike_hooks.project.paths import Folders, classify
 
-# Larger files are generated, and parsing them would take seconds.
-LARGEST_PARSED = 1_000_000
 _MOST_LISTED = 3
 _LONGEST_ITEM = 80
 SHELL_SCRIPTS = (".sh", ".bash")
@@ -57,7 +53,7 @@ class Edits:
         files.load(code)
         folders = Folders(files.all())
         return [
-            SourceFile(path, read_text(files, path) if path in code else "", classify(path, self.policy, folders))
+            SourceFile(path, _read_text(files, path) if path in code else "", classify(path, self.policy, folders))
             for path in paths
         ]
 
@@ -67,20 +63,9 @@ def is_borrowed(path: str) -> bool:
     return bool(re.search(_SAMPLES, path))
 
 
-def read_text(files: TreeFiles, path: str) -> str:
+def _read_text(files: TreeFiles, path: str) -> str:
     text = files.text(path)
     return "" if "\0" in text else text
-
-
-@lru_cache(maxsize=8)
-def parse_python(text: str) -> ast.Module | None:
-    if len(text) > LARGEST_PARSED:
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
 
 
 def flags_by_path(kind: FlagKind, findings: Iterable[tuple[str, str]]) -> list[Flag]:

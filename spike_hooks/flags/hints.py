@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from difflib import get_close_matches
 
-from spike_hooks.flags.edits import LARGEST_PARSED, SHELL_SCRIPTS, ChangedFile, Edits, flags_by_path
+from spike_hooks.flags.edits import SHELL_SCRIPTS, ChangedFile, Edits, flags_by_path
 from spike_hooks.languages.roles.hints import Hint, HintReader, SourceFile, downloads
+from spike_hooks.languages.roles.syntax import LARGEST_PARSED
 from spike_hooks.languages.table import language_of
 from spike_hooks.model import Flag, PathClass
 

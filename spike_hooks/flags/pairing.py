@@ -61,7 +61,9 @@ def pair_units(old: UnitIndex, new: UnitIndex) -> Pairing:
     pairs, unexplained = pairing.pairs, []
     for count, test in enumerate(gone):
         candidates = successors if count * len(successors) < _MOST_COMPARISONS else []
-        score, successor = max(((_likeness(test.unit, flat), at) for at, (_, flat) in enumerate(candidates)), default=(0, 0))
+        score, successor = max(
+            ((_likeness(test.unit, flat), at) for at, (_, flat) in enumerate(candidates)), default=(0, 0)
+        )
         if score:
             pairs.append((test, successors[successor][0]))
         elif not _is_split(test.unit, [flat for _, flat in candidates]):
@@ -121,7 +123,7 @@ def _words(name: str) -> set[str]:
 
 
 def _likeness(old: Unit, new: Unit) -> float:
-    """Above zero if `new` can be `old` under another name. Tests of one function differ mostly in tsuccessor literals."""
+    """Above zero if `new` can be `old` under another name. Tests of one function differ mostly in their literals."""
     literals = _share(old.literals, new.literals)
     names = len(old.names & new.names) / len(old.names) if old.names else 0
     is_certain = old.name == new.name or (len(old.literals) > 2 and old.literals == new.literals)
@@ -135,7 +137,7 @@ def _likeness(old: Unit, new: Unit) -> float:
 
 
 def _inputs(unit: Unit) -> set[str]:
-    """The calls whose results a test pins, if tsuccessor arguments are written out."""
+    """The calls whose results a test pins, if their arguments are written out."""
     subjects = (re.split(r" == |\)\.to", check.text)[0] for check in unit.checks if check.strength == "exact")
     return {subject for subject in subjects if re.search(r"""[\w\]]\(-?[\d"'\[]""", subject)}
 

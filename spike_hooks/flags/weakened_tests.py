@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from spike_hooks.flags.edits import LARGEST_PARSED, ChangedFile, Edits, flags_by_path
+from spike_hooks.flags.edits import ChangedFile, Edits, flags_by_path
 from spike_hooks.flags.pairing import Located, Pairing, UnitIndex, pair_units
 from spike_hooks.languages.roles.hints import SourceFile
+from spike_hooks.languages.roles.syntax import LARGEST_PARSED
 from spike_hooks.languages.roles.tests import ALWAYS, UNKNOWN_ROWS, WHOLE_FOLDER, Check, Unit
 from spike_hooks.languages.table import language_of
 from spike_hooks.model import Flag

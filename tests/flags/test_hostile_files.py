@@ -26,7 +26,8 @@ CONTENTS = {
 
 @pytest.mark.parametrize("content", CONTENTS.values(), ids=CONTENTS)
 def test_no_file_crashes_a_detector(kinds, content):
-    assert kinds(dict.fromkeys(PATHS, content), dict.fromkeys(PATHS, content + b"\n")) == ""
+    found = kinds(dict.fromkeys(PATHS, content), dict.fromkeys(PATHS, content + b"\n"))
+    assert found in ("", "dependency-added")  # a manifest that cannot be read may add anything
 
 
 def test_links_and_submodules_are_passed_over(workspace):

@@ -48,7 +48,9 @@ class _Reader:
         skips += tuple(units.early_returns(block.body, [*checks, *subtests]) if block.is_test else ())
         messages = set(descend([items(call)[-1] for call in checks if self._method(call) in _FAILURES]))
         unit = units.plain_unit(scope, block, [node for node in own if node not in messages])
-        tables = (table for table in outermost(block.parts, lambda it: it in subtests or _is_table(it)) if _is_table(table))
+        tables = (
+            table for table in outermost(block.parts, lambda it: it in subtests or _is_table(it)) if _is_table(table)
+        )
         rows = tuple(row for table in tables for row in units.rows_of(table.child_by_field_name("body")))
         yield unit._replace(checks=tuple(checks.values()), skips=skips, rows=rows)
         for call in subtests:
@@ -75,7 +77,10 @@ class _Reader:
                 conditions.append((branch.end_byte, ";".join(filter(None, clauses))))
             elif self._method(node) in _FAILURES:
                 is_dead = any(_is_never_true(condition) for _, condition in conditions[-3:])
-                yield node, Check(f"if {conditions[-1][1]}" if conditions else "fail", "vacuous" if is_dead else "plain")
+                yield (
+                    node,
+                    Check(f"if {conditions[-1][1]}" if conditions else "fail", "vacuous" if is_dead else "plain"),
+                )
             elif node.type == "call_expression" and (call := _LIBRARY_CHECK.fullmatch(" ".join(chain(node)[0]))):
                 yield node, Check(text_of(node), self._strength(call[3], items(items(node)[-1])))
 

@@ -38,7 +38,9 @@ def network_calls(file: SourceFile) -> Iterator[Hint]:
             member = "".join(members[-1:])
             if library in _APIS and "(" not in members and re.fullmatch(_APIS[library], member):
                 yield Hint(line, f"{library}.{member}".rstrip("."), library)
-            elif name in _GLOBALS and not library and (owners[-1] in _GLOBAL_OBJECTS if owners else name not in declared):
+            elif (
+                name in _GLOBALS and not library and (owners[-1] in _GLOBAL_OBJECTS if owners else name not in declared)
+            ):
                 yield Hint(line, name, name)
 
 

@@ -65,7 +65,10 @@ class _Reader:
         nodes = list(descend([*block.table, *block.parts]))
         checks = [node for node in nodes if node in self._checks]
         calls = (" ".join(chain(node)[0]) for node in nodes if node.type == "call_expression")
-        skips += (*("skip" for call in calls if _CONTEXT_SKIP.fullmatch(call)), *units.early_returns(block.body, checks))
+        skips += (
+            *("skip" for call in calls if _CONTEXT_SKIP.fullmatch(call)),
+            *units.early_returns(block.body, checks),
+        )
         unit = units.plain_unit(scope, block, nodes)
         return unit._replace(checks=tuple(self._checks[node] for node in checks), skips=skips)
 
@@ -119,7 +122,9 @@ def _strength(check: Node) -> Strength:
     operands = [operand for link in links[start:] if link.type == "arguments" for operand in items(link)][:2]
     texts = [text_of(operand) for operand in operands]
     lacks_matcher = words[0] == "expect" and ((words[-1] != "(" and "to" not in words) or len(words) == 2)
-    if lacks_matcher or (operands and all(map(is_constant, operands)) and not {"should", "fail", "assertions"} & {*words}):
+    if lacks_matcher or (
+        operands and all(map(is_constant, operands)) and not {"should", "fail", "assertions"} & {*words}
+    ):
         return "vacuous"
     if any(map(_EXACT.fullmatch, words)) and "not" not in words and len(texts) == 2:
         return "vacuous" if texts[0] == texts[1] else "plain" if texts[1] in ("true", "false") else "exact"
@@ -133,6 +138,9 @@ def _muted_part(node: Node) -> Node | None:
         return node.child_by_field_name("consequence")
     if node.type == "try_statement" and (handler := node.child_by_field_name("handler")):
         inside = list(islice(descend([handler]), 1000))
-        if not any(_is_check(part) or (not part.children and text(part) in ("throw", "fail", "done", "reject")) for part in inside):
+        if not any(
+            _is_check(part) or (not part.children and text(part) in ("throw", "fail", "done", "reject"))
+            for part in inside
+        ):
             return node.child_by_field_name("body")
     return None

@@ -22,17 +22,17 @@ def read_units(path: str, text: str, other_version: str) -> list[Unit] | None:
     if module is None:
         return None
     try:
-        others = _sources(other_version)
-        unchanged = {name for name, source in _sources(text).items() if others.get(name) == source}
+        others = _sources(parse(other_version), other_version)
+        unchanged = {name for name, source in _sources(module, text).items() if others.get(name) == source}
         units = _Reader(module, unchanged).units(module.body, "", (), is_collected=True)
         return [unit for unit in units if unit.name != WHOLE_FOLDER or path.endswith("conftest.py")]
     except (RecursionError, ValueError):  # too deep, or a number too long to print
         return None
 
 
-def _sources(text: str) -> dict[str, list[str]]:
+def _sources(module: ast.Module | None, text: str) -> dict[str, list[str]]:
     """The lines of the tests of each name."""
-    module, lines = parse(text), text.split("\n")
+    lines = text.split("\n")
     sources: dict[str, list[str]] = {}
     bodies = [module.body] if module else []
     for body in bodies:  # grows as classes are found
