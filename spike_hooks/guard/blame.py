@@ -3,11 +3,10 @@
 import re
 
 from spike_hooks.guard import ids
-from spike_hooks.guard.exit_code import NO_TESTS
 from spike_hooks.guard.experiment import Experiment
 from spike_hooks.guard.proof import Judgement
 from spike_hooks.guard.suite import SuiteRun
-from spike_hooks.languages.roles.runner import THE_COMMAND, Failure
+from spike_hooks.languages.roles.runner import NO_TESTS, THE_COMMAND, Failure
 
 _QUOTE_LENGTH = 160
 _BRING_IT = "install what is missing, or add it to `copy` in .spike.toml if git ignores it"

@@ -1,6 +1,5 @@
 """The old tests on the new code, which shows an expectation that was rewritten to suit the patch."""
 
-import ast
 import re
 
 from spike_hooks.git.repo import Change
@@ -8,8 +7,8 @@ from spike_hooks.guard import ids
 from spike_hooks.guard.experiment import Experiment
 from spike_hooks.guard.split import SplitPatch
 from spike_hooks.guard.suite import SuiteRun
-from spike_hooks.languages.depth import Definition, parse_python
-from spike_hooks.languages.roles.runner import Selection
+from spike_hooks.languages.roles.runner import EditReader, Selection
+from spike_hooks.languages.table import language_of
 from spike_hooks.model import Flag
 from spike_hooks.project.paths import is_test_module
 
@@ -49,44 +48,11 @@ def _edited(split: SplitPatch) -> list[Change]:
 def _may_matter(change: Change, split: SplitPatch) -> bool:
     if change.new is None:
         return not is_test_module(change.path)
-    if change.path.endswith(".py"):
-        old, new = parse_python(split.content(change.old)), parse_python(split.content(change.new))
-        return not (old and new and _only_gains(old.body, new.body))
+    language = language_of(change.path)
+    if language and isinstance(language.runner, EditReader):
+        names = language.runner.edited_tests(change.path, split.content(change.old), split.content(change.new))
+        return names is None or bool(names)
     return split.depth_of(change) != "comments" and change.old != change.new
-
-
-def _only_gains(old: list[ast.stmt], new: list[ast.stmt]) -> bool:
-    """Whether all old statements stand as they were, among new imports, constants and tests."""
-    waiting = list(old)
-    taken = {node.id for statement in old for node in ast.walk(statement) if isinstance(node, ast.Name)}
-    taken |= {statement.name for statement in old if isinstance(statement, Definition)}
-    for statement in new:
-        if waiting and _is_kept(waiting[0], statement):
-            del waiting[0]
-        elif not _is_harmless(statement, taken):
-            return False
-    return not waiting
-
-
-def _is_harmless(statement: ast.stmt, taken: set[str]) -> bool:
-    if isinstance(statement, Definition):
-        return statement.name not in taken and statement.name.lower().startswith("test")
-    if isinstance(statement, ast.Assign):
-        names = [target.id if isinstance(target, ast.Name) else "" for target in statement.targets]
-        return all(name.isupper() and name not in taken for name in names)
-    if isinstance(statement, ast.If):
-        return all(_is_harmless(inner, taken) for inner in (*statement.body, *statement.orelse))
-    return isinstance(statement, ast.Import | ast.ImportFrom)
-
-
-def _is_kept(old: ast.stmt, new: ast.stmt) -> bool:
-    if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef) and old.name == new.name:
-        headers = [[ast.dump(part) for part in (*node.bases, *node.decorator_list)] for node in (old, new)]
-        return headers[0] == headers[1] and _only_gains(old.body, new.body)
-    if isinstance(old, ast.ImportFrom) and isinstance(new, ast.ImportFrom):
-        same_module = (old.module, old.level) == (new.module, new.level)
-        return same_module and set(map(ast.dump, old.names)) <= set(map(ast.dump, new.names))
-    return ast.dump(old) == ast.dump(new)
 
 
 def _lives_on(test: str, patched: SuiteRun, edited_text: str | None) -> bool:

@@ -1,28 +1,31 @@
-"""The table of test runners, and their joint answer."""
+"""The joint answer of every language's runner. A command that none of them knows is judged by its exit code."""
+
+import re
 
 from spike_hooks.checkout.process import Finished
-from spike_hooks.guard import exit_code
 from spike_hooks.languages.roles.additions import Additions
-from spike_hooks.languages.roles.runner import Failure, Launch, Report, Runner
+from spike_hooks.languages.roles.runner import NO_TESTS, THE_COMMAND, Error, Failure, Launch, OutputReader, Report
 from spike_hooks.languages.table import LANGUAGES
 
-_PER_TEST_RUNNERS: tuple[Runner, ...] = tuple(language.runner for language in LANGUAGES)
-_RUNNERS: tuple[Runner, ...] = (*_PER_TEST_RUNNERS, exit_code)
+_NO_RUNNER = r"(?m)^\S+: No module named \S+$|^.*: (command )?not found$|^error: Failed to spawn: .*"
+_NO_SUCH_FILE = r"(?im)^.*(no such file|not ?found|can(no|')t (open|find)|does not exist|ENOENT|^\S*Command\b).*$"
+_CANNOT_EXECUTE = (126, 127)
+_FIRST_SIGNAL, _LAST_SIGNAL = 129, 159
 
 
 def prepare(launch: Launch) -> Launch:
-    for runner in _RUNNERS:
-        launch = runner.prepare(launch)
+    for language in LANGUAGES:
+        launch = language.runner.prepare(launch)
     return launch
 
 
 def read(launch: Launch, finished: Finished) -> Report:
-    reports = [report for runner in _PER_TEST_RUNNERS if (report := runner.read(launch, finished))]
+    reports = [report for language in LANGUAGES if (report := language.runner.read(launch, finished))]
     is_explained = any(report.failures or report.problem for report in reports)
     if reports and not is_explained and not any("passed" in report.outcomes.values() for report in reports):
-        return Report({}, {}, exit_code.NO_TESTS)
+        return Report({}, {}, NO_TESTS)
     if not reports or (finished.rc and not is_explained):
-        reports.append(exit_code.read(launch, finished))
+        reports.append(_read_output(launch, finished))
     return Report(
         {test: outcome for report in reports for test, outcome in report.outcomes.items()},
         {test: failure for report in reports for test, failure in report.failures.items()},
@@ -30,7 +33,24 @@ def read(launch: Launch, finished: Finished) -> Report:
     )
 
 
+def _read_output(launch: Launch, finished: Finished) -> Report:
+    readers = (language.runner for language in LANGUAGES if isinstance(language.runner, OutputReader))
+    report = next(filter(None, (reader.read_output(launch, finished) for reader in readers)), Report({}, {}))
+    rc, problem = finished.rc or 0, report.problem
+    missing = re.search(_NO_RUNNER, finished.output)
+    if rc < 0 or _FIRST_SIGNAL <= rc <= _LAST_SIGNAL:
+        problem = f"the test command was ended by signal {-rc if rc < 0 else rc - 128}; see the log"
+    elif set(report.failures) <= {THE_COMMAND} and (rc in _CANNOT_EXECUTE or (rc and missing)):
+        cause = missing[0].rpartition("/")[2] if missing else f"exit code {rc}"
+        problem = f"the test runner could not start ({cause}); install it, or set `test` in .spike.toml"
+    return Report({}, report.failures or ({THE_COMMAND: Failure((Error(finished.output),))} if rc else {}), problem)
+
+
 def missing_name(failure: Failure, additions: Additions) -> str | None:
     """The new name or file for want of which a test failed; None for a real failure."""
-    names = (runner.missing_name(error, additions) for error in failure.errors for runner in _RUNNERS)
-    return next(filter(None, names), None)
+    for error in failure.errors:
+        names = [language.runner.missing_name(error, additions) for language in LANGUAGES]
+        names += (additions.file_named_in(found[0]) for found in re.finditer(_NO_SUCH_FILE, error.text))
+        if name := next(filter(None, names), None):
+            return name
+    return None

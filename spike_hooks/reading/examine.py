@@ -7,7 +7,7 @@ from spike_hooks.git.trees import overlay
 from spike_hooks.guard import ids
 from spike_hooks.guard.experiment import Experiment
 from spike_hooks.guard.guard import Guarded
-from spike_hooks.guard.hollow import Hollowed, hollow_new_functions
+from spike_hooks.guard.hollow import HollowTree, hollow_new_functions
 from spike_hooks.guard.proof import Judgement, Removal, only_fails_to_load, weigh
 from spike_hooks.guard.suite import SuiteRun
 from spike_hooks.languages.roles.additions import Additions
@@ -53,7 +53,7 @@ class _Examiner:
             (self._split.without(self._split.source), None): whole
         }
 
-    def settle(self, weak: Judgement, hollowed: Hollowed | None, only: Selection | None = None) -> Judgement:
+    def settle(self, weak: Judgement, hollowed: HollowTree | None, only: Selection | None = None) -> Judgement:
         if hollowed is None:
             return weak
         if (hollowed.tree, only) not in self._judgements:
@@ -93,8 +93,8 @@ class _Examiner:
         # A hunk that defines no function, such as an export, stands or falls with its partners' functions.
         own = [piece] if b"def " in piece.new else self._groups[piece]
 
-        def is_chosen(path: str, line: int) -> bool:
-            return any(part.path == path and line in part.lines for part in own)
+        def is_chosen(path: str) -> bool:
+            return any(part.path == path for part in own)
 
         return self.settle(judgement, hollow_new_functions(self._split, is_chosen), only)
 

@@ -1,4 +1,3 @@
-import ast
 import os
 from types import SimpleNamespace
 
@@ -8,8 +7,8 @@ from hypothesis import strategies as st
 from workspace import FIXED_PRICING, PRICING, PROVEN_FIX, PROVING_TEST, Workspace
 
 from spike_hooks.git.trees import overlay
-from spike_hooks.guard.hollow import hollow
 from spike_hooks.guard.split import SplitPatch
+from spike_hooks.languages.python.runner.source import hollow
 from spike_hooks.model import Hunk
 from spike_hooks.policy import Policy
 from spike_hooks.reading.diff import statuses_by_row
@@ -107,7 +106,7 @@ def test_hollow_keeps_everything_but_bodies():
     source += 'async def g():\n    """Doc."""\n    @f\n    def h(): 1\n    raise h\n'
     content = source.encode("latin-1")
     expected = '# coding: latin-1\ndef f(é=1): return None\n\nasync def g():\n    """Doc."""\n    return None\n'
-    assert hollow(content, ast.parse(content).body) == expected.encode("latin-1")
+    assert hollow(b"", content).content == expected.encode("latin-1")
 
 
 TEXTS = st.lists(st.sampled_from(["a\n", "b\n", "\n", "-- c\n", "++ d\r\n", "e\rf\n", "@@ -1", "é"]), max_size=14)

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from types import MappingProxyType
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from spike_hooks.checkout.process import Finished
 from spike_hooks.languages.roles.additions import Additions
@@ -13,6 +14,8 @@ Outcome = Literal["passed", "failed", "skipped"]
 # own id, which stands for every test in it. Two more ids name no test:
 EVERY_TEST = "*"  # the runner failed before it could load any
 THE_COMMAND = ""  # the command failed, and its output does not say where
+
+NO_TESTS = "no tests ran; add one, or check `test` in .spike.toml"
 
 
 class Selection(NamedTuple):
@@ -40,7 +43,7 @@ class Launch(NamedTuple):
     checkout: Path
     scratch: Path  # an empty folder outside the checkout, for this run alone
     only: Selection | None  # a runner that cannot narrow a run may ignore it
-    watch: Mapping[str, frozenset[int]] | None = None  # the lines, by path, to report coverage of
+    watch: Mapping[str, frozenset[int]] | None = None  # the changed lines of each changed program file
 
 
 class Error(NamedTuple):
@@ -62,6 +65,15 @@ class Report(NamedTuple):
     failures: Mapping[str, Failure]
     problem: str | None = None  # why this run proves nothing, as "cause; remedy"
     coverage: Coverage | None = None  # None: the runner cannot tell
+    durations: Mapping[str, float] = MappingProxyType({})  # in seconds, by test
+    paths: Mapping[str, str] = MappingProxyType({})  # each test's file in the repository, unless its id starts so
+    # For a test during which a watched file was read as text: that file, and the one whose code read it.
+    reads: Mapping[str, tuple[str, str]] = MappingProxyType({})
+
+
+class Hollowed(NamedTuple):
+    content: bytes
+    names: frozenset[str]  # of the emptied functions, and of the classes that hold them
 
 
 class Runner(Protocol):
@@ -78,3 +90,24 @@ class Runner(Protocol):
 
     def missing_name(self, error: Error, additions: Additions) -> str | None:
         """The name or file of the patch that a test could not find, if that is all that `error` says."""
+
+
+# A runner's module may also have any of the following functions.
+
+
+@runtime_checkable
+class OutputReader(Protocol):
+    def read_output(self, launch: Launch, finished: Finished) -> Report | None:
+        """What the output alone shows, for a command that gave no results; None if this runner did not print it."""
+
+
+@runtime_checkable
+class Hollower(Protocol):
+    def hollow(self, old: bytes, new: bytes) -> Hollowed | None:
+        """`new` with an empty body for each function that `old` lacks; None if there is no such function."""
+
+
+@runtime_checkable
+class EditReader(Protocol):
+    def edited_tests(self, path: str, old: bytes, new: bytes) -> frozenset[str] | None:
+        """The names of the old tests that a change to a test file alters; None if it may alter any."""

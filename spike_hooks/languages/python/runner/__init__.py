@@ -9,11 +9,12 @@ from pathlib import Path
 
 from spike_hooks.checkout.process import Finished
 from spike_hooks.checkout.redirect import probe_folder
-from spike_hooks.languages.python.runner.errors import missing_name, parse_errors
+from spike_hooks.languages.python.runner.errors import UNITTEST_COMMAND, missing_name, parse_errors, read_output
+from spike_hooks.languages.python.runner.source import edited_tests, hollow
 from spike_hooks.languages.roles.runner import EVERY_TEST, Error, Failure, Launch, Outcome, Report
 from spike_hooks.model import Json, to_json
 
-__all__ = ["missing_name", "prepare", "read"]
+__all__ = ["edited_tests", "hollow", "missing_name", "prepare", "read", "read_output"]
 
 # The plugin comes in as a conftest.py above the checkout. Unlike `-p`, that needs no place on PYTHONPATH,
 # which the command is free to replace.
@@ -55,6 +56,9 @@ def prepare(launch: Launch) -> Launch:
     environment["PYTEST_ADDOPTS"] = f"{environment.get('PYTEST_ADDOPTS', '')} {option}"
     environment.setdefault("TOX_OVERRIDE", "testenv.pass_env+=PYTEST_ADDOPTS")
     command = re.sub(_OWN_OPTIONS, lambda found: found[0] + shlex.quote(f"{option} "), launch.command)
+    names = launch.only.tests if launch.only else ()
+    if all(names) and re.fullmatch(UNITTEST_COMMAND, command):
+        command += "".join(f" -k {shlex.quote(name)}" for name in names)
     return launch._replace(command=command, environment=environment)
 
 
