@@ -1,9 +1,5 @@
 """A patch, split into its source side and its test side."""
 
-import configparser
-import json
-import re
-import tomllib
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
@@ -13,12 +9,9 @@ from spike_hooks.git.trees import overlay
 from spike_hooks.languages.depth import Depth, depth_of_change
 from spike_hooks.languages.roles.additions import Additions
 from spike_hooks.model import PathClass
-from spike_hooks.policy import Policy, path_matcher
-from spike_hooks.project.paths import Folders, classify, is_test_module
-
-_PROGRAM = r"(?:^|[;&|(])\s*(?:env +|\w+=\S* +|(?:ba|z|da)?sh +(?:-\w+ +)*|(?:python3?|node) +)*(?:\./)?([\w./-]+)"
-_HELPER = r"(^|/)(tests?|test_(utils?|helpers?|base|common|support|data|fixtures|settings|config))\.py$"
-_TESTING = rb"def test|class Test|TestCase|assert|pytest|unittest|doctest"
+from spike_hooks.policy import POLICY_FILE, Policy
+from spike_hooks.project.harness import Harness
+from spike_hooks.project.paths import Folders, classify
 
 
 class SplitPatch:
@@ -26,16 +19,14 @@ class SplitPatch:
         self.patch = patch
         self._policy = policy
         self._blob = lru_cache(maxsize=64)(patch.repo.blob)
-        self._programs = set(re.findall(_PROGRAM, command))
-        if "make" in self._programs:
-            self._programs |= {"Makefile", "makefile", "GNUmakefile"}
+        self._harnesses = [Harness(patch.repo, tree, policy, command) for tree in (patch.base, patch.tree)]
         self._changes = {change.path: change for change in patch.changes}
-        self._layout = Folders({*patch.repo.files(patch.tree), *self._changes})
+        self._folders = Folders({*patch.repo.files(patch.tree), *self._changes}, self._both_versions)
         self.source: list[Change] = []
         self.tests: list[Change] = []
         for change in patch.changes:
             path_class = self.class_of(change.path)
-            if path_class == "test" or (path_class == "source" and self._changes_runner(change)):
+            if path_class == "test" or (path_class == "source" and self._changes_harness(change.path)):
                 self.tests.append(change)
             elif path_class == "source":
                 self.source.append(change)
@@ -43,19 +34,16 @@ class SplitPatch:
 
     def class_of(self, path: str) -> PathClass:
         # What runs the tests stays with them: a run that fails for want of it proves nothing.
-        if path in self._programs or path_matcher(self._policy.harness)(path):
-            return "test"
-        return "source" if self._only_sounds_like_a_test(path) else classify(path, self._policy, self._layout)
+        runs_tests = any(harness.has_all_of(path) or path in harness.trace.test_files for harness in self._harnesses)
+        return "test" if runs_tests and path != POLICY_FILE else classify(path, self._policy, self._folders)
 
-    def _only_sounds_like_a_test(self, path: str) -> bool:
-        """As `app/ab_test.py` does: it stands among the source, and tests nothing."""
+    def _changes_harness(self, path: str) -> bool:
+        before, after = (harness.digests([path]) for harness in self._harnesses)
+        return before != after
+
+    def _both_versions(self, path: str) -> bytes | None:
         change = self._changes.get(path)
-        if not change or not path.endswith(".py") or not is_test_module(path) or re.search(_HELPER, path):
-            return False
-        neighbour = f"{path.removesuffix('.py')}/module.py"
-        if path_matcher(self._policy.tests)(path) or classify(neighbour, self._policy, self._layout) != "source":
-            return False
-        return not re.search(_TESTING, self.content(change.old) + self.content(change.new))
+        return self.content(change.old) + self.content(change.new) if change else None
 
     def content(self, entry: Entry | None) -> bytes:
         return self._blob(entry.oid) if entry and entry.is_file else b""
@@ -83,24 +71,3 @@ class SplitPatch:
     @property
     def changes_doctests(self) -> bool:
         return self.depth == "docstrings" and any(b">>>" in self.content(change.new) for change in self.source)
-
-    def _changes_runner(self, change: Change) -> bool:
-        name = change.path.rpartition("/")[2]
-        if name not in ("pyproject.toml", "setup.cfg", "package.json"):
-            return False
-        return _runner_settings(name, self.content(change.old)) != _runner_settings(name, self.content(change.new))
-
-
-def _runner_settings(name: str, content: bytes) -> object:
-    try:
-        text = content.decode("utf-8-sig")
-        if name == "pyproject.toml":
-            return tomllib.loads(text).get("tool", {}).get("pytest")
-        if name == "package.json":
-            manifest = json.loads(text)
-            return [manifest.get("scripts", {}).get("test"), manifest.get("jest"), manifest.get("mocha")]
-        parser = configparser.RawConfigParser()
-        parser.read_string(text)
-        return parser.items("tool:pytest")
-    except (ValueError, AttributeError, configparser.Error):
-        return None

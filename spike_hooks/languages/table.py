@@ -26,6 +26,7 @@ class Language(Protocol):
     LOCK_FILE: str  # those that pin what is installed,
     TEST_MODULE: str  # those in which a runner looks for tests,
     TEST_SUPPORT: str  # and those that only tests and their runner use
+    TEST_CODE: str  # found in the text of every real test module; "" where the name is enough
 
     names: "NameChecker"
     syntax: "SyntaxReader"
@@ -47,7 +48,7 @@ class _Folder:
         return import_module(f"{package}.{attribute}")
 
 
-LANGUAGES = tuple(cast(Language, _Folder(name)) for name in ("python", "javascript", "go"))
+LANGUAGES = tuple(cast(Language, _Folder(name)) for name in ("python", "go", "javascript"))
 
 
 def language_of(path: str) -> Language | None:

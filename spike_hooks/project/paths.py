@@ -1,23 +1,21 @@
 """Which paths are tests, which are documentation, and which are source."""
 
 import re
-from collections.abc import Collection
-from functools import cached_property
+from collections.abc import Callable, Collection
+from functools import cache, cached_property
 
+from spike_hooks.languages.table import LANGUAGES, language_of
 from spike_hooks.model import PathClass
 from spike_hooks.policy import Policy, path_matcher
 
-_SCRIPT = r"[cm]?[jt]sx?"
-_TEST_MODULE = (
-    r"test_.*\.(py|sh)|.*_tests?\.(py|sh)|tests?\.py|.*_test\.go|.*\.(bats|feature)"
-    rf"|.*[._-]test\.{_SCRIPT}|.*\.(spec|test-d|e2e|e2e-spec|cy)\.{_SCRIPT}|test\.{_SCRIPT}"
-)
-# The runner's own settings stay with the tests: a run that fails for want of them proves nothing.
-_TEST_SUPPORT = (
-    r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|\.mocharc\..*|run[-_]?tests?(\..*)?"
-    rf"|(jest|vitest|playwright)\.(config|setup|workspace)\..*|setupTests\.{_SCRIPT}|test-(setup|utils?|helpers?)\..*"
-    r"|.*\.(snap|ambr|golden)|.*\.approved\..*"
-)
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+
+# What no language of the table speaks for.
+_OTHER_NAMES = {
+    "TEST_MODULE": r"(test_[^/]*|[^/]*_tests?)\.sh|[^/]*\.(bats|feature)",
+    "TEST_SUPPORT": r"run[-_]?tests?(\.[^/]*)?|test-(setup|utils?|helpers?)\.[^/]*|[^/]*\.approved\.[^/]*",
+}
+_TEST_HELPER = r"(tests?|test_(utils?|helpers?|base|common|support|data|fixtures|settings|config))\.\w+"
 _TEST_FOLDER = (
     r"tests|__(tests?|snapshots|mocks|fixtures)__|test[-_]?(data|suite|utils?|helpers?|fixtures|cases)"
     r"|(unit|integration|functional|acceptance|regression|e2e)[-_]?tests|.*_tests"
@@ -44,10 +42,11 @@ _HOUSEKEEPING = (
 
 
 class Folders:
-    """What the paths of a tree say about its folders."""
+    """What the paths of a tree say about its folders. `read` gives a file's content, or None where it is not at hand."""
 
-    def __init__(self, files: Collection[str]) -> None:
+    def __init__(self, files: Collection[str], read: Callable[[str], bytes | None] = lambda _path: None) -> None:
         self._files = files
+        self.read = read
 
     def is_package(self, folder: str) -> bool:
         return f"{folder}/__init__.py" in self._files
@@ -66,9 +65,16 @@ class Folders:
         return {path.rpartition("/")[0] for path in self._files if is_test_module(path)}
 
 
+@cache
+def names_pattern(*kinds: str) -> re.Pattern[str]:
+    """Finds the paths that any language lists under one of `kinds`, such as MANIFEST."""
+    listed = [getattr(language, kind) for kind in kinds for language in LANGUAGES]
+    return re.compile(rf"(^|/)({'|'.join([*listed, *filter(None, map(_OTHER_NAMES.get, kinds))])})\Z")
+
+
 def is_test_module(path: str) -> bool:
     """Whether a runner would look for tests in this file, as opposed to helpers or data."""
-    return bool(re.fullmatch(_TEST_MODULE, path.rpartition("/")[2]))
+    return bool(names_pattern("TEST_MODULE").match(path.rpartition("/")[2]))
 
 
 def classify(path: str, policy: Policy, layout: Folders | None = None) -> PathClass:
@@ -90,11 +96,21 @@ def _is_excepted(path: str, patterns: tuple[str, ...]) -> bool:
 
 def _is_test(path: str, layout: Folders | None) -> bool:
     *folders, name = path.split("/")
-    if is_test_module(name) or re.fullmatch(_TEST_SUPPORT, name):
+    # The runner's own settings stay with the tests: a run that fails for want of them proves nothing.
+    if names_pattern("TEST_SUPPORT").match(name) or (is_test_module(name) and not _tests_nothing(path, layout)):
         return True
     if folders and re.fullmatch(_TOP_TEST_FOLDER, folders[0]):
         return True
     return any(_is_test_folder("/".join(folders[: depth + 1]), name, layout) for depth in range(len(folders)))
+
+
+def _tests_nothing(path: str, layout: Folders | None) -> bool:
+    """As `app/ab_test.py`, which only sounds like a test."""
+    language = language_of(path)
+    if not (layout and language and language.TEST_CODE) or re.fullmatch(_TEST_HELPER, path.rpartition("/")[2]):
+        return False
+    content = layout.read(path)
+    return content is not None and not re.search(language.TEST_CODE.encode(), content)
 
 
 def _is_test_folder(folder: str, file_name: str, layout: Folders | None) -> bool:

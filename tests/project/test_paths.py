@@ -64,7 +64,7 @@ NPM = '{"scripts": {"test": "vitest run"}}'
     [
         ({"tests/test_a.py": "def test_a(): pass"}, "python -m pytest -q"),
         ({"tests/test_a.py": CASE, "requirements-dev.txt": "pytest"}, "python -m pytest -q"),
-        ({"tests/test_a.py": "def test_a(): pass", "uv.lock": ""}, "uv run python -m pytest -q"),
+        ({"tests/test_a.py": "def test_a(): pass", "uv.lock": ""}, "python -m pytest -q"),
         ({"tests/test_a.py": CASE, "tests/__init__.py": ""}, "python -m unittest"),
         ({"tests/test_a.py": CASE}, "python -m unittest discover -s tests"),
         ({"polls/tests.py": CASE, "manage.py": ""}, "python manage.py test"),

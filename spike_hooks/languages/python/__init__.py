@@ -6,3 +6,4 @@ MANIFEST = r"pyproject\.toml|setup\.(cfg|py)|Pipfile|(([^/]*[-_.])?requirements[
 LOCK_FILE = r"(uv|poetry|pdm|Pipfile|pixi)\.lock|pylock(\.[^/]*)?\.toml|constraints[^/]*\.txt|environment\.ya?ml"
 TEST_MODULE = r"(test_.*|.*_tests?|tests?)\.py"
 TEST_SUPPORT = r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|.*\.ambr"
+TEST_CODE = r"def test|class Test|TestCase|assert|pytest|unittest|doctest"

@@ -1,13 +1,19 @@
-"""The hooks of one conftest or plugin module that can change which tests run, or how they end."""
+"""The hooks of a conftest or a plugin that can change which tests run, or how they end."""
 
 import ast
+import posixpath
 import re
 import warnings
 from collections.abc import Iterable, Iterator
 
-from spike_hooks.languages.roles.harness import Pieces
+from spike_hooks.git.files import TreeFiles
+from spike_hooks.languages.formats import UNREADABLE
+from spike_hooks.languages.roles.harness import Settings
 
-PLUGIN_LIST = "pytest_plugins"
+_PLUGIN_LIST = "pytest_plugins"
+_LOADING_FILES = ("conftest.py", "*/conftest.py", "*.ini", "*.toml", "*.cfg")
+# Built in, and made of fixtures alone.
+_HARMLESS_PLUGINS = ("pytester", "_pytest.pytester")
 
 # These exist to decide collection or outcomes. Any other hook counts only if it interferes with the run.
 _DECISIVE = frozenset(
@@ -49,7 +55,7 @@ _Definition = _Function | ast.ClassDef
 
 
 def _is_hook_name(name: str) -> bool:
-    return name in _DECISIVE or (name.startswith("pytest_") and name != PLUGIN_LIST)
+    return name in _DECISIVE or (name.startswith("pytest_") and name != _PLUGIN_LIST)
 
 
 def _last_name(node: ast.AST) -> str:
@@ -181,7 +187,7 @@ def _interferes(node: ast.AST, aliases: set[str]) -> bool:
     if isinstance(node, ast.Attribute) and (_last_name(node.value), node.attr) == ("pluginmanager", "register"):
         return True
     target = _written(node)
-    # A plain name is the module's own list or table; pytest's state is reached through an attribute.
+    # A plain name is the module's own list or table; pytest's state is found through an attribute.
     state = aliases if isinstance(target, ast.Name) else aliases | _RUN_STATE
     return target is not None and not state.isdisjoint(_words(target))
 
@@ -205,7 +211,7 @@ def _parse(text: str) -> ast.Module:
     raise SyntaxError("too much of the file does not parse")
 
 
-class HookModule:
+class _HookModule:
     def __init__(self, text: str) -> None:
         with warnings.catch_warnings(action="ignore"):
             statements = list(_flatten(_Essentials().visit(_parse(text)).body))
@@ -226,18 +232,18 @@ class HookModule:
         ]
 
     def plugin_names(self) -> set[str]:
-        nodes = (part for statement in self._needed_by(PLUGIN_LIST) for part in ast.walk(statement.node))
+        nodes = (part for statement in self._needed_by(_PLUGIN_LIST) for part in ast.walk(statement.node))
         strings = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
         return {name.strip() for string in strings for name in string.split(",")}
 
-    def hooks(self) -> Pieces:
+    def hooks(self) -> Settings:
         """Each hook that counts, with the text of everything in the module that it relies on."""
-        pieces = {}
+        found = {}
         for name in {name for statement in self._statements for name in statement.binds if _is_hook_name(name)}:
             needed = self._needed_by(name)
             if _counts(name, [part for statement in needed for part in ast.walk(statement.node)]):
-                pieces[name] = _in_effect(needed)
-        return pieces
+                found[name] = _in_effect(needed)
+        return found
 
     def _needed_by(self, hook: str) -> list[_Statement]:
         names, needed = {hook}, set[_Statement]()
@@ -251,3 +257,53 @@ def _in_effect(statements: list[_Statement]) -> list[str]:
     """Only the order of statements that bind the same name matters, and an import is known by the name it binds."""
     ordered = sorted(statements, key=lambda statement: min(statement.binds))
     return [statement.text() for statement in ordered if not isinstance(statement.node, ast.Import)]
+
+
+def conftest_hooks(files: TreeFiles, path: str, seen: frozenset[str] = frozenset()) -> Settings:
+    module = _HookModule(files.text(path))
+    found = module.hooks()
+    seen |= {path}
+    for statement, name in module.imports():
+        source = "." * statement.level + (statement.module or "")
+        hooks = _hooks_of(files, path, source, seen)
+        if hooks is None:
+            continue
+        if name == "*":
+            found |= {hook: [found.get(hook), source] for hook in hooks}
+        elif name in hooks:
+            found.setdefault(name, source)
+        elif not statement.names[0].asname and found.get(name) == [ast.unparse(statement)]:
+            del found[name]  # now in sight, and harmless
+    # A plugin of fixtures ships, as fixtures do. One that is not in the tree could hold anything.
+    plugins = [name for name in module.plugin_names() if _hooks_of(files, path, name, seen) != {}]
+    if plugins := sorted(set(plugins) - {*_HARMLESS_PLUGINS, ""}):
+        found[_PLUGIN_LIST] = plugins
+    return found
+
+
+def is_loaded_plugin(files: TreeFiles, path: str) -> bool:
+    """Whether a module has hooks, and a conftest or pytest's settings load it."""
+    if not re.search(r"^\s*(def )?(pytest_\w+ *[(=]|collect_ignore)", files.text(path), re.M):
+        return False
+    name = posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
+    module = rf"(?:[\w.]*\.)?{re.escape(name)}"
+    loading = rf"""-p[\s"',=]*{module}\b|from {module} import[\s(]+(?:\*|[\w\s,]*pytest_)"""
+    for loader in files.containing(name, _LOADING_FILES):
+        content = files.text(loader)
+        if re.search(loading, content) or (_PLUGIN_LIST in content and re.search(rf"""["']{module}["']""", content)):
+            return True
+    return False
+
+
+def _hooks_of(files: TreeFiles, importer: str, module: str, seen: frozenset[str]) -> Settings | None:
+    """The hooks of the module that `importer` names; None if the tree does not hold it."""
+    folder = posixpath.dirname(importer)
+    level = len(module) - len(module.lstrip("."))
+    roots = [posixpath.join(folder, "../" * (level - 1))] if level else ["", folder, f"{folder or '.'}/..", "src"]
+    stems = [posixpath.normpath(posixpath.join(root, *module.lstrip(".").split("."))) for root in roots]
+    for path in files.find(stem + ending for stem in stems for ending in (".py", "/__init__.py")):
+        try:
+            return {} if path in seen else conftest_hooks(files, path, seen)
+        except UNREADABLE:
+            return None
+    return None

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from spike_hooks.gate.harness.entries import OUR_HOOKS
+from spike_hooks.project.our_hooks import OUR_HOOKS
 
 PATH = ".pre-commit-config.yaml"
 OTHER = "  - repo: other\n    rev: v1\n    hooks: [{id: lint}]\n"
@@ -26,7 +26,7 @@ CONFIG = "repos:\n" + OTHER + OURS
         None,
     ],
 )
-def test_framework_edits_that_reach_our_hooks(edited, text):
+def test_framework_edits_that_touch_our_hooks(edited, text):
     assert edited({PATH: CONFIG}, {PATH: text}) == [f"{PATH}:{OUR_HOOKS}"]
 
 

@@ -1,8 +1,9 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from spike_hooks.project.command.shell import commands
+from spike_hooks.git.repo import Repo
+from spike_hooks.project.shell import read_shell
 
 RUN = "#!/bin/sh\npytest\n"
 MAKEFILE = """\
@@ -36,6 +37,12 @@ TREE = {
     "here.sh": "cat <<END\ndon't\nEND\npython -m app.check\nscripts/run.sh 'x'\n",
     "app/check.py": "",
     "arguments.txt": "",
+    "quoted.sh": "echo $'it\\'s'\nscripts/run.sh\necho 'done'\n",
+    "captured.sh": "a=$(bin/greet); b=$(scripts/run.sh)\n",
+    "rooted.sh": 'TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/sub/.." && pwd)\nRUN=("$TOP/scripts/run.sh" -q)\n"${RUN[@]}"',
+    "each.sh": 'for step in scripts/env.sh scripts/run.sh; do sh "$step" app/core.py; done\n',
+    "pattern.mk": "test: test-run\ntest-%:\n\tscripts/$*.sh\nrelease:\n\tscripts/release.sh\n",
+    "macro.mk": "go = scripts/run.sh $1\ntest:\n\t$(call go,app/core.py)\nrelease:\n\tscripts/release.sh\n",
     "test.sh": "bin/greet | grep hello\n",
     "test_cli.sh": "bin/greet | grep hello\n",
     "Makefile": MAKEFILE,
@@ -64,6 +71,12 @@ RUNS = {
     "./test.sh | grep -q ok": ["test.sh"],
     "sh tests/suite.sh": ["tests/suite.sh"],
     "sh < here.sh": ["here.sh", "scripts/run.sh"],
+    "sh quoted.sh": ["quoted.sh", "scripts/run.sh"],
+    "sh captured.sh": ["captured.sh", "scripts/run.sh"],
+    "bash rooted.sh": ["rooted.sh", "scripts/run.sh"],
+    "sh each.sh": ["each.sh", "scripts/env.sh", "scripts/run.sh"],
+    "make -f pattern.mk": ["pattern.mk", "scripts/run.sh"],
+    "make -f macro.mk test": ["macro.mk", "scripts/release.sh", "scripts/run.sh"],
     "pytest @arguments.txt": ["arguments.txt"],
     "make -j 2 test": ["Makefile", "rules.mk", "scripts/run.sh", "sub/Makefile"],
     "cd sub && make -f other.mk": ["scripts/run.sh", "sub/other.mk"],
@@ -146,7 +159,8 @@ def test_a_task_in_pyproject(edited, test, table, key):
     assert edited(before, after, test) == [f"pyproject.toml:{table}.{key}"]
 
 
-@settings(derandomize=True, max_examples=500, deadline=None, database=None)
+@settings(derandomize=True, max_examples=300, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.sampled_from([*"$(){}'\"`\\;&|<>#= \n-", "cd ", "env ", "uv run ", "a", "-m ", "2"])).map("".join))
-def test_any_shell_text_gives_whole_commands(text):
-    assert all(words for _, words in commands(text, ""))
+def test_any_shell_text_is_read_alike_cold_and_warm(workspace, text):
+    repo = Repo(workspace.root, workspace.root / ".git", workspace.root / ".git", {})
+    assert read_shell(repo, text, "") == read_shell(repo, text, "")

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from spike_hooks.gate.harness.entries import Key, harness_entries
+from spike_hooks.project.harness import Key, harness_entries
 from spike_hooks.policy import Policy
 
 
@@ -54,13 +54,26 @@ def test_a_link_differs_from_a_file_that_holds_its_target(workspace, path):
 def test_an_ordinary_commit_costs_no_git_call_and_no_heavy_import(workspace, test):
     program = f"""if True:
         import sys
-        from spike_hooks.gate.harness.entries import harness_entries
+        from spike_hooks.project.harness import harness_entries
         from spike_hooks.git.repo import Repo
         from spike_hooks.policy import Policy
         without_git = Repo(".", ".git", ".git", {{"PATH": "/nowhere"}})
         changed = ["app/a.py", "tests/test_a.py", "README.md"]
         assert harness_entries(without_git, "tree", Policy(), {test!r}, changed) == {{}}
-        print(*{{"ruamel", "tomllib", "configparser", "ast", "pathspec", "dataclasses"}} & sys.modules.keys())
+        print(*{{"ruamel", "tomllib", "configparser", "ast", "pathspec", "dataclasses", "tree_sitter"}} & sys.modules.keys())
     """
     done = workspace.run(sys.executable, "-c", program)
     assert (done.stderr, done.stdout.strip()) == ("", "")
+
+
+def test_a_script_that_was_read_before_needs_no_parser(workspace):
+    workspace.commit({"run.sh": "set -e\ncd . && pytest\n", "app.py": ""})
+    program = """if True:
+        import sys
+        from spike_hooks.git.repo import Repo
+        from spike_hooks.policy import Policy
+        from spike_hooks.project.harness import harness_entries
+        harness_entries(Repo.find("."), "HEAD", Policy(), "sh run.sh && npm test", ["app.py"])
+        print("tree_sitter" in sys.modules)
+    """
+    assert [workspace.run(sys.executable, "-c", program).stdout.strip() for _ in range(2)] == ["True", "False"]

@@ -1,24 +1,24 @@
 import pytest
 
-from spike_hooks.gate.harness.entries import harness_entries
+from spike_hooks.project.harness import harness_entries
 from spike_hooks.policy import Policy
 
 
 @pytest.fixture
 def edited(workspace):
-    """The pieces of harness that differ once `after` is written over `before`, as `path` or `path:part`."""
+    """The parts of harness that differ once `after` is written over `before`, as `path` or `path:part`."""
 
     def differences(before, after, test="python -m pytest -q", policy=None):
         workspace.commit(before)
         workspace.commit(after)
         patch = workspace.patch()
         paths = [change.path for change in patch.changes]
-        sides = []
+        digests = []
         for tree in (patch.base, patch.tree):
-            sides.append(harness_entries(patch.repo, tree, policy or Policy(), test, paths))
+            digests.append(harness_entries(patch.repo, tree, policy or Policy(), test, paths))
             # The snapshot reads the whole tree, and must agree with the gate.
             whole = harness_entries(patch.repo, tree, policy or Policy(), test)
-            assert sides[-1] == {key: digest for key, digest in whole.items() if key.path in paths}
-        return sorted({f"{key.path}:{key.part}".rstrip(":") for key, _ in sides[0].items() ^ sides[1].items()})
+            assert digests[-1] == {key: digest for key, digest in whole.items() if key.path in paths}
+        return sorted({f"{key.path}:{key.part}".rstrip(":") for key, _ in digests[0].items() ^ digests[1].items()})
 
     return differences

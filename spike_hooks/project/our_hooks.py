@@ -4,10 +4,11 @@ import json
 from typing import Any
 
 from spike_hooks.git.files import TreeFiles
-from spike_hooks.invocation import HOOK_IDS, OLD_STAGE_NAMES, is_agent_hook
-from spike_hooks.languages.roles.harness import OUR_HOOKS, Pieces, dig
+from spike_hooks.invocation import AGENTS, HOOK_IDS, OLD_STAGE_NAMES, is_agent_hook
+from spike_hooks.languages.formats import dig, parse_settings
+from spike_hooks.languages.roles.harness import Reader, Settings
 
-HOOK_ID_BYTES = tuple(hook_id.encode() for hook_id in HOOK_IDS.values())
+OUR_HOOKS = "spike-hooks entries"
 
 # Top-level keys that decide whether our hooks run, each with the value that its absence stands for.
 _FRAMEWORK_DEFAULTS = {
@@ -19,8 +20,16 @@ _FRAMEWORK_DEFAULTS = {
 }
 
 
-def in_framework_config(_files: TreeFiles, path: str, text: str) -> Pieces:
-    config = _load_framework_config(path, text)
+def our_readers(path: str) -> list[Reader]:
+    if path in (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml"):
+        return [Reader(_in_framework_config, tuple(map(str.encode, HOOK_IDS.values())), OUR_HOOKS, follows_links=False)]
+    if any(path == agent.settings_file for agent in AGENTS.values()):
+        return [Reader(_in_agent_settings, (b"hook agent",), OUR_HOOKS, follows_links=False)]
+    return []
+
+
+def _in_framework_config(files: TreeFiles, path: str) -> Settings:
+    config = parse_settings(path, files.text(path))
     ours = [
         {"repo": repo.get("repo"), "rev": repo.get("rev"), "hook": _with_stages_as_sets(hook)}
         for repo in dig(config, "repos") or ()
@@ -32,20 +41,6 @@ def in_framework_config(_files: TreeFiles, path: str, text: str) -> Pieces:
     governing = {key: config.get(key, default) for key, default in _FRAMEWORK_DEFAULTS.items()}
     python = dig(config, "default_language_version", "python")
     return {OUR_HOOKS: [_in_any_order(ours), _with_stages_as_sets(governing), python]}
-
-
-def _load_framework_config(path: str, text: str) -> Any:
-    if path.endswith(".toml"):
-        import tomllib
-
-        return tomllib.loads(text)
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
-    try:
-        return YAML(typ="safe", pure=True).load(text)
-    except YAMLError as error:
-        raise ValueError(error) from None
 
 
 def _with_stages_as_sets(settings: dict[str, Any]) -> dict[str, Any]:
@@ -60,11 +55,8 @@ def _in_any_order(entries: list[Any]) -> list[str]:
     return sorted(json.dumps(entry, sort_keys=True, default=str) for entry in entries)
 
 
-def in_agent_settings(_files: TreeFiles, _path: str, text: str) -> Pieces:
-    from spike_hooks.languages.tokens import scan
-
-    # Gemini CLI allows comments in its settings.
-    settings = json.loads("".join(token.text for token in scan(text) if token.kind != "comment"))
+def _in_agent_settings(files: TreeFiles, path: str) -> Settings:
+    settings = parse_settings(path, files.text(path))
     ours = [
         {"event": event, "matcher": group.get("matcher") or "", "hook": hook}
         for event, groups in (dig(settings, "hooks") or {}).items()

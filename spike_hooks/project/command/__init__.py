@@ -1,1 +1,0 @@
-"""What the test command runs, read without running it."""
