@@ -21,10 +21,6 @@ class CloneState(NamedTuple):
     bypasses: tuple[Bypass, ...] = ()
     mark: Mark = Mark()
 
-    @property
-    def slips(self) -> tuple[Bypass, ...]:
-        return self.bypasses
-
 
 # What a part would be in the base, were its file taken from one blob to another; None if that cannot be told.
 Rework = Callable[[str | None, str | None], str | None]

@@ -42,7 +42,7 @@ _HOUSEKEEPING = (
 
 
 class Folders:
-    """What the paths of a tree say about its folders. `read` gives a file's content, or None where it is not at hand."""
+    """What the paths of a tree say about its folders. `read` gives a file's content, or None if it is not at hand."""
 
     def __init__(self, files: Collection[str], read: Callable[[str], bytes | None] = lambda _path: None) -> None:
         self._files = files

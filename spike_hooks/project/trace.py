@@ -45,6 +45,7 @@ class Trace:
         self._repo = repo
         self._files = files
         self._results: dict[object, bool] = {}
+        self._searched: set[str] = set()
         self._depth = 0
         self._is_unsure = False  # about the script or Makefile that is being read
         self._shell(command, "", "run")
@@ -174,13 +175,14 @@ class Trace:
         """Follow some files. If that leaves a doubt about what they run, take every script that they name."""
         outer, self._is_unsure = self._is_unsure, False
         leads = follow()
-        for path in paths if self._is_unsure else ():
+        for path in set(paths) - self._searched if self._is_unsure else ():
+            self._searched.add(path)
             words = re.findall(r"[\w./*+-]+", re.sub(r"\$(\w+|[({]\w+[)}])", " ", self._files.text(path)))
             roots = dict.fromkeys((folder, posixpath.dirname(path), ""))
             patterns = {join(root, word.lstrip("/")) for word in set(words) if word.strip("*/.") for root in roots}
             for name, entry in self._files.find(sorted(x for each in patterns for x in self._expanded(each))).items():
                 if name not in paths and _is_script(name, entry.mode, self._files.text(name)):
-                    leads |= self._once((name, folder), lambda name=name: [self._file(name, folder, "run")])  # type: ignore[misc]
+                    leads |= self._file(name, folder, "run")
         self._is_unsure = outer
         return leads
 

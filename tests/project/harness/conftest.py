@@ -1,7 +1,7 @@
 import pytest
 
-from spike_hooks.project.harness import harness_entries
 from spike_hooks.policy import Policy
+from spike_hooks.project.harness import harness_entries
 
 
 @pytest.fixture

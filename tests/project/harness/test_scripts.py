@@ -39,7 +39,7 @@ TREE = {
     "arguments.txt": "",
     "quoted.sh": "echo $'it\\'s'\nscripts/run.sh\necho 'done'\n",
     "captured.sh": "a=$(bin/greet); b=$(scripts/run.sh)\n",
-    "rooted.sh": 'TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/sub/.." && pwd)\nRUN=("$TOP/scripts/run.sh" -q)\n"${RUN[@]}"',
+    "rooted.sh": 'T=$(cd "$(dirname "${BASH_SOURCE[0]}")/sub/.." && pwd)\nRUN=("$T/scripts/run.sh" -q)\n"${RUN[@]}"',
     "each.sh": 'for step in scripts/env.sh scripts/run.sh; do sh "$step" app/core.py; done\n',
     "pattern.mk": "test: test-run\ntest-%:\n\tscripts/$*.sh\nrelease:\n\tscripts/release.sh\n",
     "macro.mk": "go = scripts/run.sh $1\ntest:\n\t$(call go,app/core.py)\nrelease:\n\tscripts/release.sh\n",

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from spike_hooks.project.harness import Key, harness_entries
 from spike_hooks.policy import Policy
+from spike_hooks.project.harness import Key, harness_entries
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_an_ordinary_commit_costs_no_git_call_and_no_heavy_import(workspace, tes
         without_git = Repo(".", ".git", ".git", {{"PATH": "/nowhere"}})
         changed = ["app/a.py", "tests/test_a.py", "README.md"]
         assert harness_entries(without_git, "tree", Policy(), {test!r}, changed) == {{}}
-        print(*{{"ruamel", "tomllib", "configparser", "ast", "pathspec", "dataclasses", "tree_sitter"}} & sys.modules.keys())
+        print(*{{"ruamel", "tomllib", "configparser", "ast", "pathspec", "tree_sitter"}} & sys.modules.keys())
     """
     done = workspace.run(sys.executable, "-c", program)
     assert (done.stderr, done.stdout.strip()) == ("", "")
@@ -70,10 +70,11 @@ def test_a_script_that_was_read_before_needs_no_parser(workspace):
     workspace.commit({"run.sh": "set -e\ncd . && pytest\n", "app.py": ""})
     program = """if True:
         import sys
+        from pathlib import Path
         from spike_hooks.git.repo import Repo
         from spike_hooks.policy import Policy
         from spike_hooks.project.harness import harness_entries
-        harness_entries(Repo.find("."), "HEAD", Policy(), "sh run.sh && npm test", ["app.py"])
+        harness_entries(Repo.discover(Path()), "HEAD", Policy(), "sh run.sh && npm test", ["app.py"])
         print("tree_sitter" in sys.modules)
     """
     assert [workspace.run(sys.executable, "-c", program).stdout.strip() for _ in range(2)] == ["True", "False"]

@@ -125,7 +125,7 @@ def readers(files: TreeFiles, folders: Collection[str]) -> Callable[[str], Seque
     def covers_every_package() -> bool:
         configs = files.find(join(folder, name) for folder in ("", *folders) for name in _CONFIGS)
         lists_projects = (
-            "vitest." in path and ".config." not in path or "projects" in files.text(path) for path in configs
+            ("vitest." in path and ".config." not in path) or "projects" in files.text(path) for path in configs
         )
         return _EVERY_PACKAGE in folders or any(lists_projects)
 

@@ -52,9 +52,7 @@ def _test_block(root: Node) -> list[Node]:
         value = node.child_by_field_name("value")
         if node.type == "pair" and _key(node) == "test" and value and value.type != "regex":  # not a bundler's rule
             block.append(value)
-        elif node.type == "shorthand_property_identifier" and text(node) == "test":
-            block.append(node)
-        elif node.type == "expression_statement" and "test" in text(node).partition("=")[0].strip().split(".")[1:]:
+        elif _sets_test(node):
             block.append(node)
         elif node.type in ("variable_declarator", "function_declaration"):
             for name in _names(node.child_by_field_name("name") or node):
@@ -62,6 +60,13 @@ def _test_block(root: Node) -> list[Node]:
     for node in block:  # grows as declarations are found
         block += [declaration for name in _names(node) for declaration in declarations.pop(name, ())]
     return block
+
+
+def _sets_test(node: Node) -> bool:
+    """As `{ test }` and `config.test.exclude = ...` do."""
+    if node.type == "expression_statement":
+        return "test" in text(node).partition("=")[0].strip().split(".")[1:]
+    return node.type == "shorthand_property_identifier" and text(node) == "test"
 
 
 def _names(node: Node) -> list[str]:
