@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from spike_hooks.commands import EXIT_OK
-from spike_hooks.commands.hooks.queueing import is_paused
+from spike_hooks.commands.jobs import is_paused
 from spike_hooks.commands.options import open_worktree, positive_count, positive_number
 from spike_hooks.install.liveness import check_liveness
 from spike_hooks.invocation import suggest

@@ -11,7 +11,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import staged_tree, working_tree
 from spike_hooks.guard.suite import SuiteRun, run_suite
 from spike_hooks.invocation import suggest
-from spike_hooks.local.snapshot import arm, clone_state
+from spike_hooks.local.snapshot import clone_state, ensure_snapshot
 from spike_hooks.model import Progress
 from spike_hooks.policy import Policy
 from spike_hooks.project.detect import test_command
@@ -87,7 +87,7 @@ def start_spike(
     """Returns the rules as stored, and any warnings."""
     _refuse_second(current_spike(repo))
     base = _clean_base(repo)
-    snapshot = arm(repo)
+    snapshot = ensure_snapshot(repo)
     policy = trusted_policy(repo, clone_state(repo), (base,))
     test = test_command(repo, snapshot.tree, policy)
     seconds = _steady_suite(repo, snapshot.tree, policy, environment, progress)

@@ -1,1 +1,0 @@
-from spike_hooks.commands.jobs import is_paused as is_paused
