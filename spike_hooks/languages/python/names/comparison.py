@@ -5,22 +5,23 @@ from collections.abc import Callable, Iterator, Mapping
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Change
 from spike_hooks.languages.python.names import paths, wording
-from spike_hooks.languages.python.names.facts import EAGER_ANNOTATION, NEWER_BUILTINS, Ref, imported_words
+from spike_hooks.languages.python.names.facts import NEWER_BUILTINS, Ref, imported_words
+from spike_hooks.languages.python.names.interpreters import OURS
 from spike_hooks.languages.python.names.judge import Judge, new_blind_stars
 from spike_hooks.languages.python.names.pair import Moves, TreePair
 from spike_hooks.languages.python.names.removals import RemovalFinder, RemovedName, suspects
-from spike_hooks.languages.python.names.resolving import Fault, Standard, projects
+from spike_hooks.languages.python.names.resolving import Fault, Standard
 from spike_hooks.languages.python.names.resolving.finder import BUILT_SUFFIXES
 from spike_hooks.languages.roles.names import NameReport
 from spike_hooks.model import Finding, Removed
 from spike_hooks.policy import Policy
 
-# For each file to look at, the lost names that it mentions; None among them makes all its references suspect.
-Suspects = Mapping[str, set[str | None]]
+# For each file to look at, sets of the removed names that it may mention. None makes all its references suspect.
+Suspects = Mapping[str, tuple[set[str | None], ...]]
 
 
-def _suspicion(names: set[str | None]) -> Callable[[Ref], bool]:
-    return lambda ref: None in names or not names.isdisjoint(ref.parts)
+def _suspicion(groups: tuple[set[str | None], ...]) -> Callable[[Ref], bool]:
+    return lambda ref: any(None in names or not names.isdisjoint(ref.parts) for names in groups)
 
 
 def _adds_or_deletes_module(change: Change) -> bool:
@@ -71,12 +72,12 @@ class PatchCheck:
     def suspects(self) -> Suspects:
         removals = self._removals()
         lost = {removal.name for removal in removals}
-        found = {
-            path: lost | (imported_words(self._old.facts(path)) - imported_words(self._new.facts(path)))
-            for path in self._moves.changed
-        }
+        mentioned: dict[str, set[str | None]] = {}
         for path, name in suspects(removals, self._pair.words):
-            found.setdefault(path, set()).add(name)
+            mentioned.setdefault(path, set()).add(name)
+        found: dict[str, tuple[set[str | None], ...]] = {path: (names,) for path, names in mentioned.items()}
+        for path in self._moves.changed:  # they share one set, which may have a name for each of them
+            found[path] = (lost, {*imported_words(self._old.facts(path)) - imported_words(self._new.facts(path))})
         return found
 
     def report(self, suspects: Suspects) -> NameReport:
@@ -91,7 +92,7 @@ class PatchCheck:
             cause = (fault.missing.name, getattr(fault.missing.owner, "short_name", fault.missing.owner))
             if cause not in by_cause and fault.missing.name not in self._ignored:
                 finding = self._wording.finding(fault)
-                if not (_may_be_newer_python(fault) and self._defers_to_newer_python(finding, fault)):
+                if not self._depends_on_version(finding, fault):
                     by_cause[cause] = finding
         findings = list(by_cause.values())
         lines = {finding.line for finding in findings if finding.rule == "missing-module"}
@@ -109,19 +110,35 @@ class PatchCheck:
         finding = wording.syntax_finding(path, error)
         if not error.is_syntax:
             self._notices.append(wording.limit_notice(path, error))
-        elif not self._defers_to_newer_python(finding):
+        elif not self._may_be_newer_syntax(finding):
             if old_error and old_error.is_syntax:
                 self._notices.append(f"{path} did not parse before the patch either, so its names were not checked")
             else:
                 yield finding
 
-    def _defers_to_newer_python(self, finding: Finding, fault: Fault | None = None) -> bool:
-        declared = projects.newer_python(self._new, finding.path)
-        # Annotations are evaluated lazily from Python 3.14 on.
-        if declared is None or (fault and fault.ref.kind == "unbound" and int(declared[2:]) < 14):
+    def _may_be_newer_syntax(self, finding: Finding) -> bool:
+        interpreters = self._new.interpreters
+        parser, newest = (
+            interpreters.parser(self._new, finding.path),
+            interpreters.versions(self._new, finding.path).newest,
+        )
+        return self._leave_to(max(newest, parser.minor), parser.minor, finding)
+
+    def _depends_on_version(self, finding: Finding, fault: Fault) -> bool:
+        """Whether the name may exist in a Python of the project's that we could not ask."""
+        is_builtin = fault.missing.name in NEWER_BUILTINS
+        if fault.was_there or not (is_builtin or isinstance(fault.missing.owner, Standard)):
             return False
-        self._notices.append(wording.newer_python_notice(finding, declared))
-        return True
+        versions = self._new.interpreters.versions(self._new, fault.path)
+        if is_builtin:
+            return self._leave_to(max(versions.newest, OURS.minor), OURS.minor, finding)
+        asked = self._pair.new.stdlib.interpreter(fault.path).minor
+        return self._leave_to(versions.used if versions.is_pinned else versions.newest, asked, finding)
+
+    def _leave_to(self, declared: int, asked: int, finding: Finding) -> bool:
+        if declared != asked:
+            self._notices.append(wording.other_python_notice(finding, asked, declared))
+        return declared != asked
 
     def _removed(self) -> Iterator[Removed]:
         for path in self._moves.changed:
@@ -134,9 +151,3 @@ class PatchCheck:
             if gone and not after.error:
                 module = self._pair.old.finder.dotted(path)
                 yield from (Removed(module, name) for name in sorted(gone))
-
-
-def _may_be_newer_python(fault: Fault) -> bool:
-    if fault.ref.kind == "unbound":
-        return bool(fault.ref.flags & EAGER_ANNOTATION)
-    return not fault.was_there and (isinstance(fault.missing.owner, Standard) or fault.missing.name in NEWER_BUILTINS)

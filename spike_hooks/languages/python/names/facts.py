@@ -136,7 +136,7 @@ def dump(facts: Facts) -> bytes:
         "declared": tuple(facts.declared),
         "error": facts.error and tuple(facts.error),
     }
-    return marshal.dumps(fields)
+    return marshal.dumps(fields, 4)  # a version that every Python since 3.4 reads
 
 
 def load(stored: bytes) -> Facts:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from spike_hooks.languages.python.names.baseline import Baseline
 from spike_hooks.languages.python.names.facts import (
+    EAGER_ANNOTATION,
     MAKES_NAMES,
     MAY_LACK_ATTRIBUTE,
     MAY_LACK_MODULE,
@@ -42,8 +43,18 @@ class Judge:
                 fault = self._fault(path, ref, is_written=ref.key not in old_keys)
             else:
                 continue
-            if fault and not may_exist(self._pair, fault):
+            if fault and not self._is_deferred_annotation(fault) and not may_exist(self._pair, fault):
                 yield fault
+
+    def _is_deferred_annotation(self, fault: Fault) -> bool:
+        """From Python 3.14 on, an annotation needs its names only as a type checker sees them."""
+        tree, ref = self._pair.new.tree, fault.ref
+        if not ref.flags & EAGER_ANNOTATION or tree.interpreters.versions(tree, fault.path).oldest < 14:
+            return False
+        around = tree.facts(fault.path).classes.get(ref.scope)
+        if ref.kind == "unbound" or (ref.kind == "global" and around and fault.missing.name in around.members):
+            return True
+        return not unresolved(self._pair.new, fault.path, ref._replace(flags=ref.flags | TYPING))
 
     def _receiver_fault(self, path: str, ref: Ref) -> Fault | None:
         missing = None if ref.flags & MAY_LACK_ATTRIBUTE else lost_member(self._pair, self._moves, path, ref)

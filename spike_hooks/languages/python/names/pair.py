@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from spike_hooks.git.objects import ObjectReader
 from spike_hooks.git.repo import Repo
+from spike_hooks.languages.python.names.interpreters import Interpreters
 from spike_hooks.languages.python.names.resolving import Class
 from spike_hooks.languages.python.names.resolving.finder import ModuleFinder
 from spike_hooks.languages.python.names.resolving.resolver import Resolver
@@ -25,17 +26,19 @@ class TreePair(NamedTuple):
 
 @contextmanager
 def open_pair(repo: Repo, base: str, tree: str, policy: Policy, is_test: Callable[[str], bool]) -> Iterator[TreePair]:
-    with closing(ObjectReader(repo)) as objects, closing(StandardLibrary(repo)) as stdlib:
-        index, cache = WordIndex(repo, objects, base, tree), FactsCache(repo, objects)
+    with closing(ObjectReader(repo)) as objects, closing(Interpreters(repo)) as interpreters:
+        index, cache = WordIndex(repo, objects, base, tree), FactsCache(repo, objects, interpreters)
         trees = (Tree(oid, objects, cache) for oid in (base, tree))
-        old, new = (Resolver(one, ModuleFinder(one, index, policy.names.roots), stdlib) for one in trees)
+        old, new = (
+            Resolver(one, ModuleFinder(one, index, policy.names.roots), StandardLibrary(repo, one)) for one in trees
+        )
         yield TreePair(old, new, index, is_test)
 
 
 class Moves:
     def __init__(self, old: Tree, new: Tree, changed: Sequence[str], renames: Mapping[str, str]) -> None:
         self._old, self._new = old, new
-        self.changed = changed  # the files with names that the patch adds, edits or deletes
+        self.changed = dict.fromkeys(changed)  # the files with names that the patch adds, edits or deletes
         self.renames = renames  # old paths by new path
 
     def old_path(self, path: str) -> str:
@@ -47,12 +50,16 @@ class Moves:
     @cached_property
     def classes(self) -> dict[Class, Class]:
         """The former self of each class that moved to another file, or was renamed within its own."""
-        gone = list(self._only_in(self._old, self._new))
-        namesakes = {one.name: one for one in gone}
+        gone: dict[str, list[Class]] = {}
+        for one in self._only_in(self._old, self._new):
+            gone.setdefault(one.path, []).append(one)
+        namesakes = {one.name: one for classes in gone.values() for one in classes}
         found = {}
         for one in self._only_in(self._new, self._old):
-            renamed = (old for old in gone if old.path == self.old_path(one.path) and self._is_alike(old, one))
-            if former := namesakes.get(one.name) or next(renamed, None):
+            neighbours = gone.get(self.old_path(one.path), ())
+            renamed = (old for old in neighbours if self._is_alike(old, one))
+            same = (old for old in neighbours if old.name == one.name)
+            if former := next(same, None) or namesakes.get(one.name) or next(renamed, None):
                 found[one] = former
         return found
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from spike_hooks.git.repo import Entry
 
 PACKAGING_FILES = ("pyproject.toml", "setup.cfg")
-MANIFESTS = (*PACKAGING_FILES, "setup.py", "Pipfile", "pytest.ini", "pytest.toml", "tox.ini")
+PROJECT_FILES = (*PACKAGING_FILES, "setup.py")
+MANIFESTS = (*PROJECT_FILES, "Pipfile", "pytest.ini", "pytest.toml", "tox.ini")
 SOURCE_SUFFIXES = (".py", ".pyi", ".pyw")
 
 

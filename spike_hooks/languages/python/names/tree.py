@@ -1,19 +1,27 @@
 """One git tree, read only as far as it is asked about."""
 
+import os
 import re
-import sys
 from collections.abc import Iterator, Mapping
 
+import spike_hooks
 from spike_hooks.git.objects import ObjectReader, is_folder
 from spike_hooks.git.repo import Entry, Repo
 from spike_hooks.languages.python.names import facts, paths
 from spike_hooks.languages.python.names.facts import MAX_SOURCE_BYTES, Declared, Facts, ReadError
+from spike_hooks.languages.python.names.interpreters import OURS, Interpreter, Interpreters
 from spike_hooks.store.cache import Cache
 
-_FORMAT = 9
+_FORMAT = 10
 _MAX_STORED = 1000
 _MAX_REMEMBERED = 3000
 _TOO_LARGE = Facts(error=ReadError(False, 1, f"is larger than {MAX_SOURCE_BYTES >> 20} MiB"))
+# Has another Python read sources with our own code, which comes after its standard library on the path.
+_READER = (
+    "-c",
+    f"import sys; sys.path.append(sys.argv[1]); from {__package__}.reading import serve; serve()",
+    os.path.dirname(spike_hooks.__path__[0]),
+)
 
 _remembered: dict[str, Facts] = {}
 
@@ -24,43 +32,47 @@ def _kind(path: str) -> str:
     return name if name in paths.MANIFESTS or "." not in name else name[name.rindex(".") :]
 
 
-def _read(kind: str, content: bytes | None) -> Facts:
-    is_source = kind.endswith(paths.SOURCE_SUFFIXES)
-    if content is None:
-        return _TOO_LARGE if is_source else Facts()
-    found = Facts()
-    if is_source or re.match(rb"#!.*(python|uv run)", content):
-        from spike_hooks.languages.python.names.reading import read_source
-
-        found = read_source(content, is_stub=kind == ".pyi")
-    if kind in paths.MANIFESTS or kind in (".txt", ".in"):
-        from spike_hooks.languages.python.names.declarations import read_manifest
-
-        found = read_manifest(kind, content, found)
-    return found
-
-
 class FactsCache:
     """Facts by blob id: from memory, else from the cache, else from the source."""
 
-    def __init__(self, repo: Repo, objects: ObjectReader) -> None:
+    def __init__(self, repo: Repo, objects: ObjectReader, interpreters: Interpreters) -> None:
         self._objects = objects
-        # What parses, and what is a builtin, depend on the Python that we run on.
-        self._cache = Cache(repo, "python-facts", _FORMAT * 10**6 + (sys.hexversion >> 16), keep=_MAX_STORED)
+        self.interpreters = interpreters
+        self._cache = Cache(repo, "python-facts", _FORMAT, keep=_MAX_STORED)
 
-    def facts(self, path: str, oid: str) -> Facts:
+    def facts(self, path: str, oid: str, python: Interpreter = OURS) -> Facts:
         kind = _kind(path)
-        key = f"{oid} {kind}"
+        key = f"{oid} {kind} {python.minor}"  # what parses, and what is a builtin, depend on the version
         found = _remembered.get(key)
         if found is None:
             if stored := self._cache.get(key):
                 found = facts.load(stored)
             else:
-                found = _read(kind, self._objects.read(oid, MAX_SOURCE_BYTES))
+                found = self._read(kind, self._objects.read(oid, MAX_SOURCE_BYTES), python)
+                if found is None:
+                    return Facts(error=ReadError(False, 1, f"could not be read with {python.program}"))
                 self._cache.put(key, facts.dump(found))
             if len(_remembered) > _MAX_REMEMBERED:
                 _remembered.clear()
             _remembered[key] = found
+        return found
+
+    def _read(self, kind: str, content: bytes | None, python: Interpreter) -> Facts | None:
+        is_source = kind.endswith(paths.SOURCE_SUFFIXES)
+        if content is None:
+            return _TOO_LARGE if is_source else Facts()
+        if python != OURS:
+            answer = self.interpreters.ask(python, _READER, f"{kind == '.pyi':d}{content.hex()}".encode())
+            return facts.load(bytes.fromhex(answer.decode())) if answer else None
+        found = Facts()
+        if is_source or re.match(rb"#!.*(python|uv run)", content):
+            from spike_hooks.languages.python.names.reading import read_source
+
+            found = read_source(content, is_stub=kind == ".pyi")
+        if kind in paths.MANIFESTS or kind in (".txt", ".in"):
+            from spike_hooks.languages.python.names.declarations import read_manifest
+
+            found = read_manifest(kind, content, found)
         return found
 
 
@@ -72,6 +84,7 @@ class Tree:
         self.oid = oid
         self._objects = objects
         self._cache = cache
+        self.interpreters = cache.interpreters
         self._folders: dict[str, Mapping[str, Entry]] = {}
         self._facts: dict[str, Facts] = {}
 
@@ -105,12 +118,20 @@ class Tree:
         entry = self.entry(path)
         return self._cache.facts(path, entry.oid).declared if entry and entry.is_file else _NO_FACTS.declared
 
+    def declared_around(self, path: str) -> Iterator[Declared]:
+        """What the projects around a file declare, the nearest first."""
+        return (self.declared(paths.join(one, name)) for one in paths.ancestors(path) for name in paths.PROJECT_FILES)
+
     def has_read(self, path: str) -> bool:
         return path in self._facts
 
     def facts(self, path: str) -> Facts:
         if path not in self._facts:
             entry = self.entry(path)
-            has_facts = entry and paths.may_hold_names(path, entry)
-            self._facts[path] = self._cache.facts(path, entry.oid) if entry and has_facts else _NO_FACTS
+            found = _NO_FACTS
+            if entry and paths.may_hold_names(path, entry):
+                found = self._cache.facts(path, entry.oid)
+                if found.error and found.error.is_syntax:  # which may be only too new for us
+                    found = self._cache.facts(path, entry.oid, self.interpreters.parser(self, path))
+            self._facts[path] = found
         return self._facts[path]

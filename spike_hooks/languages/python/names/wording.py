@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from functools import cached_property
 
 from spike_hooks.languages.python.names import paths
 from spike_hooks.languages.python.names.facts import ReadError, Ref, closest
@@ -10,7 +11,6 @@ from spike_hooks.languages.python.names.resolving import Class, Fault, Module, S
 from spike_hooks.model import Finding
 
 _MAX_CLOSE_MATCHES = 30  # each is a slow search, and nobody reads more
-_OUR_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
 def syntax_finding(path: str, error: ReadError) -> Finding:
@@ -26,10 +26,10 @@ def limit_notice(path: str, error: ReadError) -> str:
     return f"{path} {error.message}, so its names were not checked"
 
 
-def newer_python_notice(finding: Finding, declared: str) -> str:
+def other_python_notice(finding: Finding, asked: int, declared: int) -> str:
     return (
-        f"{finding.path}:{finding.line}: {finding.message} (on Python {_OUR_PYTHON}; the project declares {declared})."
-        f" To check it, install spike-hooks with Python {declared}"
+        f"{finding.path}:{finding.line}: {finding.message} (on Python 3.{asked}; the project declares 3.{declared})."
+        f" To check it, make the project's venv with Python 3.{declared}"
     )
 
 
@@ -94,22 +94,32 @@ class Wording:
             self._old.finder.child(owner.folders, fault.missing.name) if fault.was_there else owner.is_namespace
         )
 
+    @cached_property
+    def _renamed_modules(self) -> dict[str, str]:
+        renames = sorted(self._moves.renames.items(), reverse=True)
+        return {paths.module_name(old): new for new, old in renames if old.endswith(".py")}
+
     def _module_hint(self, fault: Fault) -> str:
-        for new_path, old_path in sorted(self._moves.renames.items()):
-            if old_path.endswith(".py") and paths.module_name(old_path) == fault.missing.name:
-                return f"; now {self._new.finder.dotted(new_path)}"
+        if new_path := self._renamed_modules.get(fault.missing.name):
+            return f"; now {self._new.finder.dotted(new_path)}"
         return self._close_match(fault.missing.name, self._neighbours(fault))
 
+    @cached_property
+    def _new_definitions(self) -> dict[str, list[str]]:
+        """The files that newly define each name."""
+        homes: dict[str, list[str]] = {}
+        for path in self._moves.changed:
+            for name, meaning in self._new.tree.facts(path).names.items():
+                if not isinstance(meaning, tuple) and name not in self._old.tree.facts(path).names:
+                    homes.setdefault(name, []).append(path)
+        return homes
+
     def _new_home(self, fault: Fault) -> str:
-        name, owner = fault.missing.name, fault.missing.owner
+        owner = fault.missing.owner
         if not fault.was_there or not isinstance(owner, Module):
             return ""
-        for path in self._moves.changed:
-            names = self._new.tree.facts(path).names
-            is_defined = name in names and not isinstance(names[name], tuple)
-            if is_defined and name not in self._old.tree.facts(path).names and path != owner.source:
-                return f"; now in {self._new.finder.dotted(path)}"
-        return ""
+        homes = [path for path in self._new_definitions.get(fault.missing.name, ()) if path != owner.source]
+        return f"; now in {self._new.finder.dotted(homes[0])}" if homes else ""
 
     def _neighbours(self, fault: Fault) -> Iterable[str]:
         """The names that the owner does have."""
@@ -120,5 +130,7 @@ class Wording:
         if isinstance(owner, Class):
             return tree.facts(owner.path).classes[owner.name].members
         if isinstance(owner, Standard):
-            return (self._new.stdlib.missing((*owner.parts, fault.missing.name), owner.module_size) or (0, []))[1]
+            return (
+                self._new.stdlib.missing(fault.path, (*owner.parts, fault.missing.name), owner.module_size) or (0, [])
+            )[1]
         return ()

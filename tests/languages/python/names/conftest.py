@@ -45,7 +45,7 @@ class Trees:
     def full_report(self, patch):
         """The answer with no shortcuts: every reference of every file is looked at."""
         with open_pair(self.repo, patch.base, patch.tree, DEFAULTS, is_test) as pair:
-            return PatchCheck(patch, DEFAULTS, pair).report({path: {None} for path in pair.new.tree.files()})
+            return PatchCheck(patch, DEFAULTS, pair).report({path: ({None},) for path in pair.new.tree.files()})
 
 
 @pytest.fixture

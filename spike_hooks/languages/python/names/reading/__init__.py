@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
@@ -12,6 +13,7 @@ from spike_hooks.languages.python.names.facts import (
     CLASS_NAMES,
     HOST_NAMES,
     ClassFacts,
+    Declared,
     Facts,
     Kind,
     Link,
@@ -37,7 +39,19 @@ _NOQA_CODES = {"global": b"F821", "unbound": b"F821", "export": b"F822"}
 _ANY_ABSENCE = model.MAY_LACK_MODULE | model.MAY_LACK_IMPORT | model.MAY_LACK_ATTRIBUTE | model.MAY_LACK_GLOBAL
 
 
+def serve() -> None:
+    """Reads sources for a gate that runs on an older Python. Each line is 1 for a stub or 0, then the bytes in hex."""
+    for line in sys.stdin:
+        print(model.dump(read_source(bytes.fromhex(line[1:]), line[0] == "1")).hex(), flush=True)
+
+
 def read_source(source: bytes, is_stub: bool) -> Facts:
+    facts = _read(source, is_stub)
+    inline = re.search(rb"\n# requires-python *=(.*)", source)  # a script's own metadata
+    return facts._replace(declared=Declared(requires_python=inline[1].decode(errors="replace"))) if inline else facts
+
+
+def _read(source: bytes, is_stub: bool) -> Facts:
     # Not catch_warnings, which is unsafe in threads.
     warnings.filterwarnings("ignore", module="<judged>")
     walker = StatementWalker(is_stub)

@@ -2,17 +2,14 @@
 
 import posixpath
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
 from spike_hooks.languages.python import MANIFEST
 from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import Declared
 from spike_hooks.languages.python.names.tree import Tree
 from spike_hooks.policy import path_matcher
 
-_MARKERS = ("pyproject.toml", "setup.cfg", "setup.py")
 # The build files of other languages, and what in them names a Python module.
 _BUILD_FILES = ("meson.build", "CMakeLists.txt", "Cargo.toml", "hatch.toml")
 _BUILD_OUTPUT = r"""(?:version-file|extension_module\(|add_module\(|\[lib\]\s*name)\s*=?\s*["']?([\w./]+)"""
@@ -24,33 +21,17 @@ def is_project(tree: Tree, folder: str) -> bool:
 
 
 def _has_marker(tree: Tree, folder: str) -> bool:
-    return any(name in tree.folder(folder) for name in _MARKERS)
+    return any(name in tree.folder(folder) for name in paths.PROJECT_FILES)
 
 
 def is_package(tree: Tree, folder: str) -> bool:
     return "__init__.py" in tree.folder(folder) or "__init__.pyi" in tree.folder(folder)
 
 
-def declared_around(tree: Tree, path: str) -> Iterator[Declared]:
-    """What the projects around a file declare, the nearest first."""
-    return (tree.declared(paths.join(folder, name)) for folder in paths.ancestors(path) for name in _MARKERS)
-
-
 def import_roots(tree: Tree, project: str) -> list[str]:
     roots = (root for name in paths.MANIFESTS for root in tree.declared(paths.join(project, name)).roots)
     folders = dict.fromkeys(posixpath.normpath(paths.join(project, root)) for root in (*roots, "src", "lib"))
     return [project, *(one for one in folders if tree.folder(one) and (not is_package(tree, one) or one == "src"))]
-
-
-def newer_python(tree: Tree, path: str) -> str | None:
-    """The newest Python that the projects around a file declare, if it is newer than ours."""
-    declared = list(declared_around(tree, path))
-    texts = [one.requires_python for one in declared]
-    texts += [tree.text(paths.join(folder, ".python-version")) for folder in paths.ancestors(path)]
-    texts += re.findall(r"(?m)^# requires-python *=(.*)", tree.text(path))  # a script's inline metadata
-    minors = re.findall(r"(?<![<!]=)(?<!<)3\.(\d\d?)\b", " ".join(texts))
-    newest = max((*map(int, minors), *(one.newest_classifier for one in declared)), default=0)
-    return f"3.{newest}" if newest > sys.version_info.minor else None
 
 
 def _manifests(tree: Tree, folder: str) -> Iterator[str]:
@@ -77,12 +58,12 @@ def depends_on(tree: Tree, path: str, module: str) -> bool:
 
 def publishes(tree: Tree, path: str, module: str) -> bool:
     """Whether a project around a file is itself named after a top-level module."""
-    return any(one.name and one.name == _distribution(module) for one in declared_around(tree, path))
+    return any(one.name and one.name == _distribution(module) for one in tree.declared_around(path))
 
 
 def builds(tree: Tree, location: str) -> bool:
     """Whether a build writes the module that would be at `location`, a path without its suffix."""
-    outputs = [output for one in declared_around(tree, location) for output in one.generated]
+    outputs = [output for one in tree.declared_around(location) for output in one.generated]
     for folder in paths.ancestors(location):
         outputs += re.findall(_BUILD_OUTPUT, "\n".join(tree.text(paths.join(folder, name)) for name in _BUILD_FILES))
     return any(f"/{location}".endswith("/" + output.removesuffix(".py").replace(".", "/")) for output in outputs)

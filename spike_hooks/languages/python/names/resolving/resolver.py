@@ -274,8 +274,8 @@ def _is_expected(ref: Ref, missing: Missing) -> bool:
     return bool(flags & (model.MAY_LACK_ATTRIBUTE | (model.MAY_LACK_MODULE if ref.kind == "dotted" else 0)))
 
 
-def _check_standard(resolver: Resolver, ref: Ref, found: Standard) -> Outcome:
-    absent = resolver.stdlib.missing(found.parts, found.module_size)
+def _check_standard(resolver: Resolver, path: str, ref: Ref, found: Standard) -> Outcome:
+    absent = resolver.stdlib.missing(path, found.parts, found.module_size)
     if absent is None:
         return found
     position = absent[0]
@@ -296,5 +296,5 @@ def unresolved(resolver: Resolver, path: str, ref: Ref, asks_standard_library: b
         and not path.endswith(".pyi")
         and not ref.flags & model.CONDITIONAL
     ):
-        found = _check_standard(resolver, ref, found)
+        found = _check_standard(resolver, path, ref, found)
     return found if isinstance(found, Missing) and not _is_expected(ref, found) else None

@@ -2,16 +2,16 @@
 
 import os
 import re
-import subprocess
 import sys
-from contextlib import suppress
-from functools import cached_property
-from typing import IO, cast
 
 from spike_hooks.git.repo import Repo
+from spike_hooks.languages.python.names.interpreters import OURS, Interpreter
+from spike_hooks.languages.python.names.tree import Tree
 from spike_hooks.store.cache import Cache
 
-_FORMAT = 1
+_FORMAT = 2
+_PROBE = os.path.join(os.path.dirname(__file__), "stdlib_probe.py")
+_AT_ROOT = "<any>.py"
 # Names that exist only on some platforms, in some builds or at some times, so our own Python is no witness.
 _VARIABLE = (
     r".*\._\w*|_[^_].*"
@@ -32,51 +32,45 @@ _VARIABLE = (
 
 
 class StandardLibrary:
-    """For one thread. Close it when done."""
+    """That of the Python which a tree's project uses, if it is at hand, and else ours."""
 
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repo, tree: Tree) -> None:
+        self._tree = tree
         self._cache = Cache(repo, "python-stdlib", _FORMAT, keep=500)
         self._answers: dict[str, list[str] | None] = {}
 
-    @cached_property
-    def _probe(self) -> "subprocess.Popen[bytes]":
-        command = [sys.executable, "-I", "-S", "-B", os.path.join(os.path.dirname(__file__), "stdlib_probe.py")]
-        return subprocess.Popen(
-            command, cwd="/", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
+    def interpreter(self, path: str) -> Interpreter:
+        interpreters = self._tree.interpreters
+        return interpreters.find(interpreters.versions(self._tree, path).used) or OURS
 
-    def close(self) -> None:
-        if "_probe" in vars(self):
-            with suppress(BrokenPipeError), self._probe:
-                pass
-
-    def _ask(self, *question: str) -> list[str] | None:
-        line = " ".join(question) + "\n"
-        if line not in self._answers:
-            answer = self._cache.get(sys.version + line)
+    def _ask(self, python: Interpreter, *question: str) -> list[str] | None:
+        line = " ".join(question)
+        key = f"{sys.version if python == OURS else python} {line}"
+        if key not in self._answers:
+            answer = self._cache.get(key)
             if answer is None:
-                with suppress(BrokenPipeError):
-                    cast(IO[bytes], self._probe.stdin).write(line.encode())
-                    cast(IO[bytes], self._probe.stdin).flush()
-                answer = cast(IO[bytes], self._probe.stdout).readline()
-                self._cache.put(sys.version + line, answer)
-            self._answers[line] = None if answer in (b"", b"?\n") else answer.decode().split()
-        return self._answers[line]
+                answer = self._tree.interpreters.ask(python, (_PROBE,), line.encode())
+                if answer is not None:
+                    self._cache.put(key, answer or b" ")
+            self._answers[key] = None if answer in (None, b"?") else (answer or b"").decode().split()
+        return self._answers[key]
 
-    def missing(self, parts: tuple[str, ...], module_size: int) -> tuple[int, list[str]] | None:
-        """The position of the first part that does not exist, with the names that exist in its place."""
-        loaded = sys.modules.get(parts[0])
-        if len(parts) == 1 or (len(parts) == 2 and module_size == 1 and loaded and parts[1] in vars(loaded)):
+    def missing(self, path: str, parts: tuple[str, ...], module_size: int) -> tuple[int, list[str]] | None:
+        """For a file: the position of the first part that does not exist, with the names that exist in its place."""
+        if len(parts) == 1:
             return None
-        answer = self._ask("missing", str(module_size), *parts)
+        python, loaded = self.interpreter(path), sys.modules.get(parts[0])
+        if python == OURS and len(parts) == 2 and module_size == 1 and loaded and parts[1] in vars(loaded):
+            return None
+        answer = self._ask(python, "missing", str(module_size), *parts)
         if not answer or re.fullmatch(_VARIABLE, ".".join(parts[: int(answer[0]) + 1])):
             return None
         return int(answer[0]), answer[1:]
 
     def exports(self, module: str) -> list[str] | None:
         """What a star import brings; None if the module cannot be loaded here."""
-        return self._ask("exports", module)
+        return self._ask(self.interpreter(_AT_ROOT), "exports", module)
 
     def members(self, parts: tuple[str, ...]) -> list[str] | None:
         """What a class may give its subclasses; None if that is unknown."""
-        return self._ask("members", *parts)
+        return self._ask(self.interpreter(_AT_ROOT), "members", *parts)

@@ -1,8 +1,9 @@
 """Answers questions about the standard library, one per line, as a program of its own.
 
-It runs under `python -I -S`, so that neither the judged tree nor any installed package can be imported.
-An answer is a list of words, or "?" for unknown.
+The project's own Python runs it, so it keeps to what Python 3.7 has. An answer is a list of words, or "?" for unknown.
 """
+
+from __future__ import annotations
 
 import os
 import sys
@@ -32,11 +33,12 @@ def _walk(module_size: int, parts: list[str]) -> tuple[int, Any]:
     for depth, name in enumerate(parts):
         if depth >= module_size and hasattr(found, name):
             found = getattr(found, name)
-        elif depth >= module_size and not isinstance(found, ModuleType | type):
+        elif depth >= module_size and not isinstance(found, (ModuleType, type)):
             raise LookupError(name)  # a value, whose type may differ in the judged program
-        elif isinstance(found, type) or not (module := _import(".".join(parts[: depth + 1]))):
-            return depth, found
         else:
+            module = None if isinstance(found, type) else _import(".".join(parts[: depth + 1]))
+            if module is None:
+                return depth, found
             found = module
     return len(parts), found
 
