@@ -15,6 +15,7 @@ from spike_hooks.errors import SpikeError, describe
 from spike_hooks.render.output import warn
 
 # Each is a module in commands/ with `configure(parser)` and `run(options)`, imported only when it is asked for.
+# Small commands share a module, which has `run_NAME` and, for one that takes arguments, `configure_NAME`.
 _COMMANDS = {
     "init": "install the hooks, write .spike.toml and take the snapshot",
     "uninstall": "put the hooks back as they were, and keep the ledger",
@@ -32,6 +33,12 @@ _COMMANDS = {
     "report": "print the spike's decision table",
     "demo": "play a small project through real commits and real hooks",
     "hook": "what git, pre-commit and agents call; not for use by hand",
+}
+_SHARED_MODULES = {
+    **dict.fromkeys(("init", "uninstall", "status", "snapshot"), "setup"),
+    **dict.fromkeys(("check", "seal"), "gate"),
+    "log": "ledger",
+    "hook": "hooks",
 }
 _EXIT_CODES = "exit codes: 0 ship, accepted or skipped; 2 kill or another verdict; 3 review; 1 could not do the job"
 
@@ -59,12 +66,14 @@ def _choose_command(arguments: Sequence[str]) -> str:
 
 def _run(arguments: Sequence[str]) -> int:
     name = arguments[0] if arguments and arguments[0] in _COMMANDS else _choose_command(arguments)
-    command = import_module(f"spike_hooks.commands.{name}")
+    command = import_module(f"spike_hooks.commands.{_SHARED_MODULES.get(name, name)}")
+    suffix = f"_{name}" if name in _SHARED_MODULES else ""
     parser = _Parser(prog=f"spike-hooks {name}", description=_COMMANDS[name], formatter_class=_formatter)
-    command.configure(parser)
+    if configure := getattr(command, f"configure{suffix}", None):
+        configure(parser)
     if name != "hook":
         parser.add_argument("--json", action="store_true", help="print JSON on stdout, and all else on stderr")
-    status: int = command.run(parser.parse_args(arguments[1:]))
+    status: int = getattr(command, f"run{suffix}")(parser.parse_args(arguments[1:]))
     sys.stdout.flush()
     return status
 
