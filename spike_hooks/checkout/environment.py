@@ -14,7 +14,7 @@ from spike_hooks.git.repo import Repo
 
 # What a hook framework, our own caller or an outer test run has set.
 _NOT_THE_USERS = (
-    r"PRE_COMMIT(_(?!HOME).*)?|PREK_HOOK_STAGE|SKIP|SPIKE_(LABEL|TOKENS)"
+    r"PRE_COMMIT(_(?!HOME).*)?|PREK_HOOK_STAGE|SKIP|SPIKE_(LABEL|TOKENS|RUN)"
     r"|PYTEST_(CURRENT_TEST|XDIST_WORKER.*)|OLDPWD|_"
 )
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")

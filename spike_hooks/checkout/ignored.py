@@ -1,7 +1,6 @@
 """Files that git ignores but tests and compilers need, brought from the user's tree into a checkout."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,13 +8,14 @@ from typing import NamedTuple
 
 from spike_hooks.checkout.disposable import remove_folder, users_trees
 from spike_hooks.git.repo import Repo, split_nul
+from spike_hooks.policy import path_matcher
 
 NODE_MODULES = "node_modules"
 # Build products that sit among the source: generated modules, extensions, catalogues and package metadata.
 _BUILT = (
-    r"[^/]*_version\.py|.*/(_*version_*\.py|\w+_pb2\w*\.py)"
-    r"|.*\.(go|[cm]?ts|tsx)|(.*/)?(go\.work|gen/|generated/|__generated__/)"
-    r"|.*\.(so|dylib|mo|egg-info/)|\.python-version|\.tool-versions"
+    *("/*_version.py", "version.py", "_version.py", "__version__.py", "*_pb2*.py", "*.so", "*.dylib", "*.mo"),
+    *("*.egg-info/", "*.go", "go.work", "*.ts", "*.[cm]ts", "*.tsx", "gen/", "generated/", "__generated__/"),
+    *("/.python-version", "/.tool-versions"),
 )
 _CACHES = (".cache", ".vite", ".vite-temp", ".vitest", "__pycache__")
 
@@ -54,7 +54,7 @@ def _untracked(repo: Repo, home: Path, patterns: tuple[str, ...]) -> list[str]:
         query = ("-C", str(home), "ls-files", "-z", "--others", "--ignored", *options)
         return split_nul(repo.attempt(*query, extra_env=place | index).stdout)
 
-    paths = [path for path in listing("--exclude-standard", "--directory") if re.fullmatch(_BUILT, path)]
+    paths = [path for path in listing("--exclude-standard", "--directory") if path_matcher(_BUILT)(path)]
     if patterns:
         paths += listing(*(f"--exclude={pattern}" for pattern in patterns))
     return [path.rstrip("/") for path in paths]
@@ -71,7 +71,7 @@ def bring(items: Iterable[Ignored], checkout: Path, read_only: bool = False) -> 
         if os.path.lexists(target) or not source.exists() or not target.resolve().is_relative_to(checkout):
             continue
         # A folder made only for a build product would be importable, although this tree does not have it.
-        if target.parent.is_dir() or not (re.fullmatch(_BUILT, path) or target.name == NODE_MODULES):
+        if target.parent.is_dir() or not (path_matcher(_BUILT)(path) or target.name == NODE_MODULES):
             target.parent.mkdir(parents=True, exist_ok=True)
             _Copier(home, checkout, read_only).copy(source, target)
 

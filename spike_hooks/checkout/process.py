@@ -1,6 +1,7 @@
-"""Commands that cannot outlive their time limit, or us."""
+"""Commands that cannot outlive their time limit, or us, and what is kept of their output."""
 
 import os
+import re
 import selectors
 import signal
 import subprocess
@@ -11,7 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from spike_hooks.store.files import write_atomically
+
 OUTPUT_BYTES = 64 * 1024 * 1024  # of one command, held in memory for its runner to read
+LOG_BYTES = 1024 * 1024
+_ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)"
+_CONTROL_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_GAP_NOTE_BYTES = 64
 
 # A watcher in the command's process group reads a pipe that only we hold. However we die, SIGKILL included,
 # the pipe closes and the watcher ends the group. It also keeps the group's id from being given to another.
@@ -109,3 +116,19 @@ def _follow(process: subprocess.Popen[bytes], output: CappedBytes, deadline: flo
             if rc is not None:
                 return rc
     return None
+
+
+def plain_text(text: str) -> str:
+    """`text` without anything that a terminal would obey."""
+    return re.sub(f"{_ESCAPE_SEQUENCE}|{_CONTROL_CHARACTER}", "", text)
+
+
+def capped(text: str) -> str:
+    """The start and the end of `text`, within the size of a log."""
+    kept = CappedBytes(LOG_BYTES - _GAP_NOTE_BYTES)
+    kept.add(text.encode(errors="replace"))
+    return kept.text()
+
+
+def write_log(path: Path, text: str) -> None:
+    write_atomically(path, capped(plain_text(text)).encode())

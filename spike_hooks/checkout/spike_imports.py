@@ -126,10 +126,12 @@ def install() -> None:
     position = int(type(sys.meta_path[0]).__name__ == "AssertionRewritingHook")
     sys.meta_path.insert(position, redirect)
     atexit.register(redirect.report)
+    if "SPIKE_RUN" in os.environ:
+        __import__("spike_run")  # the test runner's own probe, which lies beside this file
 
 
 def run_hidden_sitecustomize() -> None:
-    """Run the `sitecustomize` that ours is state in front of."""
+    """Run the `sitecustomize` that ours hides."""
     spec = PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if entry != _HERE])
     if spec and spec.loader:
         from importlib.util import module_from_spec

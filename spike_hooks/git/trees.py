@@ -106,3 +106,18 @@ def merge(repo: Repo, ours: str, theirs: str) -> Merge:
         raise GitError(f"git merge-tree failed: {complaint(done.stderr)}")
     tree, *conflicts = split_nul(done.stdout)
     return Merge(tree, tuple(dict.fromkeys(filter(None, conflicts))))
+
+
+def replay(repo: Repo, onto: str, before: str, after: str) -> str | None:
+    """The blob `onto` with the edit from `before` to `after` merged in; None if they conflict or are no blobs."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="spike-merge-") as folder:
+        files = [Path(folder, name) for name in ("onto", "before", "after")]
+        for file, oid in zip(files, (onto, before, after), strict=True):
+            content = repo.attempt("cat-file", "blob", oid)
+            if content.returncode:
+                return None
+            file.write_bytes(content.stdout)
+        merged = repo.attempt("merge-file", "--stdout", *map(str, files))
+    return None if merged.returncode else write_blob(repo, merged.stdout)

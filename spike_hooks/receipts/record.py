@@ -26,7 +26,6 @@ from spike_hooks.model import (
     to_json,
 )
 from spike_hooks.receipts.evaluate import Submission, evaluate
-from spike_hooks.receipts.notes import attach_note
 from spike_hooks.receipts.versions import runtime_versions
 from spike_hooks.store import ledger, runs
 from spike_hooks.store.audit import read_audit
@@ -121,7 +120,7 @@ def _record(repo: Repo, job: Job, outcome: _Outcome, started: float) -> Json:
         settle(repo, job.commit, job.run)
         # The ledger has the receipt; a locked notes ref is no reason to make it again.
         with suppress(GitError):
-            attach_note(repo, job.commit, json.dumps(stored).encode() + b"\n")
+            ledger.attach_note(repo, job.commit, json.dumps(stored).encode() + b"\n")
     return stored
 
 

@@ -4,19 +4,9 @@ from collections.abc import Iterator
 
 from spike_hooks.model import Finding, GateResult
 from spike_hooks.render.gate import verdict_line
+from spike_hooks.render.output import annotation
 
-
-def _data(text: str) -> str:
-    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-
-
-def _property(text: str) -> str:
-    return _data(text).replace(":", "%3A").replace(",", "%2C")
-
-
-def annotation(level: str, title: str, message: str, path: str = "", line: int = 1) -> str:
-    place = f"file={_property(path)},line={line}," if path else ""
-    return f"::{level} {place}title={_property(title)}::{_data(message)}"
+__all__ = ["annotation", "finding_annotation", "gate_annotations"]
 
 
 def finding_annotation(title: str, found: Finding, level: str = "error") -> str:

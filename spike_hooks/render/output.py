@@ -3,14 +3,35 @@
 import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from spike_hooks.model import to_json
+from spike_hooks.model import Progress, to_json
 
 # Control characters, line separators, the marks that reorder text, and bytes that were not UTF-8.
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# GitHub's runner obeys `::` after any invisible start of a line, and `##[` anywhere. Azure's obeys `##vso[`.
+_WORKFLOW_COMMAND = re.compile(r"^([^!-~]*):(?=[^!-~]*:)")
+_BRACKETED_COMMAND = re.compile(r"(?<=#)#(?=(vso)?\[)")
+
+
+class _Annotation(str):
+    """A workflow command of our own, which is printed as it is."""
+
+
+def annotation(level: str, title: str, message: str, path: str = "", line: int = 1) -> str:
+    """A line that GitHub Actions shows beside the code."""
+    data = {ord(character): f"%{ord(character):02X}" for character in "%\r\n"}
+    field = data | {ord(":"): "%3A", ord(","): "%2C"}
+    place = f"file={path.translate(field)},line={line}," if path else ""
+    return _Annotation(f"::{level} {place}title={title.translate(field)}::{message.translate(data)}")
+
+
+def _line(text: str) -> str:
+    shown = printable(text) if isinstance(text, _Annotation) else _WORKFLOW_COMMAND.sub(r"\1\\x3a", printable(text))
+    return _BRACKETED_COMMAND.sub(r"\\x23", shown) + "\n"
 
 
 def printable(text: object) -> str:
@@ -20,13 +41,13 @@ def printable(text: object) -> str:
 
 def show(lines: Iterable[str]) -> None:
     """The answer, on stdout."""
-    sys.stdout.writelines(printable(line) + "\n" for line in lines)
+    sys.stdout.writelines(map(_line, lines))
 
 
 def tell(*lines: str) -> None:
     """Everything else, on stderr."""
     sys.stdout.flush()
-    sys.stderr.writelines(printable(line) + "\n" for line in lines)
+    sys.stderr.writelines(map(_line, lines))
     sys.stderr.flush()
 
 
@@ -45,7 +66,7 @@ def confirm(question: str) -> bool:
 
 
 def show_json(value: Any) -> None:
-    sys.stdout.write(json.dumps(to_json(value)) + "\n")
+    sys.stdout.write(_BRACKETED_COMMAND.sub(r"\\u0023", json.dumps(to_json(value))) + "\n")
 
 
 def answer(as_json: bool, value: Any, lines: Iterable[str]) -> None:
@@ -58,3 +79,19 @@ def answer(as_json: bool, value: Any, lines: Iterable[str]) -> None:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def progress_display() -> Iterator[Progress]:
+    """Show that a slow job is alive: a spinner on a terminal, a line per step elsewhere."""
+    if not sys.stderr.isatty():
+        yield lambda step: warn(f"{step} ...")
+        return
+    from rich.console import Console
+    from rich.progress import Progress as Display
+    from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+    with Display(*columns, console=Console(stderr=True), transient=True) as display:
+        task = display.add_task("starting")
+        yield lambda step: display.update(task, description=printable(step))

@@ -4,8 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from spike_hooks.render.github import annotation
-from spike_hooks.render.output import printable
+from spike_hooks.render.output import annotation, printable
 from spike_hooks.render.tables import markdown_table
 
 PIECES = [*"\\`*_[]()<>|~&#!@$%:,;-+=\"' \n\r\x1b\x9b\u202eaé1", "://", "www.", "&lt;", "<b>", "::"]
