@@ -11,8 +11,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import staged_tree, working_tree
 from spike_hooks.local.worktree import accept, gate_range, gate_worktree, next_parents, propose
 from spike_hooks.model import SCHEMA, GateResult
-from spike_hooks.render.gate import finding_lines, gate_json, gate_lines
-from spike_hooks.render.github import gate_annotations
+from spike_hooks.render.gate import finding_lines, gate_annotations, gate_json, gate_lines
 from spike_hooks.render.output import answer, confirm, plural, tell
 
 

@@ -29,7 +29,7 @@ Rework = Callable[[str | None, str | None], str | None]
 def replay_edit(repo: Repo, onto: str | None, before: str | None, after: str | None) -> str | None:
     if not (onto and before and after):
         return None
-    from spike_hooks.git.blobs import replay
+    from spike_hooks.git.trees import replay
 
     return replay(repo, onto, before, after)
 

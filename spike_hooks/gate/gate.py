@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from spike_hooks.gate.clone_state import CloneState
-from spike_hooks.gate.harness.check import check_harness
+from spike_hooks.gate.harness import check_harness
 from spike_hooks.gate.names import check_names
 from spike_hooks.git.operations import is_ancestor
 from spike_hooks.git.patch import Patch

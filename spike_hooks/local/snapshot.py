@@ -8,7 +8,6 @@ import os
 
 from spike_hooks.errors import GitError, PolicyError
 from spike_hooks.gate.clone_state import CloneState, policy_text, without_bypasses
-from spike_hooks.gate.harness.entries import harness_entries
 from spike_hooks.gate.names import prepare_names
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
@@ -16,6 +15,7 @@ from spike_hooks.local.audit import update_audit
 from spike_hooks.local.installation import this_installation, with_installation
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
 from spike_hooks.project.detect import carry_detection, test_command
+from spike_hooks.project.harness import harness_entries
 from spike_hooks.store.audit import Audit, read_audit
 from spike_hooks.store.seals import read_seals
 from spike_hooks.store.snapshot import Mark, Snapshot, read_mark, read_snapshot, write_mark, write_snapshot
@@ -108,6 +108,3 @@ def ensure_snapshot(repo: Repo, initial_policy: str | None = None) -> Snapshot:
         mark = mark._replace(initial_policy=initial_policy, adopted_policy=None)
     write_mark(repo, mark)
     return take_snapshot(repo, clone_state(repo), repo.head())
-
-
-arm = ensure_snapshot

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from spike_hooks.invocation import suggest
 from spike_hooks.model import SCHEMA, Finding, GateResult, Json
-from spike_hooks.render.output import plural
+from spike_hooks.render.output import annotation, plural
 
 _MOST_FINDINGS = 40
 
@@ -60,4 +60,14 @@ def verdict_line(result: GateResult) -> str:
 def gate_lines(result: GateResult) -> Iterator[str]:
     yield from notice_lines(result.notices)
     yield from finding_lines(result.findings)
+    yield verdict_line(result)
+
+
+def finding_annotation(title: str, found: Finding, level: str = "error") -> str:
+    return annotation(level, title, found.message, found.path, found.line)
+
+
+def gate_annotations(result: GateResult) -> Iterator[str]:
+    yield from (annotation("notice", "spike-hooks", notice) for notice in result.notices)
+    yield from (finding_annotation(f"spike-hooks: {found.rule}", found) for found in result.findings)
     yield verdict_line(result)

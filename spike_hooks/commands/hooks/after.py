@@ -21,7 +21,7 @@ from spike_hooks.store.snapshot import read_mark
 
 def _carry_notes(repo: Repo, rewrites: list[tuple[str, str]]) -> None:
     if rewrites and repo.lookup(NOTES_REF):
-        from spike_hooks.receipts.notes import carry_notes
+        from spike_hooks.store.ledger import carry_notes
 
         carry_notes(repo, rewrites)
 

@@ -1,3 +1,0 @@
-from spike_hooks.git.trees import replay
-
-__all__ = ["replay"]
