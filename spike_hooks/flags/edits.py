@@ -51,21 +51,14 @@ class Edits:
     def _versions(self, files: TreeFiles, paths: list[str]) -> list[SourceFile]:
         code = {path for path in paths if language_of(path) or path.endswith(SHELL_SCRIPTS)}
         files.load(code)
-        folders = Folders(files.all())
-        return [
-            SourceFile(path, _read_text(files, path) if path in code else "", classify(path, self.policy, folders))
-            for path in paths
-        ]
+        folders = Folders(files.all(), files.read)
+        texts = {path: text for path in code if "\0" not in (text := files.text(path))}
+        return [SourceFile(path, texts.get(path, ""), classify(path, self.policy, folders)) for path in paths]
 
 
 def is_borrowed(path: str) -> bool:
     """Whether a file is another project's code, or a sample that tests read."""
     return bool(re.search(_SAMPLES, path))
-
-
-def _read_text(files: TreeFiles, path: str) -> str:
-    text = files.text(path)
-    return "" if "\0" in text else text
 
 
 def flags_by_path(kind: FlagKind, findings: Iterable[tuple[str, str]]) -> list[Flag]:

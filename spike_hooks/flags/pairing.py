@@ -22,20 +22,17 @@ class UnitIndex:
 
     def __init__(self, units: list[Located]) -> None:
         self.units = units
-        self._helpers: dict[str, list[Located]] = {}
+        self.helpers_by_name: dict[str, list[Located]] = {}
         for found in units:
             if not found.unit.is_test:
-                self._helpers.setdefault(found.unit.name, []).append(found)
-
-    def defines(self, name: str) -> bool:
-        return name in self._helpers
+                self.helpers_by_name.setdefault(found.unit.name, []).append(found)
 
     def helpers(self, path: str, names: Iterable[str]) -> list[Unit]:
         """The helpers with these names, and those that they use. One in the same file comes first."""
         found: dict[str, Unit] = {}
         for _ in range(_DEEPEST_HELPER):
-            known = [name for name in names if name in self._helpers and name not in found]
-            found |= {name: max(self._helpers[name], key=lambda it: it.path == path).unit for name in known}
+            known = [name for name in names if name in self.helpers_by_name and name not in found]
+            found |= {name: max(self.helpers_by_name[name], key=lambda it: it.path == path).unit for name in known}
             names = {name for helper in known for name in (*found[helper].names, *found[helper].calls)}
         return list(found.values())
 
@@ -61,9 +58,8 @@ def pair_units(old: UnitIndex, new: UnitIndex) -> Pairing:
     pairs, unexplained = pairing.pairs, []
     for count, test in enumerate(gone):
         candidates = successors if count * len(successors) < _MOST_COMPARISONS else []
-        score, successor = max(
-            ((_likeness(test.unit, flat), at) for at, (_, flat) in enumerate(candidates)), default=(0, 0)
-        )
+        scores = ((_likeness(test.unit, flat), at) for at, (_, flat) in enumerate(candidates))
+        score, successor = max(scores, default=(0, 0))
         if score:
             pairs.append((test, successors[successor][0]))
         elif not _is_split(test.unit, [flat for _, flat in candidates]):
@@ -108,14 +104,9 @@ def _successors(pairing: Pairing, old: UnitIndex, new: UnitIndex) -> list[tuple[
             gained = flat.literals - old.flattened(before).literals
             if gained:
                 # A test that took in a row shares its other literals with the newcomer.
-                successors.append(
-                    (after, flat if len(flat.rows) > len(before.unit.rows) else flat._replace(literals=gained))
-                )
+                has_new_row = len(flat.rows) > len(before.unit.rows)
+                successors.append((after, flat if has_new_row else flat._replace(literals=gained)))
     return successors
-
-
-def _share(part: Counter[str], whole: Counter[str]) -> float:
-    return (part & whole).total() / part.total() if part else 1
 
 
 def _words(name: str) -> set[str]:
@@ -124,7 +115,7 @@ def _words(name: str) -> set[str]:
 
 def _likeness(old: Unit, new: Unit) -> float:
     """Above zero if `new` can be `old` under another name. Tests of one function differ mostly in their literals."""
-    literals = _share(old.literals, new.literals)
+    literals = (old.literals & new.literals).total() / old.literals.total() if old.literals else 1
     names = len(old.names & new.names) / len(old.names) if old.names else 0
     is_certain = old.name == new.name or (len(old.literals) > 2 and old.literals == new.literals)
     if names < 0.4 and not is_certain:

@@ -27,7 +27,8 @@ def weakened_tests(edits: Edits) -> list[Flag]:
             continue
         was, now = _with_helpers(before, old, after.unit), _with_helpers(after, new, before.unit)
         deleted += [(after.path, f"{now.title}: case {row}") for row in _dropped_rows(was, now, gains)]
-        if now.name == WHOLE_FOLDER and not _governs_old_tests(after.path, edits):
+        old_files = (path for path in edits.before.all() if path.startswith(after.path[: after.path.rfind("/") + 1]))
+        if now.name == WHOLE_FOLDER and not any(map(is_test_module, old_files)):
             continue
         if _is_newly_skipped(was, now):
             skipped.append((after.path, now.title))
@@ -44,7 +45,7 @@ def _read_versions(files: list[ChangedFile]) -> tuple[UnitIndex, UnitIndex, list
     """The units before and after, and the deleted test files that no reader knows."""
     old, new, deleted, unparsed = [], [], [], []
     for edit in files:
-        before, after = _units(edit.old, edit.new), _units(edit.new, edit.old)
+        before, after = _units(edit.old), _units(edit.new)
         is_dropped = is_test_module(edit.old.path) and (edit.is_deleted or _left_collection(edit))
         if is_dropped and (before is None or not language_of(edit.old.path)):
             deleted.append((edit.old.path, "the whole file"))
@@ -64,10 +65,10 @@ def _left_collection(edit: ChangedFile) -> bool:
     return not is_test_module(edit.new.path) and not runs_any_name
 
 
-def _units(file: SourceFile, other: SourceFile) -> list[Unit] | None:
+def _units(file: SourceFile) -> list[Unit] | None:
     if file.path_class != "test" or not (language := language_of(file.path)):
         return []
-    return language.tests.read_units(file.path, file.text, other.text) if len(file.text) <= LARGEST_PARSED else None
+    return language.tests.read_units(file.path, file.text) if len(file.text) <= LARGEST_PARSED else None
 
 
 class _Gains:
@@ -84,7 +85,7 @@ class _Gains:
 
     def calls_unseen_helper(self, was: Unit, now: Unit) -> bool:
         """Whether a test starts to call something that the patch does not show, and that may assert."""
-        return not all(map(self._new.defines, now.calls.keys() - was.calls.keys() - _OUTPUT_CALLS))
+        return bool(now.calls.keys() - was.calls.keys() - _OUTPUT_CALLS - self._new.helpers_by_name.keys())
 
     def holds(self, literals: Counter[str]) -> bool:
         return bool(literals) and any(literals <= gained for gained in self.literals)
@@ -103,11 +104,6 @@ def _with_helpers(found: Located, index: UnitIndex, other: Unit) -> Unit:
                 skips=unit.skips + helper.skips,
             )
     return unit
-
-
-def _governs_old_tests(path: str, edits: Edits) -> bool:
-    folder = path[: path.rfind("/") + 1]
-    return any(old.startswith(folder) and is_test_module(old) for old in edits.before.all())
 
 
 def _is_newly_skipped(was: Unit, now: Unit) -> bool:

@@ -51,7 +51,7 @@ WORDS = st.sampled_from(
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.lists(MARKS | WORDS, max_size=40).map(" ".join))
 def test_any_text_pairs_with_itself(path, text):
-    index = UnitIndex([Located("a", unit) for unit in language_of(path).tests.read_units(path, text, "")])
+    index = UnitIndex([Located("a", unit) for unit in language_of(path).tests.read_units(path, text)])
     pairing = pair_units(index, index)
     assert not pairing.gone
     assert all(before == after for before, after in pairing.pairs)

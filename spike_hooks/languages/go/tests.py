@@ -19,7 +19,7 @@ _LOOSE = ("NotNil", "NotEmpty", "NotZero", "IsType")
 _CONSTRAINT = re.compile(r"//go:build (?!!|go1|unix|linux|darwin)(.+)")
 
 
-def read_units(_path: str, source: str, _other_version: str) -> list[Unit]:
+def read_units(_path: str, source: str) -> list[Unit]:
     root = parse("go", source.encode())
     tags = [found[1] for node in root.children if node.type == "comment" and (found := _CONSTRAINT.match(text(node)))]
     skips = tuple(ALWAYS if tag == "ignore" else tag for tag in tags[:1])

@@ -27,7 +27,7 @@ _EXACT = re.compile(r"toBe|to(Strict)?Equal|(deep)?([sS]trict)?[eE]qual|is|eql")
 _LOOSE = re.compile(r"toBeDefined|toBeTruthy|toBeInstanceOf|toBeTypeOf|anything|ok|truthy")
 
 
-def read_units(path: str, source: str, _other_version: str) -> list[Unit]:
+def read_units(path: str, source: str) -> list[Unit]:
     root = parse(grammar_of(path), source.encode())
     found = list(_Reader(root).units([root], "", (), 0))
     if not any(_FOCUSED in unit.skips for unit in found):

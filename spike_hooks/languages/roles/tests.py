@@ -52,5 +52,5 @@ class TestReader(Protocol):
 
     COLLECTED_FOLDERS: frozenset[str]  # the names of folders in which a runner takes a file of any name for tests
 
-    def read_units(self, path: str, source: str, other_version: str, /) -> list[Unit] | None:
-        """None if `source` cannot be parsed. A test that `other_version` holds unchanged may be left without a body."""
+    def read_units(self, path: str, source: str, /) -> list[Unit] | None:
+        """None if `source` cannot be parsed."""

@@ -24,13 +24,8 @@ _MISSING_NAME = (
 def prepare(launch: Launch) -> Launch:
     tests = launch.only.tests if launch.only else ()
     names = sorted({test.partition("::")[2].partition("/")[0] for test in tests})
-    return install_shim(
-        launch,
-        "go",
-        Path(__file__).with_name("go_shim.py"),
-        '*" test "*',
-        names if all(map(str.isidentifier, names)) else [],
-    )
+    only = names if all(map(str.isidentifier, names)) else []
+    return install_shim(launch, "go", Path(__file__).with_name("go_shim.py"), '*" test "*', only)
 
 
 def read(launch: Launch, finished: Finished) -> Report | None:

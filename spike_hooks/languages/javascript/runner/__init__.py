@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from spike_hooks.checkout.logs import plain_text
-from spike_hooks.checkout.process import Finished
+from spike_hooks.checkout.process import Finished, plain_text
 from spike_hooks.languages.javascript.runner.errors import locate, missing_name
 from spike_hooks.languages.roles.runner import Failure, Launch, Outcome, Report
 from spike_hooks.languages.shims import install_shim, results_folder

@@ -43,12 +43,9 @@ def _node_options(arguments: list[str], report: Path) -> list[str]:
     if "--test-reporter-destination" in given:
         return options
     # A lone reporter of the command's own comes either before or after ours.
-    is_later = "--test-reporter" not in given[: given.index("--test")]
-    return (
-        [*options, "--test-reporter-destination=stdout"]
-        if is_later
-        else ["--test-reporter-destination=stdout", *options]
-    )
+    is_earlier = "--test-reporter" in given[: given.index("--test")]
+    options.insert(0 if is_earlier else len(options), "--test-reporter-destination=stdout")
+    return options
 
 
 def _runner_options(script: str, given: list[str], report: Path, only: list[str]) -> list[str]:

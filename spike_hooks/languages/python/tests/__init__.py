@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from spike_hooks.languages.python.syntax import parse
-from spike_hooks.languages.python.tests.checks import checks_in, checks_of, last_name
+from spike_hooks.languages.python.tests.checks import checks_in, last_name
 from spike_hooks.languages.python.tests.skips import alternatives, skipping_marks, skips_in, without_aliases
 from spike_hooks.languages.roles.tests import ALWAYS, UNKNOWN_ROWS, WHOLE_FOLDER, Row, Unit
 
@@ -16,38 +16,18 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _SET_UP = re.compile(r"(async)?set_?up(_?(class|module|method|function))?", re.IGNORECASE)
 
 
-def read_units(path: str, text: str, other_version: str) -> list[Unit] | None:
-    text, other_version = without_aliases(text), without_aliases(other_version)
-    module = parse(text)
-    if module is None:
+def read_units(path: str, text: str) -> list[Unit] | None:
+    if not (module := parse(without_aliases(text))):
         return None
     try:
-        others = _sources(parse(other_version), other_version)
-        unchanged = {name for name, source in _sources(module, text).items() if others.get(name) == source}
-        units = _Reader(module, unchanged).units(module.body, "", (), is_collected=True)
+        units = _Reader(module).units(module.body, "", (), is_collected=True)
         return [unit for unit in units if unit.name != WHOLE_FOLDER or path.endswith("conftest.py")]
     except (RecursionError, ValueError):  # too deep, or a number too long to print
         return None
 
 
-def _sources(module: ast.Module | None, text: str) -> dict[str, list[str]]:
-    """The lines of the tests of each name."""
-    lines = text.split("\n")
-    sources: dict[str, list[str]] = {}
-    bodies = [module.body] if module else []
-    for body in bodies:  # grows as classes are found
-        for node, _ in _definitions(body):
-            if isinstance(node, ast.ClassDef):
-                bodies.append(node.body)
-            elif node.name.startswith("test"):
-                start = min(part.lineno for part in (node, *node.decorator_list))
-                sources.setdefault(node.name, []).extend(lines[start - 1 : node.end_lineno])
-    return sources
-
-
 class _Reader:
-    def __init__(self, module: ast.Module, unchanged: set[str]) -> None:
-        self._unchanged = unchanged
+    def __init__(self, module: ast.Module) -> None:
         self._constants = dict(_assignments(module.body))
         classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
         self._bases = {last_name(base) for node in classes for base in node.bases}
@@ -58,13 +38,10 @@ class _Reader:
             yield _unit("", WHOLE_FOLDER, [])._replace(skips=skips)
         for name, value in _assignments(body):
             yield _unit(scope, name, [value])
-        opted_out = {ast.unparse(node).removesuffix(".__test__ = False") for node in body if _sets_attribute(node)}
+        opted_out = {ast.unparse(node).removesuffix(".__test__ = False") for node in body if type(node) is ast.Assign}
         for node, conditions in _surviving_definitions(body):
-            own_skips = (
-                (ALWAYS,)
-                if node.name in opted_out
-                else (*conditions, *skipping_marks(node.decorator_list, self._constants))
-            )
+            marks = skipping_marks(node.decorator_list, self._constants)
+            own_skips = (ALWAYS,) if node.name in opted_out else (*conditions, *marks)
             if isinstance(node, ast.ClassDef):
                 inner = f"{scope} > {node.name}" if scope else node.name
                 yield from self.units(node.body, inner, skips + own_skips, is_collected and self._is_suite(node))
@@ -80,19 +57,20 @@ class _Reader:
 
     def _function(self, node: _Function, scope: str, is_test: bool, skips: tuple[str, ...]) -> Unit:
         tables = [table for decorator in node.decorator_list for table in _tables(decorator)]
-        body = [] if node.name in self._unchanged and not tables else node.body
-        unit = _unit(scope, node.name, [*tables, *body])
+        unit = _unit(scope, node.name, [*tables, *node.body])
         rows = [row for table in tables for row in self._rows(table, self._constants)]
         for loop in node.body:
             if isinstance(loop, ast.For) and any(checks_in(loop.body)):
                 constants = self._constants | dict(_assignments(node.body))
                 rows += [row for row in self._rows(loop.iter, constants) if row != UNKNOWN_ROWS]
         fixtures = {argument.arg for argument in node.args.args}
+        uncalled = [part for part in node.body if isinstance(part, ast.FunctionDef) and not part.decorator_list]
+        uncalled = [function for function in uncalled if function.name not in unit.names]
         return unit._replace(
             is_test=is_test,
             names=unit.names | fixtures,
-            checks=tuple(checks_of(body, unit.names)),
-            skips=(*skips, *skips_in(body, returns=is_test)),
+            checks=tuple(check for part in node.body for check in checks_in([part], can_fail=part not in uncalled)),
+            skips=(*skips, *skips_in(node.body, returns=is_test)),
             rows=tuple(rows),
         )
 
@@ -113,11 +91,8 @@ class _Reader:
         if isinstance(node, ast.Call) and last_name(node) == "param":
             marks = [keyword.value for keyword in node.keywords if keyword.arg == "marks"]
             node = node.args[0] if len(node.args) == 1 else ast.Tuple(node.args)
-        return Row(
-            ast.unparse(node),
-            tuple(_unit("", "", [node]).literals.elements()),
-            any(skipping_marks(marks, self._constants)),
-        )
+        literals = _unit("", "", [node]).literals.elements()
+        return Row(ast.unparse(node), tuple(literals), any(skipping_marks(marks, self._constants)))
 
     def _scope_skips(self, body: list[ast.stmt]) -> Iterator[str]:
         """What switches off every test of a module or class."""
@@ -138,10 +113,6 @@ def _assignments(body: list[ast.stmt]) -> Iterator[tuple[str, ast.expr]]:
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
             if isinstance(target, ast.Name):
                 yield target.id, node.value
-
-
-def _sets_attribute(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Attribute)
 
 
 def _surviving_definitions(body: list[ast.stmt]) -> list[tuple[_Function | ast.ClassDef, tuple[str, ...]]]:

@@ -36,12 +36,6 @@ def is_literal(node: ast.AST) -> bool:
     return not any(isinstance(part, ast.Name) for part in ast.walk(node))
 
 
-def checks_of(body: list[ast.stmt], used_names: frozenset[str]) -> Iterator[Check]:
-    for node in body:
-        is_never_called = isinstance(node, ast.FunctionDef) and not node.decorator_list and node.name not in used_names
-        yield from checks_in([node], can_fail=not is_never_called)
-
-
 def checks_in(nodes: Iterable[ast.AST], *, can_fail: bool = True) -> Iterator[Check]:
     for node in nodes:
         for check in _own_checks(node):

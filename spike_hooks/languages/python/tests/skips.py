@@ -24,18 +24,14 @@ def skipping_marks(marks: Iterable[ast.expr], constants: dict[str, ast.expr]) ->
     for written in marks:
         mark = constants.get(written.id, written) if isinstance(written, ast.Name) else written
         name = last_name(mark)
+        keywords = (key.value for key in getattr(mark, "keywords", ()) if key.arg == "condition")
+        condition = next(iter([*mark.args, *keywords]), None) if isinstance(mark, ast.Call) else None
         if isinstance(mark, ast.List | ast.Tuple):
             yield from skipping_marks(mark.elts, {name: value for name, value in constants.items() if value != mark})
-        elif name in _CONDITIONAL_MARKS and (condition := _condition(mark)):
+        elif name in _CONDITIONAL_MARKS and condition:
             yield from alternatives(ast.UnaryOp(ast.Not(), condition) if name == "skipUnless" else condition)
         elif _SKIPPING_MARK.fullmatch(name):
             yield ALWAYS if name in ("skip", "xfail", "expectedFailure") else name
-
-
-def _condition(mark: ast.expr) -> ast.expr | None:
-    if not isinstance(mark, ast.Call):
-        return None
-    return next(iter([*mark.args, *(key.value for key in mark.keywords if key.arg == "condition")]), None)
 
 
 def alternatives(condition: ast.expr) -> Iterator[str]:
