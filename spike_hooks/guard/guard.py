@@ -6,13 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.checkout.logs import plain_text
 from spike_hooks.checkout.prepared import PreparedCheckout
+from spike_hooks.checkout.process import plain_text
 from spike_hooks.git.patch import Patch
-from spike_hooks.guard.blame import assign_blame
 from spike_hooks.guard.expectations import rewritten_expectations
 from spike_hooks.guard.experiment import Experiment
-from spike_hooks.guard.proof import Judgement, Removal, weigh
+from spike_hooks.guard.proof import Judgement, Removal, assign_blame, weigh
 from spike_hooks.guard.split import SplitPatch
 from spike_hooks.guard.suite import NO_COMMAND, Suite, SuiteRun
 from spike_hooks.model import GuardResult, Progress, silent
@@ -97,9 +96,8 @@ def _by_running(
         judgement, guard_rc = _revert(experiment, patched)
     has_new_code = not request.killed and not patched.problem and experiment.split.depth == "code"
     flags = rewritten_expectations(experiment, patched) if has_new_code else ()
-    return GuardResult(
-        judgement.verdict, judgement.reason, "", patched.rc, guard_rc, judgement.fail_to_pass, flags
-    ), judgement.missing
+    verdict, reason, fail_to_pass, missing = judgement
+    return GuardResult(verdict, reason, "", patched.rc, guard_rc, fail_to_pass, flags), missing
 
 
 def _revert(experiment: Experiment, patched: SuiteRun) -> tuple[Judgement, int | None]:
@@ -118,14 +116,9 @@ def _revert(experiment: Experiment, patched: SuiteRun) -> tuple[Judgement, int |
 
 def _stale_build(experiment: Experiment) -> Judgement | None:
     """Both runs use the build products of the user's tree, so they cannot tell two versions of their source apart."""
-    source = next(
-        (change.path for change in experiment.split.source if re.fullmatch(_COMPILED_SOURCE, change.path)), None
-    )
-    product = next(
-        (item.path for item in experiment.suite.checkout.ignored if re.fullmatch(_COMPILED_PRODUCT, item.path)), None
-    )
-    if source and product:
-        return Judgement(
-            "inconclusive", f"{source} changed, but both runs used the same {product}; make `test` build it"
-        )
-    return None
+    sources = [change.path for change in experiment.split.source if re.fullmatch(_COMPILED_SOURCE, change.path)]
+    products = [item.path for item in experiment.suite.checkout.ignored if re.fullmatch(_COMPILED_PRODUCT, item.path)]
+    if not sources or not products:
+        return None
+    cause = f"{sources[0]} changed, but both runs used the same {products[0]}"
+    return Judgement("inconclusive", f"{cause}; make `test` build it")

@@ -1,5 +1,6 @@
-"""Does a tree that lacks part of the patch really fail, given that the patched tree passes?"""
+"""Does a test really fail for want of the patch, or because of it?"""
 
+import re
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import NamedTuple
@@ -9,12 +10,14 @@ from spike_hooks.guard.experiment import Experiment
 from spike_hooks.guard.runners import missing_name
 from spike_hooks.guard.suite import SuiteRun
 from spike_hooks.languages.roles.additions import Additions
-from spike_hooks.languages.roles.runner import THE_COMMAND
+from spike_hooks.languages.roles.runner import NO_TESTS, THE_COMMAND
 from spike_hooks.model import Verdict
 
 # The reruns take the quickest failures first, up to this share of the suite's time and this many tests.
 _RERUN_SHARE = 0.02
 _RERUN_TESTS = 25
+_QUOTE_LENGTH = 160
+_BRING_IT = "install what is missing, or add it to `copy` in .spike.toml if git ignores it"
 
 
 class Judgement(NamedTuple):
@@ -122,3 +125,41 @@ class _Confirmation(NamedTuple):
             return run.outcomes.get(test) == "passed" if test in self.patched.outcomes else run.is_green
 
         return [failure for failure in failures if not run.problem and passes(self.real[failure][0])]
+
+
+def assign_blame(experiment: Experiment, patched: SuiteRun) -> Judgement:
+    patch = experiment.patch
+    new = list(patched.failures)
+    if patch.base != patch.repo.empty_tree:
+        parent = experiment.run("on the parent", patch.base)
+        if parent.problem and parent.problem != NO_TESTS:
+            return Judgement("inconclusive", f"{_failing(new, patched)}, and on the parent {parent.problem}")
+        old = [] if parent.problem else list(parent.failures)
+        new = [
+            test
+            for test in new
+            if not any(not test or ids.is_within(ids.renamed(test, patch.renames), it) for it in old)
+        ]
+    if not new:
+        failing = _failing(list(patched.failures), patched)
+        remedy = _BRING_IT if re.search("No module named|No such file", failing) else "repair or deselect that first"
+        return Judgement("inconclusive", f"{failing}, as on the parent; {remedy}")
+    if not _fails_again(experiment, new):
+        return Judgement("inconclusive", f"{_failing(new, patched)} but not when run again: flaky; make it repeatable")
+    return Judgement("failed", f"{_failing(new, patched)}, which the parent did not")
+
+
+def _fails_again(experiment: Experiment, tests: list[str]) -> bool:
+    tree = experiment.patch.tree
+    if ids.named(tests) and set(experiment.rerun("again with the patch", tree, tests).failures).intersection(tests):
+        return True
+    # A test may fail only after others have run.
+    return not set(experiment.run("in full again with the patch", tree, fresh=True).failures).isdisjoint(tests)
+
+
+def _failing(tests: list[str], run: SuiteRun) -> str:
+    """With the line that says most: a message's first, or the last of a whole command's output."""
+    error = next(iter(run.failures[tests[0]].errors), None)
+    lines = error.text.strip().splitlines() if error else []
+    quote = lines[-1 if tests[0] == THE_COMMAND and not error.path else 0].strip() if error and lines else ""
+    return f"{ids.mention(tests, 'fail')} with the patch" + (f" ({quote[:_QUOTE_LENGTH]})" if quote else "")

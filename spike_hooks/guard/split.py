@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from typing import get_args
 
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Change, Entry
@@ -55,12 +56,7 @@ class SplitPatch:
     @cached_property
     def depth(self) -> Depth:
         """How far the deepest change to the source goes."""
-        deepest: Depth = "comments"
-        for depth in map(self.depth_of, self.source):
-            if depth == "code":
-                return depth
-            deepest = depth if depth == "docstrings" else deepest
-        return deepest
+        return max(map(self.depth_of, self.source), key=get_args(Depth).index, default="comments")
 
     def depth_of(self, change: Change) -> Depth:
         old, new = change.old, change.new

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.checkout.logs import capped, plain_text, write_log
 from spike_hooks.checkout.prepared import PreparedCheckout
-from spike_hooks.checkout.process import Finished
+from spike_hooks.checkout.process import Finished, capped, plain_text, write_log
 from spike_hooks.checkout.redirect import take_imports
 from spike_hooks.git.repo import Repo
 from spike_hooks.guard import runners
@@ -37,15 +36,13 @@ class SuiteRun(NamedTuple):
         return not self.failures and not self.problem
 
 
-def run_suite(
-    repo: Repo, tree: str, policy: Policy, environment: Mapping[str, str], log: Path, reuse: bool = False
-) -> SuiteRun:
+def run_suite(repo: Repo, tree: str, policy: Policy, environment: Mapping[str, str], log: Path) -> SuiteRun:
     """Run a tree's tests once."""
     command = test_command(repo, tree, policy)
     if not command:
         return SuiteRun(None, 0.0, {}, {}, NO_COMMAND)
     with PreparedCheckout(repo, [tree], command, policy, environment) as checkout:
-        return Suite(repo, checkout, command, policy).run(tree, log, reuse=reuse)
+        return Suite(repo, checkout, command, policy).run(tree, log)
 
 
 class Suite:
@@ -63,10 +60,12 @@ class Suite:
         """Run all tests or `only` some, within the policy's time limit and within `timeout`."""
         timeout = min(self._policy.timeout, self._policy.timeout if timeout is None else timeout)
         earlier = self.green_runs.get(tree) if reuse else None
-        if earlier and earlier.seconds <= timeout:
-            self._log(log, earlier.output, "reused: this tree passed earlier, with this command and environment")
-            return SuiteRun(0, earlier.seconds, earlier.outcomes, {}, None)
-        launch = self._launch(tree, only)
+        if earlier and earlier[0] <= timeout:
+            seconds, outcomes, output = earlier
+            self._log(log, output, "reused: this tree passed earlier, with this command and environment")
+            return SuiteRun(0, seconds, outcomes, {}, None)
+        root, environment, scratch = self.checkout.switch_to(tree)
+        launch = runners.prepare(Launch(self.checkout.localize(self._command), environment, root, scratch, only))
         finished = self.checkout.run(launch.command, launch.environment, timeout)
         finished = finished._replace(output=plain_text(finished.output))
         ending = "timed out" if finished.rc is None else f"exit code {finished.rc}"
@@ -76,17 +75,13 @@ class Suite:
         problem = _problem(finished, report, imports.leaks, timeout)
         run = SuiteRun(finished.rc, finished.seconds, report.outcomes, report.failures, problem, report.coverage)
         if only is None and run.is_green:
-            self.green_runs.put(tree, GreenRun(run.seconds, run.outcomes, capped(finished.output)), imports.elsewhere)
+            self.green_runs.put(tree, run, capped(finished.output), imports.elsewhere)
         elif only is None:
             self.green_runs.forget(tree)
         return run
 
     def _log(self, log: Path, output: str, ending: str) -> None:
         write_log(log, f"$ {self._command}\n{output.rstrip()}\n[{ending}]\n")
-
-    def _launch(self, tree: str, only: Selection | None) -> Launch:
-        root, environment, scratch = self.checkout.switch_to(tree)
-        return runners.prepare(Launch(self.checkout.localize(self._command), environment, root, scratch, only))
 
 
 def _problem(finished: Finished, report: Report, leaks: Sequence[str], timeout: float) -> str | None:
@@ -95,12 +90,6 @@ def _problem(finished: Finished, report: Report, leaks: Sequence[str], timeout: 
     if leaks:
         return f"the tests loaded {leaks[0]} from the working tree instead of the checkout; drop that absolute path"
     return report.problem
-
-
-class GreenRun(NamedTuple):
-    seconds: float
-    outcomes: Mapping[str, Outcome]
-    output: str
 
 
 def _stamp(path: str) -> list[int] | None:
@@ -121,18 +110,20 @@ class GreenRuns:
         stamps = {path: _stamp(path) for path in (*inputs, *environment["PATH"].split(os.pathsep))}
         self._setting = json.dumps([command, variables, stamps], sort_keys=True)
 
-    def get(self, tree: str) -> GreenRun | None:
+    def get(self, tree: str) -> tuple[float, Mapping[str, Outcome], str] | None:
         stored = self._cache.get(self._setting + tree)
         if stored is None:
             return None
         made, stamps, run = json.loads(stored)
         is_fresh = 0 <= time.time() - made < REUSE_SECONDS and all(_stamp(path) == stamps[path] for path in stamps)
-        return GreenRun(*run) if is_fresh else None
+        return tuple(run) if is_fresh else None
 
-    def put(self, tree: str, run: GreenRun, used: Iterable[str]) -> None:
+    def put(self, tree: str, run: SuiteRun, output: str, used: Iterable[str]) -> None:
         """`used` is what the run turned out to load from outside its checkout."""
         stamps = {path: _stamp(path) for path in used}
-        self._cache.put(self._setting + tree, json.dumps([time.time(), stamps, run]).encode())
+        self._cache.put(
+            self._setting + tree, json.dumps([time.time(), stamps, [run.seconds, run.outcomes, output]]).encode()
+        )
 
     def forget(self, tree: str) -> None:
         self._cache.put(self._setting + tree, b"")

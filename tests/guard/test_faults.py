@@ -14,8 +14,7 @@ from hypothesis import strategies as st
 from workspace import PROVEN_FIX
 
 from spike_hooks.checkout.disposable import remove_leftovers
-from spike_hooks.checkout.logs import LOG_BYTES, plain_text
-from spike_hooks.checkout.process import CappedBytes, run_command
+from spike_hooks.checkout.process import LOG_BYTES, CappedBytes, plain_text, run_command
 
 # A grandchild that ignores SIGTERM. It holds a lock for as long as it lives, and then says where it runs.
 STUBBORN = """

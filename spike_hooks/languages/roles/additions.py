@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from spike_hooks.git.repo import Change, Entry, Repo, split_nul
@@ -18,7 +18,7 @@ class Additions:
         self._tree = tree
         self._changes = changes
         self._class_of = class_of
-        self._mentions: dict[str, bool] = {}
+        self.tests_mention = cache(self._tests_mention)
         self.files = tuple(change.path for change in changes if change.old is None)
 
     def is_source(self, path: str) -> bool:
@@ -38,12 +38,9 @@ class Additions:
         before, after = (re.findall(pattern, b"\n".join(files).decode(errors="replace")) for files in (old, new))
         return len(after) > len(before)
 
-    def tests_mention(self, name: str) -> bool:
-        if name not in self._mentions:
-            found = self._repo.attempt("grep", "-lzwF", "-e", name, self._tree).stdout
-            paths = (record.partition(":")[2] for record in split_nul(found))
-            self._mentions[name] = any(self._class_of(path) == "test" for path in paths)
-        return self._mentions[name]
+    def _tests_mention(self, name: str) -> bool:
+        found = self._repo.attempt("grep", "-lzwF", "-e", name, self._tree).stdout
+        return any(self._class_of(record.partition(":")[2]) == "test" for record in split_nul(found))
 
     def text_of(self, path: str) -> str:
         return (self._repo.read(self._tree, path) or b"").decode(errors="replace")
@@ -81,10 +78,8 @@ class Additions:
 
     @cached_property
     def _new_lines(self) -> str:
-        def lines(entry: Entry | None) -> list[bytes]:
-            return self._content(entry).splitlines()
-
-        new = (line for change in self._changes for line in Counter(lines(change.new)) - Counter(lines(change.old)))
+        versions = ([Counter(self._content(entry).splitlines()) for entry in (it.old, it.new)] for it in self._changes)
+        new = (line for before, after in versions for line in after - before)
         return b"\n".join(new).decode(errors="replace")
 
     @cached_property

@@ -30,10 +30,7 @@ pytest_cmdline_main = spike_pytest.first(pytest_cmdline_main)
 _OWN_OPTIONS = r"""^[^'"]*(?<![\w$])PYTEST_ADDOPTS="""  # outside quotes, where it is safe to add to them
 _UNUSUAL_EXITS = {2: "was interrupted", 3: "hit an internal error"}
 _USAGE_ERROR = 4
-
-
-def _results_file(launch: Launch) -> Path:
-    return launch.scratch / "pytest.jsonl"
+_RESULTS = "pytest.jsonl"
 
 
 def prepare(launch: Launch) -> Launch:
@@ -43,7 +40,7 @@ def prepare(launch: Launch) -> Launch:
     option = shlex.quote(f"--confcutdir={above}")
     settings = {
         "checkout": str(launch.checkout),
-        "results": str(_results_file(launch)),
+        "results": str(launch.scratch / _RESULTS),
         "only": to_json(launch.only),
         "option": option,
     }
@@ -63,7 +60,7 @@ def prepare(launch: Launch) -> Launch:
 
 
 def read(launch: Launch, finished: Finished) -> Report | None:
-    events = _events(_results_file(launch))
+    events = _events(launch.scratch / _RESULTS)
     outcomes: dict[str, Outcome] = {}
     failures: dict[str, Failure] = {}
     for event in events:

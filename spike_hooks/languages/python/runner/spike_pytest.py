@@ -106,11 +106,8 @@ def _chain(error: BaseException) -> list[BaseException]:
 
 def _child_output(error: BaseException) -> list[str]:
     """The error output of the processes that the failed test holds on to."""
-    values = [
-        error,
-        *(value for frame, _ in traceback.walk_tb(error.__traceback__) for value in frame.f_locals.values()),
-    ]
-    results = [value for value in values if type(value).__name__ in ("CompletedProcess", "CalledProcessError")]
+    held = (value for frame, _ in traceback.walk_tb(error.__traceback__) for value in frame.f_locals.values())
+    results = [value for value in (error, *held) if type(value).__name__ in ("CompletedProcess", "CalledProcessError")]
     outputs = [getattr(result, "stderr", None) or "" for result in results]
     return [os.fsdecode(output)[-_TEXT_LIMIT:] for output in outputs]
 
@@ -183,11 +180,8 @@ class _Narrower:
         ids = [_test_id(item.nodeid, self._checkout) for item in items]
         # A case whose parameters are not the same in this tree is stood in for by its whole test.
         wanted = self._tests | {test.partition("[")[0] for test in self._tests.difference(ids)}
-        items[:] = [
-            item
-            for index, item in enumerate(items)
-            if ids[index] in wanted or ids[index].partition("[")[0] in wanted or str(_path(item)) in self._files
-        ]
+        is_named = [not wanted.isdisjoint((test, test.partition("[")[0])) for test in ids]
+        items[:] = [item for index, item in enumerate(items) if is_named[index] or str(_path(item)) in self._files]
 
     def pytest_sessionfinish(self, session: Any) -> None:
         # In `pytest unit && pytest slow` the tests that matter may all be in the second half.
