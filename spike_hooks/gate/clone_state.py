@@ -6,6 +6,7 @@ from typing import NamedTuple
 from spike_hooks.errors import PolicyError
 from spike_hooks.git.operations import changed_since
 from spike_hooks.git.repo import Repo
+from spike_hooks.git.trees import replay
 from spike_hooks.invocation import suggest
 from spike_hooks.model import Edit
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
@@ -27,11 +28,7 @@ Rework = Callable[[str | None, str | None], str | None]
 
 
 def replay_edit(repo: Repo, onto: str | None, before: str | None, after: str | None) -> str | None:
-    if not (onto and before and after):
-        return None
-    from spike_hooks.git.trees import replay
-
-    return replay(repo, onto, before, after)
+    return replay(repo, onto, before, after) if onto and before and after else None
 
 
 def is_sealed(repo: Repo, state: CloneState, edit: Edit, rework: Rework | None = None) -> bool:

@@ -1,22 +1,28 @@
 """`init` and `uninstall`. Each works out every file first, so that bad input changes none."""
 
+import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import tomli_w
+
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
+from spike_hooks.git.trees import working_tree
 from spike_hooks.install import framework, plain
 from spike_hooks.install.agents import with_hook, without_hook
 from spike_hooks.install.files import Document, Journal, rewrite
 from spike_hooks.install.launcher import launcher_path, write_launcher
-from spike_hooks.install.policy_file import plan_policy
 from spike_hooks.invocation import AGENTS, HOOK_IDS
 from spike_hooks.local.snapshot import ensure_snapshot
-from spike_hooks.policy import POLICY_FILE
+from spike_hooks.model import Json
+from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
+from spike_hooks.project.detect import test_command
 from spike_hooks.store.audit import delete_audit
 from spike_hooks.store.snapshot import delete_every_snapshot
 
+_HEADER = "# The harness's settings. Once committed, a change to this file needs the owner's `spike-hooks seal`.\n"
 Runner = Literal["plain", "pre-commit"]
 
 
@@ -33,6 +39,43 @@ class Installed(NamedTuple):
     written: tuple[str, ...]
     to_commit: tuple[str, ...]
     needs_seal: bool
+
+
+def _settings_in(text: str) -> Json | None:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return None
+
+
+def _with_test(document: Document, test: str) -> Document:
+    """Change one key and no comment. The parser gives no positions, so it is asked about the text's beginnings."""
+    old, text = parse_policy(document.encode()).test, document.text
+    if old == test:
+        return document
+    setting = tomli_w.dumps({"test": test})
+    if old is None:
+        return document._replace(text=setting + text)
+    ends = (end for end in range(len(text) + 1) if text[end : end + 1] not in ('"', "'"))
+    end = next(end for end in ends if "test" in (_settings_in(text[:end]) or {}))
+    starts = (text.rfind("\n", 0, position) + 1 for position in range(end, -1, -1))
+    start = next(start for start in starts if _settings_in(text[:start]) is not None)
+    return document._replace(text=text[:start] + setting.rstrip("\n") + text[end:])
+
+
+def _plan_policy(repo: Repo, test: str | None) -> tuple[Document, str]:
+    """The file as it should be, keeping any settings that it has, and the test command that follows from it."""
+    if (repo.root / POLICY_FILE).exists():
+        document = Document.read(repo, POLICY_FILE)
+    elif (committed := repo.read("HEAD", POLICY_FILE)) is not None:
+        parse_policy(committed)
+        document = Document(POLICY_FILE, committed.decode())
+    else:
+        test = test_command(repo, working_tree(repo), Policy()) if test is None else test
+        document = Document(POLICY_FILE, _HEADER + tomli_w.dumps({"test": test}))
+    if test is not None:
+        return _with_test(document, test), test
+    return document, test_command(repo, repo.tree_of(repo.head()), parse_policy(document.encode()))
 
 
 def _names(repo: Repo, paths: Iterable[Path]) -> tuple[str, ...]:
@@ -71,7 +114,7 @@ def _install_hooks(repo: Repo, runner: Runner, wishes: Wishes, journal: Journal)
 def install(repo: Repo, wishes: Wishes) -> Installed:
     plain.refuse_shared_hooks_dir(repo)
     runner = _choose_runner(repo, wishes)
-    policy, test = plan_policy(repo, wishes.test)
+    policy, test = _plan_policy(repo, wishes.test)
     agents = [AGENTS[name] for name in dict.fromkeys(wishes.agents)]
     documents = [with_hook(Document.read(repo, agent.settings_file), agent) for agent in agents]
     if runner == "pre-commit":

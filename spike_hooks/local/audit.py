@@ -20,10 +20,6 @@ _REMEMBERED = 5 * _WINDOW
 _SHORT = 12
 
 
-def _look(repo: Repo) -> list[ReflogEntry]:
-    return reflog(repo, _WINDOW, "--branches", "HEAD")
-
-
 def _unseen(audit: Audit, entries: list[ReflogEntry]) -> Iterator[tuple[ReflogEntry, str | None]]:
     """Each commit that was created since the last look, oldest first, with the commit that it amended."""
     seen = set(audit.seen)
@@ -61,6 +57,10 @@ def _enter(repo: Repo, audit: Audit, entry: ReflogEntry, amended: str | None, ma
             bypasses += (
                 Bypass(audit.total, entry.commit, result.base or entry.commit, result.edits, names, clean_tree),
             )
+    elif len(parents) == 1:
+        # The gate saw no outstanding name in this tree, so the next commit need not look for them.
+        since = max((one.since for one in every_mark(repo)), default=0)
+        bypasses = tuple(old._replace(clean_tree=tree) if old.number >= since else old for old in bypasses)
     # Git runs no blocking hook for a clean cherry-pick or revert, so nobody went round one.
     bypassed = not was_gated and entry.subject.startswith("commit")
     return audit._replace(
@@ -78,7 +78,7 @@ def _open_account(entries: list[ReflogEntry]) -> Audit:
 
 def update_audit(repo: Repo, mark: Mark) -> Audit:
     """Bring the account up to date. With nothing new, which is the usual case, this takes no lock."""
-    entries = _look(repo)
+    entries = reflog(repo, _WINDOW, "--branches", "HEAD")
     audit = read_audit(repo)
     if audit and not any(_unseen(audit, entries)):
         return audit
@@ -90,19 +90,6 @@ def update_audit(repo: Repo, mark: Mark) -> Audit:
             audit = _enter(repo, audit, entry, amended, mark)
         write_audit(repo, audit)
     return audit
-
-
-def note_clean_tree(repo: Repo, state: CloneState, tree: str) -> None:
-    """Remember a committed tree that has no outstanding name, so that the next commit need not look for them."""
-    numbers = {bypass.number for bypass in state.bypasses if bypass.names and bypass.clean_tree != tree}
-    if not numbers:
-        return
-    with audit_lock(repo):
-        if audit := read_audit(repo):
-            bypasses = tuple(
-                bypass._replace(clean_tree=tree) if bypass.number in numbers else bypass for bypass in audit.bypasses
-            )
-            write_audit(repo, audit._replace(bypasses=bypasses))
 
 
 def commits_owed_a_receipt(repo: Repo, mark: Mark, is_dealt_with: Callable[[str], bool], *tips: str) -> list[str]:

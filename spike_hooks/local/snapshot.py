@@ -5,20 +5,27 @@ rules, and its loss shows that somebody cleared our state.
 """
 
 import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
-from spike_hooks.errors import GitError, PolicyError
+import spike_hooks
+from spike_hooks.errors import PolicyError
 from spike_hooks.gate.clone_state import CloneState, policy_text, without_bypasses
 from spike_hooks.gate.names import prepare_names
-from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 from spike_hooks.local.audit import update_audit
-from spike_hooks.local.installation import this_installation, with_installation
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
-from spike_hooks.project.detect import carry_detection, test_command
+from spike_hooks.project.detect import test_command
 from spike_hooks.project.harness import harness_entries
 from spike_hooks.store.audit import Audit, read_audit
 from spike_hooks.store.seals import read_seals
-from spike_hooks.store.snapshot import Mark, Snapshot, read_mark, read_snapshot, write_mark, write_snapshot
+from spike_hooks.store.snapshot import BLANK, Mark, Snapshot, read_mark, read_snapshot, write_mark, write_snapshot
+
+PACKAGE = Path(spike_hooks.__file__).parent
+# Any of these changes with a real upgrade or reinstallation, and none with an edit of our code.
+_ORIGIN_FILES = ("METADATA", "RECORD", "direct_url.json")
 
 
 def _state(repo: Repo, mark: Mark, audit: Audit) -> CloneState:
@@ -49,39 +56,17 @@ def last_known_state(repo: Repo, mark: Mark) -> CloneState:
     return _state(repo, mark, read_audit(repo) or Audit())
 
 
-def _harness_hashes(repo: Repo, tree: str, policy: Policy, paths: list[str] | None = None) -> dict[str, str]:
-    entries = harness_entries(repo, tree, policy, test_command(repo, tree, policy), paths)
-    return {f"{key.path}#{key.part}" if key.part else key.path: digest for key, digest in sorted(entries.items())}
-
-
-def _has_same_harness(repo: Repo, old: Snapshot, tree: str, policy: Policy) -> bool:
-    try:
-        patch = Patch(repo, old.tree, tree)
-    except GitError:
-        return False  # Git has pruned the old tree.
-    carry_detection(patch)
-    paths = [change.path for change in patch.changes]
-    had_none = {name.partition("#")[0] for name in old.harness}.isdisjoint(paths)
-    return had_none and not _harness_hashes(repo, tree, policy, paths)
-
-
 def take_snapshot(repo: Repo, state: CloneState, head: str | None) -> Snapshot:
-    """Describe HEAD from git objects, reusing what the last snapshot knew."""
+    """Describe HEAD from git objects."""
     text = policy_text(repo, state, head)
     try:
         policy = parse_policy(text)
     except PolicyError:
         policy = Policy()  # The gate reports it; a checkout must not fail for it.
-    snapshot = Snapshot(head, repo.tree_of(head), None if text is None else os.fsdecode(text), {})
-    old = read_snapshot(repo)
-    if (
-        isinstance(old, Snapshot)
-        and old.policy == snapshot.policy
-        and _has_same_harness(repo, old, snapshot.tree, policy)
-    ):
-        snapshot = snapshot._replace(harness=old.harness)
-    else:
-        snapshot = snapshot._replace(harness=_harness_hashes(repo, snapshot.tree, policy))
+    tree = repo.tree_of(head)
+    entries = harness_entries(repo, tree, policy, test_command(repo, tree, policy))
+    harness = {f"{key.path}#{key.part}" if key.part else key.path: digest for key, digest in sorted(entries.items())}
+    snapshot = Snapshot(head, tree, None if text is None else os.fsdecode(text), harness)
     write_snapshot(repo, snapshot)
     prepare_names(repo, snapshot.tree, policy)
     return snapshot
@@ -90,9 +75,37 @@ def take_snapshot(repo: Repo, state: CloneState, head: str | None) -> Snapshot:
 def refresh_snapshot(repo: Repo, state: CloneState, head: str | None) -> Snapshot | None:
     """The snapshot, rebuilt if HEAD has moved. A lost one stays lost: None."""
     snapshot = read_snapshot(repo)
-    if snapshot is None or (isinstance(snapshot, Snapshot) and snapshot.commit == head):
-        return snapshot
-    return take_snapshot(repo, state, head)
+    return snapshot if snapshot is None or snapshot.commit == head else take_snapshot(repo, state, head)
+
+
+class Installation(NamedTuple):
+    """Our own installed files, which are harness too."""
+
+    identity: str
+    digest: str
+
+
+def _checksum(paths: list[str]) -> int:
+    checksum = 0
+    for path in paths:
+        with suppress(OSError), open(path, "rb") as file:
+            checksum = zlib.crc32(os.fsencode(path) + file.read(), checksum)
+    return checksum
+
+
+def this_installation() -> Installation | None:
+    """None for an editable install, whose files change as a matter of course."""
+    site = PACKAGE.parent
+    metadata = sorted(name for name in os.listdir(site) if name.startswith("spike_hooks-") and name.endswith("-info"))
+    if not metadata:
+        return None
+    origin = _checksum([os.path.join(site, folder, name) for folder in metadata for name in _ORIGIN_FILES])
+    sources = [os.path.join(top, name) for top, _, names in os.walk(PACKAGE) for name in names if name.endswith(".py")]
+    return Installation(f"{PACKAGE} {spike_hooks.__version__} {origin:08x}", f"{_checksum(sorted(sources)):08x}")
+
+
+def with_installation(mark: Mark, installation: Installation) -> Mark:
+    return mark._replace(installations={**(mark.installations or {}), installation.identity: installation.digest})
 
 
 def ensure_snapshot(repo: Repo, initial_policy: str | None = None) -> Snapshot:
@@ -103,7 +116,7 @@ def ensure_snapshot(repo: Repo, initial_policy: str | None = None) -> Snapshot:
         if installation := this_installation():
             mark = with_installation(mark, installation)
         # The snapshot goes first: a mark without one would read as a loss.
-        write_snapshot(repo, Snapshot(None, repo.empty_tree, None, {}))
+        write_snapshot(repo, BLANK)
     if initial_policy is not None:
         mark = mark._replace(initial_policy=initial_policy, adopted_policy=None)
     write_mark(repo, mark)

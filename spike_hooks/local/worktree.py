@@ -9,8 +9,14 @@ from spike_hooks.gate.gate import OUTSTANDING, run_gate
 from spike_hooks.git.operations import merge_heads
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import suggest
-from spike_hooks.local.installation import tampering, this_installation, with_installation
-from spike_hooks.local.snapshot import clone_state, ensure_snapshot, refresh_snapshot
+from spike_hooks.local.snapshot import (
+    PACKAGE,
+    clone_state,
+    ensure_snapshot,
+    refresh_snapshot,
+    this_installation,
+    with_installation,
+)
 from spike_hooks.model import Edit, Finding, GateResult
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
 from spike_hooks.store.audit import Audit, read_audit
@@ -35,7 +41,10 @@ def _installation_findings(repo: Repo) -> tuple[Finding, ...]:
         return ()
     if installation.identity not in (mark.installations or {}):
         write_mark(repo, with_installation(mark, installation))
-    return tampering(mark, installation)
+    if (mark.installations or {}).get(installation.identity, installation.digest) == installation.digest:
+        return ()
+    message = "spike-hooks' own installed files were edited; reinstall it"
+    return (Finding("harness", "installed-files", str(PACKAGE), 1, "", message),)
 
 
 def gate_worktree(repo: Repo, bases: tuple[str, ...], tree: str, policy: Policy | None = None) -> GateResult:

@@ -20,6 +20,9 @@ class Snapshot(NamedTuple):
     harness: dict[str, str]
 
 
+BLANK = Snapshot(None, "", None, {})
+
+
 class Mark(NamedTuple):
     """That this worktree is gated. Kept outside spike/, so that deleting that folder is a loss, not a fresh start."""
 
@@ -29,24 +32,17 @@ class Mark(NamedTuple):
     installations: dict[str, str] | None = None  # a digest of our own files, for each installation seen
 
 
-class Outdated:
-    """A snapshot in a format that is not today's."""
-
-
 def snapshot_path(repo: Repo) -> Path:
     return worktree_dir(repo) / "snapshot.json"
 
 
-def read_snapshot(repo: Repo) -> Snapshot | Outdated | None:
-    """None if it is lost or unreadable."""
+def read_snapshot(repo: Repo) -> Snapshot | None:
+    """None if it is lost or unreadable. One in another format is there, and describes no commit."""
     try:
         record = json.loads(snapshot_path(repo).read_bytes())
-        if record.pop("version") != _VERSION:
-            return Outdated()
-        snapshot = Snapshot(**record)
+        return Snapshot(**record) if record.pop("version") == _VERSION else BLANK
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
         return None
-    return snapshot if isinstance(snapshot.tree, str) and isinstance(snapshot.harness, dict) else None
 
 
 def write_snapshot(repo: Repo, snapshot: Snapshot) -> None:

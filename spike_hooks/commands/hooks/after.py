@@ -8,14 +8,12 @@ from spike_hooks.gate.clone_state import CloneState, trusted_policy
 from spike_hooks.git.operations import NOTES_REF, is_rebasing, is_stopped_at_pick, rebase_bases, rebase_rewrites, reflog
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import suggest, under_framework
-from spike_hooks.local.audit import note_clean_tree
 from spike_hooks.local.snapshot import clone_state, ensure_snapshot, last_known_state, refresh_snapshot
 from spike_hooks.local.worktree import lost_snapshot
 from spike_hooks.receipts import worker
 from spike_hooks.render.output import tell, warn
 from spike_hooks.render.receipt import receipt_lines
 from spike_hooks.store import queue, runs
-from spike_hooks.store.audit import has_passed
 from spike_hooks.store.snapshot import read_mark
 
 
@@ -95,8 +93,6 @@ def after_commit(stage: str, arguments: list[str]) -> None:
     job = None if bases is None else queue_commit(repo, head, bases)
     if job:
         worker.start(repo)
-        if len(job.bases) == 1 and has_passed(repo, job.bases, job.tree):
-            note_clean_tree(repo, state, job.tree)
     refresh_snapshot(repo, state, head)
     if job:
         worker.wait_until(repo, job.run, started + _seconds_to_wait(repo, state, job))
