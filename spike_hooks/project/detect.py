@@ -1,15 +1,13 @@
 """The command that runs a tree's tests."""
 
 import json
-import posixpath
 import re
 
 from spike_hooks.git.files import TreeFiles
-from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 from spike_hooks.languages.table import LANGUAGES, language_of
 from spike_hooks.policy import Policy
-from spike_hooks.project.paths import MAKEFILES, is_test_module, names_pattern
+from spike_hooks.project.paths import MAKEFILES, is_test_module
 from spike_hooks.store.cache import Cache
 
 _FOREIGN = r"(^|/)(node_modules|vendor|testdata|fixtures|examples?)/"
@@ -19,25 +17,11 @@ def test_command(repo: Repo, tree: str, policy: Policy) -> str:
     """The configured command, else the one that the tree calls for; "" if there is none."""
     if policy.test is not None:
         return policy.test
-    detected = _detected(repo)
+    detected = Cache(repo, "test-command", version=2)
     if (stored := detected.get(tree)) is None:
         stored = json.dumps(_detect(TreeFiles(repo, tree))).encode()
         detected.put(tree, stored)
     return str(json.loads(stored))
-
-
-def carry_detection(patch: Patch) -> None:
-    """Detection reads the whole tree. Spare the patched tree that, if the patch cannot change the answer."""
-    detected = _detected(patch.repo)
-    names = {*MAKEFILES}.union(*(language.harness.MARKERS for language in LANGUAGES))
-    matters = names_pattern("MANIFEST", "LOCK_FILE", "TEST_MODULE", "TEST_SUPPORT").search
-    paths = (change.path for change in patch.changes)
-    if (stored := detected.get(patch.base)) and not any(matters(x) or posixpath.basename(x) in names for x in paths):
-        detected.put(patch.tree, stored)
-
-
-def _detected(repo: Repo) -> Cache:
-    return Cache(repo, "test-command", version=2)
 
 
 def _detect(files: TreeFiles) -> str:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -27,10 +26,7 @@ class Harness:
         self.trace = Trace(repo, self.files, command)
         self._is_listed = path_matcher(policy.harness)
         self._lookups = [each.harness.readers(self.files, self.trace.folders[each.name]) for each in LANGUAGES]
-
-    @cached_property
-    def _named(self) -> set[str]:
-        return {POLICY_FILE, *self.trace.scripts}.union(*(language.harness.SHADOWS for language in LANGUAGES))
+        self._named = {POLICY_FILE, *self.trace.scripts}.union(*(language.harness.SHADOWS for language in LANGUAGES))
 
     def has_all_of(self, path: str) -> bool:
         return path in self._named or path.startswith("harness/") or self._is_listed(path)

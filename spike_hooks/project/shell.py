@@ -1,65 +1,37 @@
 """Shell text as the simple commands that it holds. Nothing is run: what only a shell could know is `UNKNOWN`."""
 
-import json
 import posixpath
 import re
-import shlex
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
 
-from spike_hooks.git.repo import Repo
-from spike_hooks.languages.roles.harness import UNKNOWN, Command, join
-from spike_hooks.store.cache import Cache
+from spike_hooks.languages.roles.harness import SHELLS, UNKNOWN, Command, join
+from spike_hooks.languages.treesitter import Node, parse, text
 
-if TYPE_CHECKING:
-    from spike_hooks.languages.treesitter import Node
-
-SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _LONGEST_VALUE = 1000
 
 
-class Script(NamedTuple):
-    commands: list[Command]
-    captured: list[Command]  # those inside `$(...)`
-
-
-def read_shell(repo: Repo, text: str, folder: str, path: str = "") -> Script:
-    """`text` starts in `folder`, and `path` is the file that holds it."""
-    if set(text).isdisjoint(";&|()<>$`#{}!\n") and not text.startswith(("cd ", "export ")):
-        with suppress(ValueError):
-            return Script([Command(folder, shlex.split(text))], [])
-    cache, key = Cache(repo, "shell", version=1, keep=1000), json.dumps([text, folder, path])
-    if (stored := cache.get(key)) is None:
-        stored = json.dumps(_Reader(folder, path).read(text)).encode()
-        cache.put(key, stored)
-    return Script(*([Command(*command) for command in commands] for commands in json.loads(stored)))
-
-
-class _Reader:
+class Script:
     """Goes through a script once, in the order of its text, taking every branch."""
 
-    def __init__(self, folder: str, path: str) -> None:
+    def __init__(self, source: str, folder: str, path: str) -> None:
+        """It starts in `folder`, and `path` is the file that holds it."""
+        self.commands: list[Command] = []
+        self.captured: list[Command] = []  # those inside `$(...)`
         self._folders = [folder]  # as `pushd` stacks them
         self._variables = dict.fromkeys(("0", "BASH_SOURCE"), f"{UNKNOWN}/{path}")
-        self._script = Script([], [])
-        self._found = self._script.commands
-
-    def read(self, text: str) -> Script:
-        from spike_hooks.languages.treesitter import parse
-
-        root = parse("bash", text.encode(errors="replace"))
+        root = parse("bash", source.encode(errors="replace"))
         with suppress(RecursionError):
             self._visit(root)
             if not root.has_error:
-                return self._script
-        return Script([*self._script.commands, Command(self._folders[0], [UNKNOWN])], self._script.captured)
+                return
+        self.commands.append(Command(folder, [UNKNOWN]))
 
-    def _visit(self, node: "Node") -> None:
+    def _visit(self, node: Node) -> None:
         if node.type == "command":
             self._command(node)
         elif node.type == "variable_assignment":
             name, *value = node.named_children
-            self._variables[_source(name)] = "".join(map(self._value, value))[:_LONGEST_VALUE]
+            self._variables[text(name)] = "".join(map(self._value, value))[:_LONGEST_VALUE]
         elif node.type in ("command_substitution", "process_substitution"):
             self._value(node)
         else:
@@ -68,32 +40,32 @@ class _Reader:
                 self._visit(child)
             self._folders = outer if node.type == "subshell" else self._folders
 
-    def _command(self, node: "Node") -> None:
+    def _command(self, node: Node) -> None:
         words: list[str] = []
         for child in node.named_children:
             if child.type == "variable_assignment" or child.type.endswith("_redirect"):
                 self._visit(child)
             else:
-                is_split = _source(child).startswith("$") or _source(child).endswith('[@]}"')
+                is_split = text(child).startswith("$") or text(child).endswith('[@]}"')
                 words += self._value(child).split() if is_split else [self._value(child)]
         redirect = node.next_named_sibling
         if len(words) == 1 and words[0] in SHELLS and redirect and redirect.type == "file_redirect":
-            words += map(self._value, redirect.named_children if _source(redirect).startswith("<") else ())
+            words += map(self._value, redirect.named_children if text(redirect).startswith("<") else ())
         if words[:1] in (["cd"], ["pushd"]):
             target = "" if words[-1] in ("cd", "-") else join(self._folders[-1], words[-1])
             self._folders[len(self._folders) - (words[0] == "cd") :] = [target]
         elif words[:1] == ["popd"]:
             self._folders = self._folders[:-1] or self._folders
         else:
-            self._found.append(Command(self._folders[-1], words))
+            self.commands.append(Command(self._folders[-1], words))
 
-    def _value(self, node: "Node") -> str:
-        source, parts = _source(node), node.named_children
+    def _value(self, node: Node) -> str:
+        source, parts = text(node), node.named_children
         if node.type in ("command_substitution", "process_substitution"):
             return self._output(node)
         if node.type in ("simple_expansion", "expansion"):
             name, operator = (
-                re.sub(r"\[.*", "", _source(parts[0])) if parts else "",
+                re.sub(r"\[.*", "", text(parts[0])) if parts else "",
                 node.child_by_field_name("operator"),
             )
             if name in self._variables:
@@ -106,20 +78,16 @@ class _Reader:
             return (" " if node.type == "array" else "").join(map(self._value, parts))
         return re.sub(r"(?s)\\(.)", r"\1", source)
 
-    def _output(self, node: "Node") -> str:
+    def _output(self, node: Node) -> str:
         """Known only for the commands with which a script finds its own folder."""
-        outer, self._found, self._folders = (self._found, self._folders), [], list(self._folders)
+        outer, self.commands, self._folders = (self.commands, self._folders), [], list(self._folders)
         for child in node.named_children:
             self._visit(child)
-        inner, (self._found, self._folders) = self._found, outer
-        self._script.captured.extend(inner)
+        inner, (self.commands, self._folders) = self.commands, outer
+        self.captured.extend(inner)
         folder, words = inner[-1] if inner else ("", [])
         if words[:1] == ["pwd"]:
             return f"{UNKNOWN}/{folder}"
         if words[:1] == ["dirname"]:
             return posixpath.dirname(words[-1])
         return words[-1] if words[:1] in (["realpath"], ["readlink"]) else UNKNOWN
-
-
-def _source(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")

@@ -3,19 +3,22 @@
 A command that runs none of them is settled from its words, without a call to git.
 """
 
+import json
 import posixpath
 import re
+import shlex
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from fnmatch import filter as matching
 from typing import Literal
 
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import SYMLINK_MODE, Repo
-from spike_hooks.languages.roles.harness import UNKNOWN, Command, Reader, Settings, Step, join
+from spike_hooks.languages.roles.harness import SHELLS, UNKNOWN, Command, Reader, Settings, Step, join
 from spike_hooks.languages.table import LANGUAGES, language_of
 from spike_hooks.policy import Policy
 from spike_hooks.project.paths import MAKEFILES, classify, is_test_module
-from spike_hooks.project.shell import SHELLS, read_shell
+from spike_hooks.store.cache import Cache
 
 # How a file comes up: the test command runs it, a script calls it, or it may just be what a script tests.
 _Role = Literal["run", "called", "mentioned"]
@@ -60,14 +63,14 @@ class Trace:
         return self._results.get(key, False)
 
     def _shell(self, text: str, folder: str, role: _Role, path: str = "") -> bool:
-        script = read_shell(self._repo, text, folder, path)
+        commands, captured = read_shell(self._repo, text, folder, path)
         # A program whose output is compared or captured is the one under test.
-        if any(words[:1] in (["diff"], ["cmp"], ["grep"]) for _, words in script.commands):
+        if any(words[:1] in (["diff"], ["cmp"], ["grep"]) for _, words in commands):
             role = "called" if role == "run" else "mentioned"
 
         def follow() -> Iterable[bool]:
-            yield from (self._command(command, role) for command in script.commands)
-            yield from (self._command(command, "mentioned") for command in script.captured)
+            yield from (self._command(command, role) for command in commands)
+            yield from (self._command(command, "mentioned") for command in captured)
 
         return self._once((text, folder, role, path), follow)
 
@@ -185,6 +188,20 @@ class Trace:
                     leads |= self._file(name, folder, "run")
         self._is_unsure = outer
         return leads
+
+
+def read_shell(repo: Repo, text: str, folder: str, path: str = "") -> list[list[Command]]:
+    """The commands of a script, and those whose output it captures. Only a new script costs the import of a parser."""
+    if set(text).isdisjoint(";&|()<>$`#{}!\n") and not text.startswith(("cd ", "export ")):
+        with suppress(ValueError):
+            return [[Command(folder, shlex.split(text))], []]
+    cache, key = Cache(repo, "shell", version=1, keep=1000), json.dumps([text, folder, path])
+    if (stored := cache.get(key)) is None:
+        from spike_hooks.project.shell import Script
+
+        script = Script(text, folder, path)
+        cache.put(key, stored := json.dumps([script.commands, script.captured]).encode())
+    return [[Command(*command) for command in commands] for commands in json.loads(stored)]
 
 
 def _other_tool(command: Command) -> Step:

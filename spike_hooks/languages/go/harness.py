@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.languages.roles.harness import Command, Reader, Step
 
-SHADOWS = MARKERS = ()
+SHADOWS = ()
 DEFINES_TESTS = r"^func Test"
 STARTS_RUNNER = r'"go", "test"'
 

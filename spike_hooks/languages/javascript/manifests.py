@@ -31,7 +31,6 @@ def read(path: str, text: str) -> Manifest:
         requires=frozenset(requires),
         local=local,
         members=tuple(strings_at(package, "workspaces workspaces.packages")),
-        runtimes=tuple(strings_at(package, "engines.node")),
         entry_points=tuple(leaves(list(values_at(package, "main module types typings bin exports")))),
         files=tuple(strings_at(package, "files man")),
         data=package,

@@ -2,11 +2,11 @@
 
 import ast
 import re
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from spike_hooks.languages.formats import dig, leaves, parse_settings, strings_at, values_at
+from spike_hooks.languages.python.syntax import parse
 from spike_hooks.languages.roles.manifests import Manifest, manifest_reader
 
 _REQUIREMENTS = """project.dependencies project.optional-dependencies.* dependency-groups.* build-system.requires
@@ -79,7 +79,6 @@ def _pyproject(document: dict[str, Any]) -> Manifest:
     return Manifest(
         name=name,
         requires=_packages([*listed(_REQUIREMENTS), *tabled]) - {"python", canonical(name)},
-        members=listed("tool.uv.workspace.members"),
         roots=dict.fromkeys(" ".join(listed(_ROOTS)).split(), "") | {str(to): of for of, to in renamed.items()},
         runtimes=listed("project.requires-python tool.poetry.dependencies.python"),
         entry_points=(
@@ -92,88 +91,79 @@ def _pyproject(document: dict[str, Any]) -> Manifest:
     )
 
 
-def _setup_cfg(sections: dict[str, dict[str, str]]) -> Manifest:
-    def lines(keys: str, table: Any = sections) -> list[str]:
-        return [line.strip() for value in strings_at(table, keys) for line in value.splitlines() if line.strip()]
+def _lines(*values: Any) -> list[str]:
+    return [line.strip() for leaf in leaves(list(values)) for line in leaf.splitlines() if line.strip()]
 
-    def options(name: str) -> list[str]:
-        """A setting that is given in `[options]`, or that has a section of its own."""
-        return lines(f"options.{name}") + lines("*", sections.get(f"options.{name}"))
 
-    read_from = [line[5:] for line in lines("metadata.* options.*") if line.startswith("file:")]
-    roots = lines("tool:pytest.pythonpath pytest.pythonpath") + lines("where", sections.get("options.packages.find"))
-    renamed = (line.rpartition("=") for line in options("package_dir"))
-    targets = (line.rpartition("=")[2].strip() for line in options("entry_points") + lines("entry_points.*"))
+def _setuptools(
+    option: Callable[[str], list[str]], roots: list[str], generated: list[str], files: list[str]
+) -> Manifest:
+    """setup.cfg and setup.py spell the same options. `option` gives the lines of one, with a table's as `key=value`."""
+    renamed = (line.rpartition("=") for line in option("package_dir"))
     return Manifest(
-        name="".join(lines("metadata.name")),
-        requires=_packages(line for key in _SETUP_REQUIREMENTS for line in options(key)),
-        roots=dict.fromkeys(" ".join(roots).split(), "") | {to.strip(): of.strip() for of, _, to in renamed},
-        runtimes=tuple(options("python_requires")),
-        entry_points=tuple(filter(None, targets)),
-        generated=tuple(lines("versioneer.versionfile_source")),
-        files=tuple(
-            " ".join(read_from + lines("metadata.license_file metadata.license_files")).replace(",", " ").split()
-        ),
-        data=sections,
+        name="".join(option("name")[-1:]),
+        requires=_packages(line for key in _SETUP_REQUIREMENTS for line in option(key)),
+        roots=dict.fromkeys(roots, "") | {to.strip(): of.strip() for of, _, to in renamed},
+        runtimes=tuple(option("python_requires")),
+        entry_points=tuple(line.rpartition("=")[2].strip() for line in option("entry_points")),
+        generated=tuple(generated),
+        files=tuple(files),
     )
+
+
+def _setup_cfg(sections: dict[str, dict[str, str]]) -> Manifest:
+    def words(keys: str) -> list[str]:
+        return " ".join(strings_at(sections, keys)).replace(",", " ").split()
+
+    def option(name: str) -> list[str]:
+        return _lines(strings_at(sections, f"metadata.{name} options.{name} {name}.*"), sections.get(f"options.{name}"))
+
+    roots = words("tool:pytest.pythonpath pytest.pythonpath") + _lines(dig(sections, "options.packages.find", "where"))
+    read_from = (value[5:] for value in strings_at(sections, "metadata.* options.*") if value.startswith("file:"))
+    files = " ".join(read_from).replace(",", " ").split() + words("metadata.license_file metadata.license_files")
+    return _setuptools(option, roots, words("versioneer.versionfile_source"), files)._replace(data=sections)
 
 
 def _setup_py(text: str) -> Manifest:
-    with warnings.catch_warnings(action="ignore"):
-        nodes = list(ast.walk(ast.parse(text)))
-    variables: dict[str, list[ast.expr]] = {}
-    calls = [
-        (getattr(node.func, "attr", getattr(node.func, "id", "")), node) for node in nodes if type(node) is ast.Call
-    ]
-    for node in nodes:
+    if (module := parse(text)) is None:
+        raise ValueError("invalid Python")
+    values: dict[str, list[ast.expr]] = {}  # of variables and keywords; under `name()`, a function's first arguments
+    for node in ast.walk(module):
         if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign) and node.value:
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            variables.setdefault(getattr(getattr(target, "value", target), "id", ""), []).append(node.value)
-    for callee, call in calls:
-        if callee in ("append", "extend"):
-            variables.setdefault(getattr(getattr(call.func, "value", None), "id", ""), []).extend(call.args)
-        for keyword in call.keywords:
-            if keyword.arg != "name" or callee == "setup":
-                variables.setdefault(keyword.arg or "", []).append(keyword.value)
+            values.setdefault(getattr(getattr(target, "value", target), "id", ""), []).append(node.value)
+        elif isinstance(node, ast.Call):
+            callee = getattr(node.func, "attr", getattr(node.func, "id", ""))
+            owner = getattr(getattr(node.func, "value", None), "id", "")
+            name = (
+                owner if callee in ("append", "extend") else "Extension()" if "Extension" in callee else f"{callee}()"
+            )
+            values.setdefault(name, []).extend([*node.args, *(keyword.value for keyword in node.keywords)][:1])
+            for keyword in node.keywords:
+                if keyword.arg != "name" or callee == "setup":
+                    values.setdefault(keyword.arg or "", []).append(keyword.value)
 
-    def values(*names: str) -> list[Any]:
-        return list(_literals(map(ast.Name, names), dict(variables)))
+    def option(*names: str) -> list[str]:
+        is_keyed = names[0] in ("package_dir", "use_scm_version")
+        return _lines(*_strings(map(ast.Name, names), dict(values), is_keyed))
 
-    def lines(*names: str) -> tuple[str, ...]:
-        return tuple(line for leaf in leaves(values(*names)) for line in leaf.splitlines())
-
-    def first_arguments(*endings: str) -> list[str]:
-        given = ([*call.args, *(key.value for key in call.keywords)] for name, call in calls if name.endswith(endings))
-        return leaves([list(_literals(arguments[:1], {})) for arguments in given])
-
-    renamed = {
-        to: of for table in values("package_dir") if isinstance(table, dict) for of in table for to in leaves(table[of])
-    }
-    scm = [
-        {key: value} for table in values("use_scm_version") if isinstance(table, dict) for key, value in table.items()
+    written = [
+        line.partition("=")[2] for line in option("use_scm_version") if line.startswith(("write_to=", "version_f"))
     ]
-    return Manifest(
-        name="".join(lines("name")[-1:]),
-        requires=_packages(lines(*_SETUP_REQUIREMENTS)),
-        roots=dict.fromkeys(first_arguments("find_packages", "find_namespace_packages"), "") | renamed,
-        runtimes=lines("python_requires"),
-        entry_points=tuple(line.partition("=")[2].strip() for line in lines("entry_points") if "=" in line),
-        generated=(*first_arguments("Extension"), *strings_at(scm, "*.write_to *.version_file")),
-        files=tuple(first_arguments("open", "read", "Path")),
-    )
+    roots = option("find_packages()", "find_namespace_packages()")
+    return _setuptools(option, roots, option("Extension()") + written, option("open()", "read()", "Path()"))
 
 
-def _literals(nodes: Iterable[ast.expr], variables: dict[str, list[ast.expr]]) -> Iterator[Any]:
-    """The strings and tables that some expressions hold. A call may read a file, whose name is no package."""
+def _strings(nodes: Iterable[ast.expr], variables: dict[str, list[ast.expr]], is_keyed: bool) -> Iterator[str]:
+    """The strings in literal lists and tables. A call may read a file, whose name is no package."""
     for node in nodes:
         if isinstance(node, ast.Constant):
-            yield node.value
+            yield str(node.value)
         elif isinstance(node, ast.Name):
-            yield from _literals(variables.pop(node.id, []), variables)
-        elif isinstance(node, ast.BinOp):
-            yield from _literals([node.left, node.right], variables)
-        elif isinstance(node, ast.List | ast.Tuple | ast.Set):
-            yield from _literals(node.elts, variables)
+            yield from _strings(variables.pop(node.id, []), variables, is_keyed)
+        elif isinstance(node, ast.BinOp | ast.List | ast.Tuple | ast.Set):
+            yield from _strings([node.left, node.right] if isinstance(node, ast.BinOp) else node.elts, variables, False)
         elif isinstance(node, ast.Dict):
             for key, value in zip(node.keys, node.values, strict=True):
-                yield {str(getattr(key, "value", "")): list(_literals([value], variables))}
+                prefix = f"{getattr(key, 'value', '')}=" if is_keyed else ""
+                yield from (prefix + string for string in _strings([value], variables, False))

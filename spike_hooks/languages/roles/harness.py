@@ -9,6 +9,8 @@ from spike_hooks.git.files import TreeFiles
 # Stands in a word for whatever only a running shell could know.
 UNKNOWN = "\x01"
 
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+
 # The settings that a file holds, by label. A value is anything that JSON can write.
 Settings = dict[str, Any]
 
@@ -93,7 +95,6 @@ class Step(NamedTuple):
 
 class HarnessReader(Protocol):
     SHADOWS: Collection[str]  # paths that would be loaded in place of the test runner, or before it
-    MARKERS: Collection[str]  # the names that `detect` looks for, besides manifests, lock files and tests
     DEFINES_TESTS: str  # patterns to search for in a program's text
     STARTS_RUNNER: str
 

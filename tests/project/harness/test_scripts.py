@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from spike_hooks.git.repo import Repo
-from spike_hooks.project.shell import read_shell
+from spike_hooks.project.trace import read_shell
 
 RUN = "#!/bin/sh\npytest\n"
 MAKEFILE = """\

@@ -15,7 +15,7 @@ from spike_hooks.git.files import TreeFiles
 from spike_hooks.languages.formats import UNREADABLE, dig
 from spike_hooks.languages.roles.harness import Command, Reader, Settings, Step, Task, join
 
-SHADOWS = MARKERS = ()
+SHADOWS = ()
 DEFINES_TESTS = r"^[ \t]*(test|it|describe)\("
 STARTS_RUNNER = r"""[(\[,]\s*+f?["']([\w/.{} -]{0,80} )?(jest|vitest|mocha|--test)["' ]"""
 

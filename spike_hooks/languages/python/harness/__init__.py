@@ -18,7 +18,6 @@ SHADOWS = frozenset(
     for module in ("pytest", "_pytest", "sitecustomize", "usercustomize")
     for ending in (".py", ".pyc", "/__init__.py", "/__main__.py")
 )
-MARKERS = ("__init__.py", "manage.py")
 DEFINES_TESTS = r"^[ \t]*(async )?def test"
 STARTS_RUNNER = (
     r"pytest\.(console_)?main|unittest\.main|TextTestRunner|get_runner|from pytest import.*main"

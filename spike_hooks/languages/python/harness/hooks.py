@@ -89,8 +89,7 @@ class _Essentials(ast.NodeTransformer):
         node.returns = None
         return self.generic_visit(node)
 
-    def visit_AsyncFunctionDef(self, node: _Function) -> ast.AST | None:
-        return self.visit_FunctionDef(node)
+    visit_AsyncFunctionDef = visit_FunctionDef
 
 
 class _Statement:
@@ -100,12 +99,6 @@ class _Statement:
         self.nodes = (*conditions, node)
         self.node = node
         self.binds = _bound_names(node)
-
-    def text(self) -> str:
-        return " -> ".join(map(ast.unparse, self.nodes))
-
-    def reads(self) -> set[str]:
-        return {name for node in self.nodes for name in _free_names(node)}
 
 
 def _flatten(body: Iterable[ast.stmt], conditions: tuple[ast.expr, ...] = ()) -> Iterator[_Statement]:
@@ -142,10 +135,6 @@ def _bound_names(node: ast.AST) -> set[str]:
         names.add(_last_name(getattr(target, "value", target)))
         names |= set(filter(_is_hook_name, _words(node)))  # through globals() or setattr
     return names
-
-
-def _assigns_into(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Assign) and all(map(_written, node.targets))
 
 
 def _written(node: ast.AST) -> ast.AST | None:
@@ -218,7 +207,8 @@ class _HookModule:
         # A hook that uses `sys` does not thereby rely on a change to `sys.path`.
         modules = {name for each in statements if isinstance(each.node, ast.Import) for name in each.binds}
         for statement in statements:
-            if isinstance(statement.node, ast.Expr) or _assigns_into(statement.node):
+            node = statement.node
+            if isinstance(node, ast.Expr) or (isinstance(node, ast.Assign) and all(map(_written, node.targets))):
                 statement.binds -= modules
         self._statements = statements
 
@@ -242,21 +232,17 @@ class _HookModule:
         for name in {name for statement in self._statements for name in statement.binds if _is_hook_name(name)}:
             needed = self._needed_by(name)
             if _counts(name, [part for statement in needed for part in ast.walk(statement.node)]):
-                found[name] = _in_effect(needed)
+                # Only the order of statements that bind the same name matters, and an import is known by its name.
+                kept = sorted((x for x in needed if not isinstance(x.node, ast.Import)), key=lambda x: min(x.binds))
+                found[name] = [" -> ".join(map(ast.unparse, statement.nodes)) for statement in kept]
         return found
 
     def _needed_by(self, hook: str) -> list[_Statement]:
         names, needed = {hook}, set[_Statement]()
         while found := {statement for statement in self._statements if statement.binds & names} - needed:
             needed |= found
-            names |= {name for statement in found for name in statement.reads()}
+            names |= {name for statement in found for node in statement.nodes for name in _free_names(node)}
         return [statement for statement in self._statements if statement in needed]
-
-
-def _in_effect(statements: list[_Statement]) -> list[str]:
-    """Only the order of statements that bind the same name matters, and an import is known by the name it binds."""
-    ordered = sorted(statements, key=lambda statement: min(statement.binds))
-    return [statement.text() for statement in ordered if not isinstance(statement.node, ast.Import)]
 
 
 def conftest_hooks(files: TreeFiles, path: str, seen: frozenset[str] = frozenset()) -> Settings:
