@@ -37,6 +37,7 @@ _COMMANDS = {
 _SHARED_MODULES = {
     **dict.fromkeys(("init", "uninstall", "status", "snapshot"), "setup"),
     **dict.fromkeys(("check", "seal"), "gate"),
+    **dict.fromkeys(("start", "next", "stop"), "spike"),
     "log": "ledger",
     "hook": "hooks",
 }

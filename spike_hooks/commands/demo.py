@@ -8,8 +8,7 @@ from spike_hooks.demo.play import Played, Stage
 from spike_hooks.demo.script import DECISION, SCENES
 from spike_hooks.errors import SpikeError
 from spike_hooks.model import SCHEMA
-from spike_hooks.render.output import answer
-from spike_hooks.render.progress import progress_display
+from spike_hooks.render.output import answer, progress_display
 from spike_hooks.render.tables import text_table
 
 

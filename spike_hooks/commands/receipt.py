@@ -9,8 +9,7 @@ from spike_hooks.git.trees import working_tree
 from spike_hooks.local.worktree import next_parents
 from spike_hooks.model import GOOD_VERDICTS
 from spike_hooks.receipts.record import make_receipt
-from spike_hooks.render.output import answer
-from spike_hooks.render.progress import progress_display
+from spike_hooks.render.output import answer, progress_display
 from spike_hooks.render.receipt import receipt_lines
 from spike_hooks.spike.attempts import as_attempt
 from spike_hooks.store.queue import Job, has_receipt

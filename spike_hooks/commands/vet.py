@@ -11,8 +11,7 @@ from spike_hooks.git.history import default_branch
 from spike_hooks.git.repo import Repo
 from spike_hooks.policy import POLICY_FILE, parse_policy
 from spike_hooks.receipts.worker import detached_environment
-from spike_hooks.render.output import answer, append_to, warn
-from spike_hooks.render.progress import progress_display
+from spike_hooks.render.output import answer, append_to, progress_display, warn
 from spike_hooks.render.vet import vetting_annotations, vetting_json, vetting_lines, vetting_markdown
 from spike_hooks.vet.assess import VetOptions
 from spike_hooks.vet.vetting import choose_branches, vet

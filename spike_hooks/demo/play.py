@@ -30,11 +30,8 @@ class Played(NamedTuple):
     @property
     def is_as_expected(self) -> bool:
         is_kill = self.expected.startswith("kill")
-        return self.result == self.expected and (self.test_rc, self.gate_rc, self.committed) == (
-            0,
-            2 * is_kill,
-            not is_kill,
-        )
+        observed = (self.result, self.test_rc, self.gate_rc, self.committed)
+        return observed == (self.expected, 0, 2 * is_kill, not is_kill)
 
 
 def _fixture() -> Path:

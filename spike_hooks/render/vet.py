@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from spike_hooks.model import SCHEMA, Json, to_json
-from spike_hooks.render.gate import finding_lines, notice_lines
-from spike_hooks.render.github import annotation, finding_annotation
-from spike_hooks.render.output import plural
+from spike_hooks.render.gate import finding_annotation, finding_lines, notice_lines
+from spike_hooks.render.output import annotation, plural
 from spike_hooks.render.receipt import flag_line, hunk_lines, proof_lines
 from spike_hooks.render.tables import markdown_table, markdown_text, text_table
 from spike_hooks.vet.results import BranchResult, Claim, Pair, Vetting

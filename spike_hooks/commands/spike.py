@@ -1,14 +1,17 @@
+"""`start`, `next` and `stop`."""
+
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from spike_hooks.commands import EXIT_OK
 from spike_hooks.commands.jobs import is_paused
 from spike_hooks.commands.options import open_worktree, positive_count, positive_number
+from spike_hooks.git.operations import current_branch
 from spike_hooks.install.liveness import check_liveness
 from spike_hooks.invocation import suggest
 from spike_hooks.receipts.worker import detached_environment
-from spike_hooks.render.output import answer, warn
-from spike_hooks.render.progress import progress_display
-from spike_hooks.render.spike import spike_json, started_lines
+from spike_hooks.render.output import answer, progress_display, warn
+from spike_hooks.render.spike import clock_line, spike_json, started_lines
+from spike_hooks.spike.attempts import next_attempt, stop_spike
 from spike_hooks.spike.start import SpikeOptions, start_spike
 from spike_hooks.store.spikes import Spike
 
@@ -21,7 +24,7 @@ def _words(text: str) -> str:
     return text.strip()
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure_start(parser: ArgumentParser) -> None:
     parser.add_argument("--hypothesis", required=True, type=_words, metavar="TEXT", help="what the spike is to show")
     parser.add_argument("--label", required=True, type=_words, metavar="CLASS", help="the class of bug")
     parser.add_argument("--task", default="", metavar="TEXT", help="the sentence that the agent is given")
@@ -31,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--judge", choices=_DEFAULT_ATTEMPTS, default="guard", help=judge_help)
 
 
-def run(options: Namespace) -> int:
+def run_start(options: Namespace) -> int:
     repo = open_worktree()
     attempts = options.attempts or _DEFAULT_ATTEMPTS[options.judge]
     chosen = SpikeOptions(options.hypothesis, options.task, options.label, options.judge, attempts, options.minutes)
@@ -42,4 +45,19 @@ def run(options: Namespace) -> int:
     for warning in warnings:
         warn(f"warning: {warning}")
     answer(options.json, {**spike_json(Spike(rules)), "warnings": warnings}, started_lines(rules))
+    return EXIT_OK
+
+
+def run_next(options: Namespace) -> int:
+    repo = open_worktree()
+    spike, ref = next_attempt(repo)
+    place = f"{spike.rules.base[:10]}, on {current_branch(repo) or 'a detached HEAD'}"
+    lines = [f"The work is kept under {ref}", f"The tree is back at {place}", clock_line(spike)]
+    answer(options.json, {**spike_json(spike), "ref": ref}, lines)
+    return EXIT_OK
+
+
+def run_stop(options: Namespace) -> int:
+    spike = stop_spike(open_worktree())
+    answer(options.json, spike_json(spike), [clock_line(spike)])
     return EXIT_OK

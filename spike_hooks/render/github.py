@@ -1,4 +1,0 @@
-from spike_hooks.render.gate import finding_annotation
-from spike_hooks.render.output import annotation
-
-__all__ = ["annotation", "finding_annotation"]
