@@ -51,12 +51,12 @@ def disposable_checkout(repo: Repo, tree: str, commit: str | None = None) -> Ite
         yield checkout
 
 
-def switch_checkout(repo: Repo, checkout: Path, tree: str, commit: str | None = None, keep: str = "") -> None:
+def switch_checkout(repo: Repo, checkout: Path, tree: str, commit: str | None = None, *keep: str) -> None:
     """Make a used checkout as good as a new one of `tree`. Untracked folders named `keep` stay."""
     try:
         own = _own_repo(repo, checkout)
         _check_out(repo, own, tree, commit)
-        own.run("clean", "-ffdxq", *(["-e", keep] if keep else []))
+        own.run("clean", "-ffdxq", *(f"--exclude={name}" for name in keep))
         _add_submodules(repo, own, tree)
     except (GitError, OSError):
         # The tests may have left anything, such as read-only folders or a broken `.git`.
@@ -107,19 +107,13 @@ def _opened(folder: Path) -> Iterator[int]:
 @contextmanager
 def _claimed_folder(repo: Repo) -> Iterator[Path]:
     """A new folder, locked for as long as this process uses it."""
-    while True:
-        folder = Path(tempfile.mkdtemp(prefix=_prefix(repo), dir=_temporary_root(repo)))
-        claimed = False
+    folder = Path(tempfile.mkdtemp(prefix="spike-", dir=_temporary_root(repo)))
+    with _opened(folder) as descriptor:
         try:
-            with _opened(folder) as descriptor:
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-                # Until it is locked, another process can take the folder for a leftover.
-                if claimed := folder.exists():
-                    yield folder
-                    return
-        except FileNotFoundError:
-            if claimed:
-                raise
+            # It gets its name only once it is locked, or another process could take it for a leftover.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            folder = folder.rename(folder.with_name(_prefix(repo) + os.urandom(4).hex()))
+            yield folder
         finally:
             remove_folder(folder)
 

@@ -92,24 +92,11 @@ class _Copier(NamedTuple):
     def copy(self, source: Path, target: Path) -> None:
         if source.is_file():
             shutil.copy2(source, target)
-        elif self.read_only and not self._links_to_workspace(source):
-            target.symlink_to(source)
         elif source.is_dir():
             target.mkdir()
             for entry in os.scandir(source):
                 if entry.name not in _CACHES:
                     self._copy_entry(entry, target / entry.name)
-
-    def _links_to_workspace(self, packages: Path) -> bool:
-        """Whether a folder of packages has one that is really a folder of the user's tree."""
-        for entry in os.scandir(packages):
-            if entry.is_symlink():
-                real = Path(os.path.realpath(entry))
-                if real.is_relative_to(self.home) and NODE_MODULES not in real.relative_to(self.home).parts:
-                    return True
-            elif entry.name.startswith("@") and entry.is_dir() and self._links_to_workspace(Path(entry)):
-                return True
-        return False
 
     def _copy_entry(self, entry: os.DirEntry[str], target: Path) -> None:
         source = Path(entry.path)

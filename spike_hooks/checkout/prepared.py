@@ -2,12 +2,12 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.checkout.disposable import disposable_checkout, remove_folder, switch_checkout
+from spike_hooks.checkout.disposable import disposable_checkout, switch_checkout
 from spike_hooks.checkout.environment import checkout_command, checkout_environment, committers_environment
 from spike_hooks.checkout.ignored import NODE_MODULES, bring, drop_caches, needed_by_tests
 from spike_hooks.checkout.process import Finished, run_command
@@ -72,38 +72,22 @@ class PreparedCheckout(ExitStack):
             modules = first_party_modules(self._repo, self._trees, self._policy.names.roots)
             install_probe(self._repo, self._root, modules, self._venvs.all)
             return self._root
-        with bytecode_set_aside(self._root, self._repo.files(self._trees[0]), self._root.parent.with_name("bytecode")):
-            switch_checkout(self._repo, self._root, tree, self._commit, keep=NODE_MODULES)
+        switch_checkout(self._repo, self._root, tree, self._commit, NODE_MODULES, "__pycache__")
         drop_caches(self.ignored, self._root)
+        for folder, inside, _ in os.walk(self._root):
+            if "__pycache__" in inside:
+                _drop_stale_bytecode(Path(folder))
+            inside[:] = {*inside} - {".git", NODE_MODULES, "__pycache__"}
         return self._root
 
 
-@contextmanager
-def bytecode_set_aside(checkout: Path, files: Iterable[str], shelf: Path) -> Iterator[None]:
-    """Take the caches beside `files` out of the checkout, then put back the entries whose source was left alone."""
-    folders = {checkout / os.path.dirname(path) for path in files if path.endswith(".py")}
-    shelved = {shelf / str(number): folder for number, folder in enumerate(folders)}
-    shelf.mkdir()
-    for place, folder in shelved.items():
-        if _is_real_folder(folder / "__pycache__"):
-            with suppress(OSError):
-                (folder / "__pycache__").rename(place)
-    yield
-    for place, folder in shelved.items():
-        if _is_real_folder(folder):
-            with suppress(OSError):
-                _drop_stale(place, folder)
-                place.rename(folder / "__pycache__")
-    remove_folder(shelf)
-
-
-def _is_real_folder(folder: Path) -> bool:
-    return folder.is_dir() and folder.resolve() == folder
-
-
-def _drop_stale(cache: Path, folder: Path) -> None:
-    # Python compares whole seconds and sizes, which a one-character fix can leave the same.
-    for compiled in cache.iterdir():
-        source = folder / f"{compiled.name.partition('.')[0]}.py"
-        if source.is_symlink() or not source.exists() or source.stat().st_ctime_ns >= compiled.stat().st_mtime_ns:
-            compiled.unlink()
+def _drop_stale_bytecode(folder: Path) -> None:
+    """The rest is kept for the next run, since compiling it again can cost as much as the tests."""
+    with suppress(OSError):
+        # Python compares whole seconds and sizes, which a one-character fix can leave the same.
+        for compiled in [] if (folder / "__pycache__").is_symlink() else (folder / "__pycache__").iterdir():
+            source = folder / f"{compiled.name.partition('.')[0]}.py"
+            if source.is_symlink() or not source.exists() or source.stat().st_ctime_ns >= compiled.stat().st_mtime_ns:
+                compiled.unlink()
+        # An empty folder would still be importable.
+        os.removedirs(folder / "__pycache__")

@@ -150,10 +150,6 @@ class Repo:
         paths = list(paths)
         return self._list("-r", tree, "--", *paths) if paths else {}
 
-    def top_level(self, tree: str) -> dict[str, Entry]:
-        """The files and folders at the root of a tree."""
-        return self._list(tree)
-
     def _list(self, *arguments: str) -> dict[str, Entry]:
         output = self.run("ls-tree", "-z", "--full-tree", *arguments, extra_env={"GIT_LITERAL_PATHSPECS": "1"})
         listing = {}

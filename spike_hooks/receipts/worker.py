@@ -3,7 +3,7 @@
 import subprocess
 import time
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING
+from contextlib import suppress
 
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
@@ -11,32 +11,17 @@ from spike_hooks.invocation import OWN_ARGV, users_environment
 from spike_hooks.store.files import lock, shared_dir
 from spike_hooks.store.queue import Job, is_pending, pending_jobs, remove_job, save_job
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
-
 _POLL_SECONDS = 0.03
 _LIVENESS_SECONDS = 2
 _MOST_RESTARTS = 4
 
 
-def _worker_lock(repo: Repo) -> "BaseFileLock":
-    return lock(shared_dir(repo) / "worker.lock")
-
-
-def _try_lock(worker_lock: "BaseFileLock", seconds: float) -> bool:
-    try:
-        worker_lock.acquire(timeout=seconds)
-    except TimeoutError:
-        return False
-    return True
-
-
 def is_running(repo: Repo) -> bool:
-    worker_lock = _worker_lock(repo)
-    if not _try_lock(worker_lock, 0):
+    try:
+        with lock(shared_dir(repo) / "worker.lock", wait=False):
+            return False
+    except BlockingIOError:
         return True
-    worker_lock.release()
-    return False
 
 
 def detached_environment(repo: Repo) -> dict[str, str]:
@@ -71,18 +56,16 @@ def drain(repo: Repo, process: Callable[[Job], None]) -> None:
     """Process jobs until none is left. A job stays queued until it is done, so a dead worker loses nothing."""
     from spike_hooks.checkout.disposable import remove_leftovers
 
-    worker_lock = _worker_lock(repo)
-    # Looking again after the release catches a job whose own worker found the lock taken and left.
-    while pending_jobs(repo) and _try_lock(worker_lock, 0.5):
-        try:
+    # `is_running` holds the lock for a moment, and a job can arrive just as it is released: so try several times.
+    for _ in range(5):
+        with suppress(BlockingIOError), lock(shared_dir(repo) / "worker.lock", wait=False):
             remove_leftovers(repo)
             while jobs := pending_jobs(repo):
                 job = jobs[0]._replace(tries=jobs[0].tries + 1)
                 save_job(repo, job)
                 process(job)
                 remove_job(repo, job.run)
-        finally:
-            worker_lock.release()
+        time.sleep(0.1)
 
 
 def wait_until(repo: Repo, run: str, deadline: float) -> None:

@@ -1,16 +1,14 @@
 """Where state lives, and how it is written so that a crash never leaves half a file."""
 
+import fcntl
 import json
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from spike_hooks.git.repo import Repo
 from spike_hooks.model import Json
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 
 def shared_dir(repo: Repo) -> Path:
@@ -51,9 +49,10 @@ def read_record(path: Path, version: int) -> Json | None:
     return record
 
 
-def lock(path: Path) -> "BaseFileLock":
-    """A lock that the kernel releases when its holder dies. Importing filelock is slow: keep it off the gate's path."""
-    from filelock import FileLock
-
+@contextmanager
+def lock(path: Path, wait: bool = True) -> Iterator[None]:
+    """A lock that the kernel releases when its holder dies. Without `wait`, a taken one raises BlockingIOError."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return FileLock(path)
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
