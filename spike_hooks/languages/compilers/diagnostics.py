@@ -46,9 +46,8 @@ class Diagnostics(NamedTuple):
         return cls(names, frozenset(checked), frozenset(skipped), tuple(notices))
 
 
-def combine(answers: Iterable[Diagnostics]) -> Diagnostics:
+def combine(parts: Sequence[Diagnostics]) -> Diagnostics:
     """One answer from those of a tree's projects, which may overlap."""
-    parts = list(answers)
     once = {(found.path, found.line, found.name): found for part in parts for found in part.unresolved}
     return Diagnostics(
         tuple(sorted(once.values())),
@@ -84,7 +83,9 @@ def compare_diagnostics(
         else:
             findings.append(Finding("names", found.rule, found.path, found.line, found.name, found.message))
     notices = [*after.notices, *(f"{tool} cannot resolve {some(names)}: {why}" for why, names in undecided.items())]
-    if dropped := _no_longer_checked(patch, before, after):
+    new_paths = {old: new for new, old in patch.renames.items()}
+    kept = {new_paths.get(path, path) for path in before.checked} & patch.repo.files(patch.tree).keys()
+    if dropped := kept - after.checked - after.skipped:
         notices.append(f"after this patch {tool} no longer checks {some(dropped)}; make sure that this is meant")
     return NameReport(tuple(findings), (), tuple(notices))
 
@@ -135,10 +136,3 @@ def _is_removed(patch: Patch, found: Unresolved, definitions: Definitions) -> bo
         defined = (name for path, oid in oids.items() if oid in naming for name in definitions(path, naming[oid]))
         counts.append(sum(name == found.name for name in defined))
     return counts[0] > counts[1]
-
-
-def _no_longer_checked(patch: Patch, before: Diagnostics, after: Diagnostics) -> set[str]:
-    new_paths = {old: new for new, old in patch.renames.items()}
-    files = patch.repo.files(patch.tree)
-    kept = {new_paths.get(path, path) for path in before.checked}
-    return {path for path in kept - after.checked - after.skipped if path in files}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
@@ -25,23 +26,17 @@ class Sources:
         self.root = root
         self.tracked = tracked
         self._environment = environment
-        self._texts: dict[str, str] = {}
+        self.content = cache(self._read)
 
     def relative(self, cwd: Path, printed: str) -> str:
         """The path from the root of a file that a program in `cwd` printed."""
         return os.path.normpath(os.path.join(cwd, printed)).removeprefix(f"{self.root}/")
 
-    def text(self, path: str) -> str:
-        if path not in self._texts:
-            file = self.root / path
-            self._texts[path] = file.read_text("utf-8-sig", errors="replace") if os.path.isfile(file) else ""
-        return self._texts[path]
-
-    def content(self, path: str) -> bytes:
-        return self.text(path).encode()
+    def _read(self, path: str) -> bytes:
+        return (self.root / path).read_bytes() if os.path.isfile(self.root / path) else b""
 
     def line(self, path: str, number: int) -> str:
-        return "".join(self.text(path).split("\n")[number - 1 : number]).strip()
+        return b"".join(self.content(path).split(b"\n")[number - 1 : number]).decode("utf-8-sig", "replace").strip()
 
     def may_come_from_elsewhere(self, *paths: str) -> bool:
         """Whether a missing file is one that no commit would hold: ignored, in a submodule, or outside the tree."""
@@ -76,10 +71,9 @@ class Compiler(Protocol):
         """The names that a file defines, members too."""
 
 
-FindCompiler = Callable[[Repo, str, Policy, Programs], Compiler]
-
-
-def ask_compiler(tool: str, find: FindCompiler, patch: Patch, policy: Policy) -> NameReport:
+def ask_compiler(
+    tool: str, find: Callable[[Repo, str, Policy, Programs], Compiler], patch: Patch, policy: Policy
+) -> NameReport:
     """`tool` is the checker's name in the policy."""
     repo = patch.repo
     programs = Programs(repo, policy.timeout)
@@ -115,11 +109,8 @@ def _stamps(ignored: list[Ignored]) -> Iterator[tuple[str, int, int]]:
     """Something that differs whenever the files that come from the user's tree do."""
     for home, path in ignored:
         top = home / path
-        if top.name == NODE_MODULES:
-            watched = [top / mark for mark in _INSTALL_MARKS]
-        else:
-            watched = [top, *sorted(top.rglob("*"))]
-        for file in watched:
+        is_installed = top.name == NODE_MODULES
+        for file in [top / mark for mark in _INSTALL_MARKS] if is_installed else [top, *sorted(top.rglob("*"))]:
             with suppress(OSError):
                 status = os.stat(file)
                 yield str(file), status.st_mtime_ns, status.st_size

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Programs:
     def __init__(self, repo: Repo, timeout: float) -> None:
         self._repo = repo
         self._timeout = timeout
-        self._tracked: dict[tuple[Path, str], bool] = {}
+        self._tracks = cache(self._ask_git)
         # Git's variables would lead a compiler's own git calls back to the user's repository.
         self._inherited = without_git_variables(repo, users_environment())
 
@@ -58,11 +58,9 @@ class Programs:
                         return True
         return False
 
-    def _tracks(self, home: Path, path: str) -> bool:
-        if (home, path) not in self._tracked:
-            query = ["-c", "core.fsmonitor=false", "ls-files", "--", f":(literal,icase){path}"]
-            self._tracked[home, path] = bool(run_git(query, home, self._inherited).stdout)
-        return self._tracked[home, path]
+    def _ask_git(self, home: Path, path: str) -> bool:
+        query = ["-c", "core.fsmonitor=false", "ls-files", "--", f":(literal,icase){path}"]
+        return bool(run_git(query, home, self._inherited).stdout)
 
     def which(self, program: str) -> Path | None:
         found = shutil.which(program, path=self.environment["PATH"])

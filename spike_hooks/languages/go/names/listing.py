@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from glob import glob
+from pathlib import Path
 from posixpath import basename, dirname, isabs
 
 from spike_hooks.languages.compilers.diagnostics import Diagnostics, Rule, Unresolved, some
@@ -18,10 +19,10 @@ _PASSED_OVER = r"(^|/)([_.]|testdata/|vendor/)"
 _DEFINITIONS = r"(function|method|field)_declaration|(type|const|var)_spec|type_alias|method_elem"
 
 
-def definitions(source: bytes) -> set[str]:
+def definitions(path: str, content: bytes) -> set[str]:
     """The names that a file defines outside its functions' bodies, fields and methods too."""
-    parts = (part for top in parse("go", source).children for part in (top, *top.children) if part.type != "block")
-    nodes = (node for part in parts for node in ([part] if part.child_by_field_name("body") else walk(part)))
+    tops = parse("go", content).children if path.endswith(".go") else []
+    nodes = (node for top in tops for node in ([top] if top.child_by_field_name("body") else walk(top)))
     defining = (node for node in nodes if re.fullmatch(_DEFINITIONS, node.type))
     return {text(name) for node in defining for name in node.children_by_field_name("name")}
 
@@ -108,11 +109,6 @@ def _classify(message: str) -> tuple[Rule | None, str]:
     return None, ""
 
 
-def _is_test_main(package: Json) -> bool:
-    """Whether go generated this package, into its cache, to start a test binary."""
-    return package["ImportPath"].endswith(".test") and all(map(isabs, package.get("GoFiles", ())))
-
-
 class Listing:
     """`outdated` says why this Go may be too old for the module, if it is."""
 
@@ -121,14 +117,18 @@ class Listing:
         self._module = module
         self._outdated = outdated
         listed = json.loads("[" + output.stdout.replace("\n}\n{", "\n},{") + "]")
-        self._packages = [package for package in listed if "Dir" in package and not _is_test_main(package)]
+        # Go generates a package, into its cache, to start each test binary.
+        self._packages = [each for each in listed if "Dir" in each and not any(map(isabs, each.get("GoFiles", ())))]
         self._errors = self._compiler_errors(output.stderr)
 
     def diagnose(self) -> Diagnostics:
-        unresolved = [*self._unresolved_names(), *self._missing_packages()]
+        unresolved = list(self._unresolved_names())
         checked: set[str] = set()
         reasons: dict[str, str] = {}
         for package in self._packages:
+            # Go names only one importer of a missing package, in words that depend on its version and on go.sum.
+            for name in self._missing_imports(package):
+                unresolved += self._module.imports_of(name, self._files(package))
             if reason := self._why_skipped(package):
                 reasons |= dict.fromkeys(self._files(package), reason)
             else:
@@ -159,10 +159,7 @@ class Listing:
         return errors
 
     def _files(self, package: Json) -> list[str]:
-        return [
-            self._sources.relative(self._module.folder, f"{package['Dir']}/{name}")
-            for name in package.get("GoFiles", ())
-        ]
+        return [self._sources.relative(Path(package["Dir"]), name) for name in package.get("GoFiles", ())]
 
     @cached_property
     def _ignored_files(self) -> list[str]:
@@ -203,15 +200,9 @@ class Listing:
         for ignored in self._ignored_files if name else ():
             is_visible = rule != "undefined-name" or dirname(ignored) == dirname(path)
             source = self._sources.content(ignored)
-            if is_visible and name.encode() in source and name in definitions(source):
+            if is_visible and name.encode() in source and name in definitions(ignored, source):
                 return f"{ignored} may define it, but is built only with cgo, with other tags or on another platform"
         return ""
-
-    def _missing_packages(self) -> Iterator[Unresolved]:
-        # Go names only one importer of a missing package, in words that depend on its version and on go.sum.
-        for package in self._packages:
-            for name in self._missing_imports(package):
-                yield from self._module.imports_of(name, self._files(package))
 
     def _missing_imports(self, package: Json) -> list[str]:
         return list(filter(self._module.lacks, package.get("Imports", ()))) if "DepsErrors" in package else []

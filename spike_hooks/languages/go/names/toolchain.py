@@ -2,14 +2,13 @@
 
 import json
 import re
-from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from spike_hooks.git.repo import Repo
 from spike_hooks.languages.compilers import project_files
 from spike_hooks.languages.compilers.diagnostics import Diagnostics, combine
 from spike_hooks.languages.compilers.driver import Sources
-from spike_hooks.languages.compilers.programs import CompilerUnavailable, Output, Programs
+from spike_hooks.languages.compilers.programs import CompilerUnavailable, Programs
 from spike_hooks.languages.go import manifests
 from spike_hooks.languages.go.names.listing import FIELDS, Listing, Module, definitions
 from spike_hooks.policy import Policy
@@ -31,12 +30,19 @@ _LIST = ("list", "-e", "-test", "-export", "-trimpath", "-gcflags=-e -N -l", f"-
 
 
 class Go:
+    definitions = staticmethod(definitions)
+
     def __init__(self, repo: Repo, tree: str, policy: Policy, programs: Programs) -> None:
         self._programs = programs
         modules = project_files(repo.files(tree), "go.mod", policy)
         # Go itself passes over folders whose names start like this.
         self.roots = [path for path in modules if not re.search(r"(^|/)[_.]", path)]
-        found = _describe(programs, repo.root)
+        if (program := programs.which("go")) is None:
+            raise CompilerUnavailable("there is no `go` on PATH; install Go 1.19 or newer")
+        output = programs.run([program, "env", "-json", *_IDENTITY], repo.root, _OFFLINE)
+        found = json.loads(output.stdout) if output.stdout.startswith("{") else {}
+        if not found.get("GOVERSION"):
+            raise CompilerUnavailable(f"`go env` failed ({output.complaint}); install Go 1.19 or newer")
         self.identity = repr(found)
         # A version manager's shim would choose a Go by the settings of the judged tree.
         self._program = Path(found["GOROOT"], "bin", "go")
@@ -46,15 +52,12 @@ class Go:
         self._settings = _OFFLINE | {"GOFLAGS": " ".join(["-buildvcs=false", *tags])}
 
     def diagnose(self, sources: Sources) -> Diagnostics:
-        return combine(self._check_module(sources, root) for root in self.roots)
-
-    def definitions(self, path: str, content: bytes) -> set[str]:
-        return definitions(content) if path.endswith(".go") else set()
+        return combine([self._check_module(sources, root) for root in self.roots])
 
     def _check_module(self, sources: Sources, root: str) -> Diagnostics:
         workspace = self._workspace(sources, root)
         module = Module(sources, root, in_workspace=workspace != "off")
-        output = self._run(module.folder, *_LIST, GOWORK=workspace)
+        output = self._programs.run([self._program, *_LIST], module.folder, self._settings | {"GOWORK": workspace})
         if not output.stdout and output.rc:
             notice = f"go checked no names in the module of {root}; run `go vet ./...` there and fix what it says"
             return Diagnostics(
@@ -79,18 +82,3 @@ class Go:
         if wanted and installed and int(wanted[1]) > int(installed[1]):
             return f"the module asks for Go 1.{wanted[1]}, and this is {self._version}; install a newer Go"
         return ""
-
-    def _run(self, cwd: Path, *arguments: str, **settings: str) -> Output:
-        return self._programs.run([self._program, *arguments], cwd, self._settings | settings)
-
-
-@lru_cache(maxsize=1)
-def _describe(programs: Programs, home: Path) -> dict[str, str]:
-    program = programs.which("go")
-    if program is None:
-        raise CompilerUnavailable("there is no `go` on PATH; install Go 1.19 or newer")
-    output = programs.run([program, "env", "-json", *_IDENTITY], home, _OFFLINE)
-    try:
-        return {name: json.loads(output.stdout)[name] for name in _IDENTITY}
-    except (ValueError, KeyError):
-        raise CompilerUnavailable(f"`go env` failed ({output.complaint}); install Go 1.19 or newer") from None

@@ -12,7 +12,7 @@ from spike_hooks.languages.compilers.diagnostics import Diagnostics, combine
 from spike_hooks.languages.compilers.driver import Sources
 from spike_hooks.languages.compilers.programs import CompilerUnavailable, Programs
 from spike_hooks.languages.javascript import SOURCE, grammar_of, manifests
-from spike_hooks.languages.javascript.names.errors import read_run
+from spike_hooks.languages.javascript.names.errors import RunReader
 from spike_hooks.languages.javascript.names.packages import Packages
 from spike_hooks.languages.javascript.names.tsc import Project, Tsc
 from spike_hooks.languages.treesitter import parse, text, walk
@@ -43,8 +43,8 @@ class TypeScript:
         exact: set[str] = set()
         answers = {}
         for project in plan.in_order:
-            run, declarations = project.build() if project.config in plan.needed else (project.check(), [])
-            answers[project] = read_run(project, run, packages, exact)
+            run, declarations = project.build() if project.config in plan.needed else (project.run("--noEmit"), [])
+            answers[project] = RunReader(project, run, packages, exact).diagnose()
             if declarations and project.options.get("composite"):
                 exact.update(declarations)
         notices = tuple(f"tsc checked no names in {config}: {error}" for config, error in self._failures.items())
@@ -101,7 +101,7 @@ def _by_owner(answers: dict[Project, Diagnostics]) -> Iterator[Diagnostics]:
         return max(depth(project, path) for project in having)
 
     def depth(project: Project, path: str) -> int:
-        return project.config.count("/") if project.holds(path) else -1
+        return project.config.count("/") if path.startswith(join(dirname(project.config), "")) else -1
 
     for project, answer in answers.items():
         checked = frozenset(path for path in answer.checked if depth(project, path) == owners_depth(path))

@@ -9,7 +9,7 @@ from posixpath import basename, dirname, isdir, isfile, splitext
 from spike_hooks.languages.compilers.diagnostics import Diagnostics, Rule, Unresolved, some
 from spike_hooks.languages.compilers.driver import NOT_GENERATED, Sources
 from spike_hooks.languages.javascript import grammar_of
-from spike_hooks.languages.javascript.names.packages import Packages
+from spike_hooks.languages.javascript.names.packages import Packages, package_of
 from spike_hooks.languages.javascript.names.tsc import Error, Project, Run
 from spike_hooks.languages.treesitter import Node, parse, text, walk
 
@@ -33,12 +33,9 @@ _NO_MEMBERS = re.compile(r"on type '(never|\{\}|object|unknown|void)'")
 _SURELY_CHECKED_SECONDS = 0.05
 
 
-def read_run(project: Project, run: Run, packages: Packages, exact: Set[str]) -> Diagnostics:
+class RunReader:
     """`exact` are the files, beside the tracked ones, that are known to match the tree."""
-    return _Reader(project, run, packages, exact).diagnose()
 
-
-class _Reader:
     def __init__(self, project: Project, run: Run, packages: Packages, exact: Set[str]) -> None:
         self._project = project
         self._sources = project.sources
@@ -75,10 +72,14 @@ class _Reader:
             return []
         if all(map(_is_about_settings, self._errors)):
             return self._errors
-        return self._located(self._project.parse().errors)
+        return self._located(self._project.run("--noEmit", "--listFilesOnly").errors)
 
     def _syntax_errors(self, stops: list[Error]) -> Iterator[Unresolved]:
-        doubt = self._not_installed if any("typescript" in names for names in self._behind) else ""
+        doubt = (
+            self._not_installed
+            if any("typescript" in names for names in self._packages.behind(self._project.config))
+            else ""
+        )
         first_of_each = {error.file: error for error in reversed(stops) if error.code < 5000 or error.code >= 8000}
         for path, error in first_of_each.items():
             if path in self._sources.tracked and not _is_about_settings(error):
@@ -99,9 +100,7 @@ class _Reader:
         for error in self._errors:
             if error.code == _NOT_A_MODULE:
                 statement = _import_at(self._sources, error.file, error.line)
-                names = (
-                    text(node.child_by_field_name("name")) for node in statement if node.type.endswith("port_specifier")
-                )
+                names = (text(node.child_by_field_name("name")) for node in statement if "_specifier" in node.type)
                 yield self._unresolved(error, "missing-name", next(names, "default"), bad_settings)
             elif error.code in _RULES and not _NO_MEMBERS.search(error.message):
                 rule, pattern = _RULES[error.code]
@@ -109,7 +108,7 @@ class _Reader:
                     yield self._unresolved(error, rule, named[1], bad_settings or self._doubt(error, rule, named[1]))
 
     def _doubt(self, error: Error, rule: Rule, name: str) -> str:
-        absent, outdated = self._behind
+        absent, outdated = self._packages.behind(self._project.config)
         if rule == "undefined-name":
             is_ambient = _AMBIENT.fullmatch(name) or f"@types/{name.lower()}" in absent
             return self._not_installed if is_ambient else ""
@@ -125,13 +124,9 @@ class _Reader:
             return f"the project relies on {some(self._inexact)}, which may not match this tree"
         return f"it may come from {some(module.name for module in unresolved)}, which is missing" if unresolved else ""
 
-    @cached_property
-    def _behind(self) -> tuple[list[str], list[str]]:
-        return self._packages.behind(self._project.config)
-
     @property
     def _not_installed(self) -> str:
-        names = [name for group in self._behind for name in group]
+        names = [name for group in self._packages.behind(self._project.config) for name in group]
         return f"install {some(names)} as package.json asks, such as with `npm install`" if names else ""
 
     @cached_property
@@ -165,10 +160,7 @@ def _missing_module(project: Project, packages: Packages, found: Unresolved) -> 
     """`found` with its name and its doubt; None if the module is there, as a stylesheet or a picture can be."""
     sources = project.sources
     statement = _import_at(sources, found.path, found.line)
-    written = [
-        *_IN_MESSAGE.findall(found.message),
-        *(text(node) for node in statement if node.type == "string_fragment"),
-    ]
+    written = _IN_MESSAGE.findall(found.message) or [text(node) for node in statement if node.type == "string_fragment"]
     if not written:
         return None
     specifier = written[0].partition("?")[0]
@@ -188,8 +180,8 @@ def _missing_module(project: Project, packages: Packages, found: Unresolved) -> 
     if any(_exists(sources, target) for target in targets) or _is_asset(sources, specifier):
         return None
     if not targets:
-        remedy = "build that package first" if packages.is_own(specifier) else "if it is a dependency, install it"
-        return found._replace(doubt=remedy)
+        is_own = package_of(specifier) in packages.own
+        return found._replace(doubt="build that package first" if is_own else "if it is a dependency, install it")
     stems = [_SCRIPT_SUFFIX.sub("", target) for target in targets]
     if sources.may_come_from_elsewhere(*(stem + ending for stem in stems for ending in ("", ".ts", "/index.ts"))):
         return elsewhere(NOT_GENERATED)

@@ -1,7 +1,7 @@
 """The npm packages of a checkout: its own, and those that it depends on."""
 
 import re
-from functools import cached_property
+from functools import cache
 from pathlib import PurePosixPath
 from posixpath import basename, dirname, join
 
@@ -24,29 +24,23 @@ def _folders_above(path: str) -> list[str]:
 class Packages:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
+        folders = [dirname(path) for path in sources.tracked if basename(path) == "package.json"]
+        self.own = {self._manifest(folder).name: folder for folder in folders}
+        self.behind = cache(self._behind)
 
     def _manifest(self, folder: str) -> Manifest:
         return manifests.read("package.json", self._sources.content(join(folder, "package.json")))
-
-    @cached_property
-    def _own(self) -> dict[str, str]:
-        """The folder of each of the tree's own packages, by name."""
-        folders = [dirname(path) for path in self._sources.tracked if basename(path) == "package.json"]
-        return {self._manifest(folder).name: folder for folder in folders}
-
-    def is_own(self, specifier: str) -> bool:
-        return package_of(specifier) in self._own
 
     def is_third_party(self, specifier: str, importer: str) -> bool:
         """Whether a manifest above `importer` takes this package from a registry."""
         name = package_of(specifier)
         is_required = any(name in self._manifest(folder).requires for folder in _folders_above(importer))
-        return is_required and name not in self._own
+        return is_required and name not in self.own
 
     def to_build_for(self, config: str) -> list[str]:
         """The folders of the tree's own packages that a project depends on and sees only through build products."""
         nearest = next((found for found in map(self._manifest, _folders_above(config)) if found.data), Manifest())
-        folders = [self._own[name] for name in sorted({*nearest.requires, *nearest.local}) if name in self._own]
+        folders = [self.own[name] for name in sorted({*nearest.requires, *nearest.local}) if name in self.own]
         return [folder for folder in folders if not self._exports_source(folder)]
 
     def _exports_source(self, folder: str) -> bool:
@@ -54,7 +48,7 @@ class Packages:
         paths = [path for path in entries if re.fullmatch(SOURCE, path)]
         return all(re.search(r"(?<!\.d)\.[cm]?tsx?$", path) for path in paths)
 
-    def behind(self, config: str) -> tuple[list[str], list[str]]:
+    def _behind(self, config: str) -> tuple[list[str], list[str]]:
         """A project's dependencies that are not installed, and those installed in an older version than it asks for."""
         absent, outdated = [], []
         for folder in _folders_above(config):

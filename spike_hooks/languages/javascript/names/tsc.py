@@ -7,12 +7,11 @@ import shutil
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from posixpath import dirname
 from typing import NamedTuple
 
 from spike_hooks.languages.compilers.driver import Sources
 from spike_hooks.languages.compilers.programs import CompilerUnavailable, Output, Programs
-from spike_hooks.languages.formats import UNREADABLE, parse_settings
+from spike_hooks.languages.formats import UNREADABLE, parse_settings, strings_at
 from spike_hooks.model import Json
 
 _INSTALL = "install the project's dependencies, such as with `npm install`"
@@ -65,29 +64,12 @@ class Tsc:
             manifest = json.loads((self.path.resolve().parent.parent / "package.json").read_bytes())
             if manifest["name"] == "typescript":
                 return parse_version(manifest["version"])
-        output = self._run("--version")
+        output = self.run("--version")
         if version := parse_version(output.stdout):
             return version
         raise CompilerUnavailable(f"{self.path} failed ({output.complaint}); {_INSTALL}")
 
-    def show_config(self, config: Path) -> Json:
-        """A tsconfig with all that it extends; empty if it is broken, which checking it will report."""
-        try:
-            return dict(json.loads(self._run("--project", str(config), "--showConfig").stdout))
-        except ValueError:
-            return {}
-
-    def check(self, config: Path, scratch: Path, *options: str) -> Run:
-        newer = _SINCE_5_6 if self.version >= (5, 6) else ()
-        # A composite project writes this file even under --noEmit, by default perhaps into the user's node_modules.
-        build_info = ("--incremental", "--tsBuildInfoFile", str(scratch / f"{os.urandom(6).hex()}.tsbuildinfo"))
-        output = self._run("--project", str(config), *_ALWAYS, *newer, *build_info, *options)
-        run = _parse(output.stdout)
-        if not _FILE_COUNT.search(output.stdout) and not run.errors:
-            raise CompilerUnavailable(f"{self.path} failed ({output.complaint}); make `tsc --noEmit` work")
-        return run
-
-    def _run(self, *arguments: str) -> Output:
+    def run(self, *arguments: str) -> Output:
         # Other options could load a script of the repository's.
         memory = re.findall(r"--max[-_]old[-_]space[-_]size=\d+", self._programs.environment.get("NODE_OPTIONS", ""))
         return self._programs.run([self.path, *arguments], self.cwd, {"NODE_OPTIONS": " ".join(memory)})
@@ -139,12 +121,16 @@ class Project:
         self._scratch = sources.root.parent
         self._written: Json = {}
         with suppress(*UNREADABLE):
-            self._written = dict(parse_settings(config, sources.text(config)))
+            self._written = dict(parse_settings(config, sources.content(config).decode("utf-8-sig")))
 
     @cached_property
     def _shown(self) -> Json:
-        # This costs a process, so it is asked for only where it matters.
-        return self.tsc.show_config(self.sources.root / self.config)
+        """The tsconfig with all that it extends; empty if it is broken. This costs a process."""
+        with suppress(ValueError):
+            return dict(
+                json.loads(self.tsc.run("--project", str(self.sources.root / self.config), "--showConfig").stdout)
+            )
+        return {}
 
     @property
     def options(self) -> Json:
@@ -152,13 +138,9 @@ class Project:
 
     @cached_property
     def references(self) -> list[str]:
-        if "references" not in self._written:
-            return []
-        paths = [
-            self.sources.relative(self.folder, str(item.get("path"))) for item in self._shown.get("references", ())
-        ]
-        configs = [path if path.endswith(".json") else os.path.normpath(f"{path}/tsconfig.json") for path in paths]
-        return [self.sources.relative(self.sources.root, config) for config in configs]
+        paths = strings_at(self._written, "references.*.path")
+        configs = [path if path.endswith(".json") else f"{path}/tsconfig.json" for path in paths]
+        return [self.sources.relative(self.folder, config) for config in configs]
 
     @property
     def is_solution(self) -> bool:
@@ -166,15 +148,17 @@ class Project:
         is_emptied = [] in (self._written.get("files"), self._written.get("include"))
         return bool(self.references and is_emptied) and not self._shown.get("files")
 
-    def holds(self, path: str) -> bool:
-        return path.startswith(f"{dirname(self.config)}/".lstrip("/"))
-
-    def check(self) -> Run:
-        return self._run("--noEmit")
-
-    def parse(self) -> Run:
-        """Only the errors that keep tsc from checking anything."""
-        return self._run("--noEmit", "--listFilesOnly")
+    def run(self, *options: str) -> Run:
+        newer = _SINCE_5_6 if self.tsc.version >= (5, 6) else ()
+        # A composite project writes this file even under --noEmit, by default perhaps into the user's node_modules.
+        build_info = ("--incremental", "--tsBuildInfoFile", str(self._scratch / f"{os.urandom(6).hex()}.tsbuildinfo"))
+        output = self.tsc.run(
+            "--project", str(self.sources.root / self.config), *_ALWAYS, *newer, *build_info, *options
+        )
+        run = _parse(output.stdout)
+        if not _FILE_COUNT.search(output.stdout) and not run.errors:
+            raise CompilerUnavailable(f"{self.tsc.path} failed ({output.complaint}); make `tsc --noEmit` work")
+        return run
 
     def build(self) -> tuple[Run, list[str]]:
         """Check it, and put its declarations where other projects look for them. Gives their paths too.
@@ -182,7 +166,7 @@ class Project:
         `tsc --build` would write wherever the judged tree's settings say.
         """
         emitted = self._scratch / "declarations"
-        run = self._run(*_DECLARE, *_CONFINED, "--outDir", str(emitted), "--declarationDir", str(emitted))
+        run = self.run(*_DECLARE, *_CONFINED, "--outDir", str(emitted), "--declarationDir", str(emitted))
         source, target = self._folders()
         built = emitted / source.relative_to("/")
         placed = []
@@ -211,8 +195,5 @@ class Project:
     def is_checked(self, path: str) -> bool:
         """Whether tsc looks up the names of a file that it has loaded."""
         if re.search(r"\.[cm]?jsx?$", path):
-            return "@ts-check" in self.sources.text(path) or bool(self.options.get("checkJs"))
+            return b"@ts-check" in self.sources.content(path) or bool(self.options.get("checkJs"))
         return not path.endswith(".json")
-
-    def _run(self, *options: str) -> Run:
-        return self.tsc.check(self.sources.root / self.config, self._scratch, *options)
