@@ -3,12 +3,10 @@
 import re
 import tomllib
 
-from spike_hooks.languages.python.syntax import Definition, has_docstring
-from spike_hooks.languages.python.syntax import parse as parse_python
 from spike_hooks.languages.roles.syntax import LARGEST_PARSED, Depth
 from spike_hooks.languages.table import language_of
 
-__all__ = ["Definition", "Depth", "depth_of_change", "has_docstring", "parse_python"]
+__all__ = ["Depth", "depth_of_change"]
 
 _HASH_COMMENTS = r"(.*/)?(.*\.(ya?ml|cfg|ini|mk)|Makefile|Dockerfile|.*requirements[^/]*\.(txt|in))"
 _TEXT_BLOCK = r"<<|[:-] +[|>][-+]?\s*\n|^define |\\\n"

@@ -10,7 +10,7 @@ from spike_hooks.guard.proof import only_fails_to_load
 from spike_hooks.guard.runners import missing_name
 from spike_hooks.guard.split import SplitPatch
 from spike_hooks.guard.suite import SuiteRun
-from spike_hooks.languages.depth import parse_python
+from spike_hooks.languages.python.syntax import parse as parse_python
 from spike_hooks.languages.roles.additions import Additions
 from spike_hooks.languages.roles.runner import Error, Failure
 from spike_hooks.reading.pieces import Piece, Pieces, by_file

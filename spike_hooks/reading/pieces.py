@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
+from spike_hooks.git.diff import Span, spans
 from spike_hooks.git.repo import Change, Entry
 from spike_hooks.git.trees import write_blob
 from spike_hooks.guard.split import SplitPatch
 from spike_hooks.languages.depth import depth_of_change
-from spike_hooks.reading.diff import Span, spans
 
 
 class Piece(NamedTuple):

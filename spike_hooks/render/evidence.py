@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from spike_hooks.git.diff import spans
 from spike_hooks.model import Json
-from spike_hooks.reading.diff import spans
 from spike_hooks.render.receipt import full_receipt_lines
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")

@@ -11,7 +11,6 @@ from spike_hooks.guard.split import SplitPatch
 from spike_hooks.languages.python.runner.source import hollow
 from spike_hooks.model import Hunk
 from spike_hooks.policy import Policy
-from spike_hooks.reading.diff import statuses_by_row
 from spike_hooks.reading.pieces import Pieces
 from spike_hooks.receipts.evaluate import Submission, evaluate
 
@@ -44,14 +43,6 @@ def test_each_hunk_gets_its_own_status_and_comments_get_none(project, guard):
     result = guard(project, deep_budget=300)
     assert result.verdict == "accepted"
     assert statuses(result) == [(2, "guarded"), (6, "unguarded")]
-    diff = project.patch().diff.decode().split("\n")
-    marked = {diff[row]: status for row, status in statuses_by_row(diff, result.hunks).items()}
-    assert marked == {
-        "-    return price - discount": "guarded",
-        "+    return max(price - discount, 0)": "guarded",
-        "-    return f'{price} EUR'": "unguarded",
-        "+    return f'{price} USD'": "unguarded",
-    }
 
 
 def test_a_hunk_is_not_guarded_by_the_name_error_that_its_revert_causes(project, guard):

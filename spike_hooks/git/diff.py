@@ -2,11 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
-
-from spike_hooks.model import Hunk
 
 
 class Span(NamedTuple):
@@ -30,12 +28,6 @@ def spans(diff: Sequence[str]) -> Iterator[Span]:
             old_path, path = _path_in(diff[headings[0] - 2]), _path_in(diff[headings[0] - 1])
             for heading, stop in pairwise([*headings, end]):
                 yield from _spans_below(diff, heading, stop, path or old_path, old_path or path)
-
-
-def statuses_by_row(diff: Sequence[str], hunks: Iterable[Hunk]) -> dict[int, str]:
-    """The status to print beside each changed line of the diff that `hunks` came from."""
-    statuses = {(hunk.path, hunk.line): hunk.status for hunk in hunks}
-    return {row: status for span in spans(diff) if (status := statuses.get(span[:2])) for row in span.rows}
 
 
 def _path_in(header: str) -> str:
