@@ -16,8 +16,8 @@ def compare(patch: Patch, policy: Policy, is_test: Callable[[str], bool]) -> Nam
     from spike_hooks.languages.python.names.comparison import PatchCheck
     from spike_hooks.languages.python.names.pair import open_pair
 
-    with open_pair(patch.repo, patch.base, patch.tree, policy, is_test) as pair:
-        comparison = PatchCheck(patch, policy, pair)
+    with open_pair(patch, policy, is_test) as pair:
+        comparison = PatchCheck(pair, policy)
         return comparison.report(comparison.suspects())
 
 
@@ -33,7 +33,7 @@ def defined_names(repo: Repo, tree: str, policy: Policy) -> dict[str, list[str]]
     from spike_hooks.languages.python.names.pair import open_pair
 
     names: dict[str, set[str]] = {}
-    with open_pair(repo, tree, tree, policy, lambda _path: False) as pair:
+    with open_pair(Patch(repo, tree, tree), policy, lambda _path: False) as pair:
         resolver = pair.new
         for path in resolver.tree.files():
             if path.endswith(".py"):

@@ -8,7 +8,7 @@ from spike_hooks.languages.python.names import paths, wording
 from spike_hooks.languages.python.names.facts import NEWER_BUILTINS, Ref, imported_words
 from spike_hooks.languages.python.names.interpreters import OURS
 from spike_hooks.languages.python.names.judge import Judge, new_blind_stars
-from spike_hooks.languages.python.names.pair import Moves, TreePair
+from spike_hooks.languages.python.names.pair import TreePair
 from spike_hooks.languages.python.names.removals import RemovalFinder, RemovedName, suspects
 from spike_hooks.languages.python.names.resolving import Fault, Standard
 from spike_hooks.languages.python.names.resolving.finder import BUILT_SUFFIXES
@@ -41,31 +41,23 @@ def _orphan_stubs(patch: Patch) -> set[str]:
 
 
 class PatchCheck:
-    def __init__(self, patch: Patch, policy: Policy, pair: TreePair) -> None:
-        self._patch = patch
+    def __init__(self, pair: TreePair, policy: Policy) -> None:
         self._ignored = policy.names.ignore
         self._pair = pair
         self._old, self._new = pair.old.tree, pair.new.tree
-        changed = [
-            path
-            for path, old, new in patch.changes
-            if paths.may_hold_names(path, old) or paths.may_hold_names(path, new)
-        ]
-        renames = {new: old for new, old in patch.renames.items() if old.endswith(paths.SOURCE_SUFFIXES)}
-        self._moves = Moves(self._old, self._new, changed, renames)
-        self._judge = Judge(pair, self._moves)
-        self._wording = wording.Wording(pair, self._moves)
+        self._judge = Judge(pair)
+        self._wording = wording.Wording(pair)
         self._notices: list[str] = []
-        pair.new.finder.orphan_stubs = _orphan_stubs(patch)
+        pair.new.finder.orphan_stubs = _orphan_stubs(pair.patch)
 
     def _removals(self) -> set[RemovedName]:
         finder = RemovalFinder(self._pair.old, self._pair.new)
-        for path in self._moves.changed:
-            if self._new.entry(path) and self._old.entry(self._moves.old_path(path)):
-                finder.file_changed(self._moves.old_path(path), path)
-        for after, before in self._moves.classes.items():
-            finder.class_moved(before, after)
-        for change in filter(_adds_or_deletes_module, self._patch.changes):
+        for path in self._pair.changed:
+            if self._new.entry(path) and self._old.entry(self._pair.old_path(path)):
+                finder.file_changed(self._pair.old_path(path), path)
+        for after, before in self._pair.moved_classes.items():
+            finder.compare(before, after)
+        for change in filter(_adds_or_deletes_module, self._pair.patch.changes):
             finder.file_added_or_deleted(change.path)
         return finder.removals
 
@@ -76,7 +68,7 @@ class PatchCheck:
         for path, name in suspects(removals, self._pair.words):
             mentioned.setdefault(path, set()).add(name)
         found: dict[str, tuple[set[str | None], ...]] = {path: (names,) for path, names in mentioned.items()}
-        for path in self._moves.changed:  # they share one set, which may have a name for each of them
+        for path in self._pair.changed:  # they share one set, which may have a name for each of them
             found[path] = (lost, {*imported_words(self._old.facts(path)) - imported_words(self._new.facts(path))})
         return found
 
@@ -96,33 +88,26 @@ class PatchCheck:
                     by_cause[cause] = finding
         findings = list(by_cause.values())
         lines = {finding.line for finding in findings if finding.rule == "missing-module"}
-        findings += [
-            wording.star_finding(path, ref)
-            for ref in new_blind_stars(self._pair, self._moves.old_path(path), path)
-            if ref.line not in lines
-        ]
+        for ref in new_blind_stars(self._pair, self._pair.old_path(path), path):
+            if ref.line not in lines:
+                message = f"cannot tell what `from {ref.module} import *` defines; import the names you need"
+                findings.append(Finding("names", "star-import", path, ref.line, ref.module, message))
         return sorted(findings, key=lambda finding: finding.line)
 
     def _unreadable(self, path: str) -> Iterator[Finding]:
-        error, old_error = self._new.facts(path).error, self._old.facts(self._moves.old_path(path)).error
-        if error is None or path not in self._moves.changed:
+        error, old_error = self._new.facts(path).error, self._old.facts(self._pair.old_path(path)).error
+        if error is None or path not in self._pair.changed:
             return
-        finding = wording.syntax_finding(path, error)
+        finding = Finding("names", "syntax-error", path, error.line, "", f"syntax error: {error.message}")
+        interpreters = self._new.interpreters
+        parser, newest = interpreters.parser(self._new, path).minor, interpreters.versions(self._new, path).newest
         if not error.is_syntax:
-            self._notices.append(wording.limit_notice(path, error))
-        elif not self._may_be_newer_syntax(finding):
+            self._notices.append(f"{path} {error.message}, so its names were not checked")
+        elif not self._leave_to(max(newest, parser), parser, finding):
             if old_error and old_error.is_syntax:
                 self._notices.append(f"{path} did not parse before the patch either, so its names were not checked")
             else:
                 yield finding
-
-    def _may_be_newer_syntax(self, finding: Finding) -> bool:
-        interpreters = self._new.interpreters
-        parser, newest = (
-            interpreters.parser(self._new, finding.path),
-            interpreters.versions(self._new, finding.path).newest,
-        )
-        return self._leave_to(max(newest, parser.minor), parser.minor, finding)
 
     def _depends_on_version(self, finding: Finding, fault: Fault) -> bool:
         """Whether the name may exist in a Python of the project's that we could not ask."""
@@ -137,11 +122,14 @@ class PatchCheck:
 
     def _leave_to(self, declared: int, asked: int, finding: Finding) -> bool:
         if declared != asked:
-            self._notices.append(wording.other_python_notice(finding, asked, declared))
+            self._notices.append(
+                f"{finding.path}:{finding.line}: {finding.message} (on Python 3.{asked}; the project declares"
+                f" 3.{declared}). To check it, make the project's venv with Python 3.{declared}"
+            )
         return declared != asked
 
     def _removed(self) -> Iterator[Removed]:
-        for path in self._moves.changed:
+        for path in self._pair.changed:
             before, after = self._old.facts(path), self._new.facts(path)
             gone = [
                 name

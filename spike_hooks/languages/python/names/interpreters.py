@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from posixpath import join
 from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
 from spike_hooks.git.repo import Repo
@@ -68,7 +69,7 @@ class Interpreters:
     def _work_out(self, tree: "Tree", path: str) -> Versions:
         declared = [tree.declared(path), *tree.declared_around(path)]
         floor, ceiling = _bounds(next((one.requires_python for one in declared if one.requires_python), ""))
-        pin_files = (tree.text(paths.join(folder, ".python-version")) for folder in paths.ancestors(path))
+        pin_files = (tree.text(join(folder, ".python-version")) for folder in paths.ancestors(path))
         pins = [int(minor) for text in pin_files for minor in re.findall(r"(?m)^[a-z@-]*3\.(\d\d?)(?!\d)", text)]
         # One that the file's own project does not admit belongs to another project of the repository.
         pinned = [minor for minor in (*(venv.minor for venv in self._venvs[:1]), *pins) if minor >= floor]

@@ -1,7 +1,7 @@
 """`self.x`, `cls.x` and `super().x`. They are faulted only where the patch removed `x` from a hierarchy seen whole."""
 
 from spike_hooks.languages.python.names.facts import Ref
-from spike_hooks.languages.python.names.pair import Moves, TreePair
+from spike_hooks.languages.python.names.pair import TreePair
 from spike_hooks.languages.python.names.resolving import Class, Missing, Outcome, Standard, exists
 from spike_hooks.languages.python.names.resolving.resolver import Resolver
 
@@ -35,25 +35,25 @@ def _lookup(resolver: Resolver, host: Class, home: Class, ref: Ref) -> Outcome:
     return resolver.member(host, ref.attrs[0], ref.flags, beyond=home if ref.kind == "super" else None)
 
 
-def _is_idle_hook(pair: TreePair, moves: Moves, host: Class, home: Class, ref: Ref) -> bool:
+def _is_idle_hook(pair: TreePair, host: Class, home: Class, ref: Ref) -> bool:
     """A mixin's `setUp` calls `super().setUp()`, but nothing calls it on a host that has stopped being a TestCase."""
     if ref.kind != "super" or host == home or ref.scope != f"{ref.module}.{ref.attrs[0]}":
         return False
-    dropped = set(pair.old.lineage(moves.old_class(host))).difference(pair.new.lineage(host))
+    dropped = set(pair.old.lineage(pair.old_class(host))).difference(pair.new.lineage(host))
     return any(isinstance(base, Standard) and base.parts[0] == "unittest" for base in dropped)
 
 
-def lost_member(pair: TreePair, moves: Moves, path: str, ref: Ref) -> Missing | None:
+def lost_member(pair: TreePair, path: str, ref: Ref) -> Missing | None:
     home = Class(path, ref.module)
 
     def had(host: Class) -> bool:
-        bases = (moves.old_class(base) for base in pair.new.lineage(host) if isinstance(base, Class))
-        return any(exists(_lookup(pair.old, base, moves.old_class(home), ref)) for base in bases)
+        bases = (pair.old_class(base) for base in pair.new.lineage(host) if isinstance(base, Class))
+        return any(exists(_lookup(pair.old, base, pair.old_class(home), ref)) for base in bases)
 
     if not isinstance(_lookup(pair.new, home, home, ref), Missing):
         return None
     for host in _hosts(pair, home):
         found = _lookup(pair.new, host, home, ref)
-        if isinstance(found, Missing) and had(host) and not _is_idle_hook(pair, moves, host, home, ref):
+        if isinstance(found, Missing) and had(host) and not _is_idle_hook(pair, host, home, ref):
             return found
     return None

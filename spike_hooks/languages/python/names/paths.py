@@ -1,6 +1,7 @@
 """Paths in a tree, which always use slashes, and the module names that they suggest."""
 
 from collections.abc import Iterator
+from posixpath import basename, dirname
 
 from spike_hooks.git.repo import Entry
 
@@ -10,39 +11,24 @@ MANIFESTS = (*PROJECT_FILES, "Pipfile", "pytest.ini", "pytest.toml", "tox.ini")
 SOURCE_SUFFIXES = (".py", ".pyi", ".pyw")
 
 
-def parent(path: str) -> str:
-    return path.rpartition("/")[0]
-
-
-def base_name(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
-def join(folder: str, name: str) -> str:
-    return f"{folder}/{name}" if folder else name
-
-
 def ancestors(path: str) -> Iterator[str]:
     """The folders around a path, from its own out to the root, which is ""."""
     while path:
-        path = parent(path)
+        path = dirname(path)
         yield path
 
 
 def stem(path: str) -> str:
-    return base_name(path).partition(".")[0]
+    return basename(path).partition(".")[0]
 
 
 def module_name(path: str) -> str:
     """The last part of the dotted name of the module in a file."""
-    return base_name(parent(path)) if stem(path) == "__init__" else stem(path)
-
-
-def may_be_script(path: str, entry: Entry) -> bool:
-    return entry.mode == "100755" and "." not in base_name(path)
+    return basename(dirname(path)) if stem(path) == "__init__" else stem(path)
 
 
 def may_hold_names(path: str, entry: Entry | None) -> bool:
     if entry is None or not entry.is_file or "{{" in path:  # a project template
         return False
-    return path.endswith(SOURCE_SUFFIXES) or base_name(path) in PACKAGING_FILES or may_be_script(path, entry)
+    is_script = entry.mode == "100755" and "." not in basename(path)
+    return path.endswith(SOURCE_SUFFIXES) or basename(path) in PACKAGING_FILES or is_script

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from posixpath import basename, join
 
 from spike_hooks.languages.python.names import paths
 from spike_hooks.languages.python.names.facts import GETTEXT_BUILTINS, Link, closest
@@ -14,7 +15,7 @@ def may_exist(pair: TreePair, fault: Fault) -> bool:
     if ref.kind == "unbound":
         return False
     if ref.kind == "global" and not missing.depth:
-        is_from_sphinx = (paths.base_name(fault.path), missing.name) == ("conf.py", "tags")
+        is_from_sphinx = (basename(fault.path), missing.name) == ("conf.py", "tags")
         return is_from_sphinx or _is_injected_builtin(pair, missing.name) or _is_set_from_outside(pair, fault)
     if isinstance(missing.owner, Class | Standard):
         return _is_set_from_outside(pair, fault) or _may_be_instrumented(pair, fault)
@@ -39,20 +40,14 @@ def _able_to_supply(pair: TreePair, files: Iterable[str], fault: Fault) -> list[
     return sorted(path for path in files if pair.is_test(fault.path) or not pair.is_test(path))
 
 
-def _is_builtins(owner: Link | None) -> bool:
-    return owner is not None and ".".join((owner[0], *owner[1])).rpartition(".")[2].strip("_") in (
-        "builtins",
-        "builtin",
-    )
-
-
 def _is_injected_builtin(pair: TreePair, name: str) -> bool:
     facts = pair.new.tree.facts
     installers = _files_with(pair, "install", {"gettext"}, r"\.install\(") if name in GETTEXT_BUILTINS else ()
     if any("gettext.install" in facts(path).registers for path in installers):
         return True
     files = _files_with(pair, name, {"builtins", "__builtins__", "__builtin__"}, _store_pattern(name))
-    return any(stored == name and _is_builtins(owner) for path in files for owner, stored in facts(path).stores)
+    owners = (owner for path in files for owner, stored in facts(path).stores if owner and stored == name)
+    return any((*module.split("."), *attrs)[-1].strip("_") in ("builtins", "builtin") for module, attrs in owners)
 
 
 def _store_pattern(name: str) -> str:
@@ -123,10 +118,11 @@ def _is_registered(pair: TreePair, fault: Fault) -> bool:
 def _is_generated(pair: TreePair, fault: Fault) -> bool:
     tree, owner = pair.new.tree, fault.missing.owner
     for folder in owner.folders if isinstance(owner, Module) else paths.ancestors(fault.path):
-        location, marker = paths.join(folder, fault.missing.name), paths.join(folder, "__init__")
+        location, marker = join(folder, fault.missing.name), join(folder, "__init__.py")
         # A pattern such as `build/` says nothing about a package that is committed in spite of it.
-        is_committed = fault.was_there and tree.entry(f"{marker}.py") and projects.ignores_module(tree, marker)
-        if projects.builds(tree, location) or (projects.ignores_module(tree, location) and not is_committed):
+        is_committed = fault.was_there and tree.entry(marker) and projects.ignores(tree, marker)
+        is_ignored = not is_committed and projects.ignores(tree, f"{location}.py", f"{location}/__init__.py")
+        if is_ignored or projects.builds(tree, location):
             return True
     return False
 
@@ -161,7 +157,7 @@ def _is_required(pair: TreePair, fault: Fault) -> bool:
     """Whether a dependency is named after it, as `corp-core` is after `corp.core`, and was not built from this tree."""
     parts, size = fault.ref.parts, fault.missing.depth + 1
     before = pair.old.resolve(fault.path, fault.ref, size) if fault.was_there else None
-    home = (before.source or paths.join(before.folders[0], "_")) if isinstance(before, Module) else ""
+    home = (before.source or join(before.folders[0], "_")) if isinstance(before, Module) else ""
     return any(
         projects.depends_on(pair.new.tree, fault.path, name) and not projects.publishes(pair.old.tree, home, name)
         for name in ("_".join(parts[:end]) for end in range(size, len(parts) + 1))

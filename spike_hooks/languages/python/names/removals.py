@@ -1,6 +1,7 @@
 """What a patch takes away, and so which references elsewhere are worth a second look."""
 
 from collections.abc import Iterable, Iterator
+from posixpath import basename, join
 from typing import NamedTuple
 
 from spike_hooks.languages.python.names import facts as model
@@ -69,7 +70,7 @@ class RemovalFinder:
         old_module, new_module = self._old.finder.module_of(old_path), self._new.finder.module_of(new_path)
         owner = paths.module_name(old_path)
         if _export_rules(before) != _export_rules(after) or old_path != new_path:
-            self._compare(old_module, new_module)
+            self.compare(old_module, new_module)
         else:
             changed = {name for name, _ in before.names.items() ^ after.names.items()}
             self._compare_names(old_module, new_module, changed | (after.unexported ^ before.unexported))
@@ -78,15 +79,12 @@ class RemovalFinder:
         self.removals.update(RemovedName(name, owner) for name in self._unloaded(before, after, new_module))
         for name, found in before.classes.items():
             if name in after.classes and after.classes[name] != found:
-                self._compare(Class(old_path, name), Class(new_path, name))
+                self.compare(Class(old_path, name), Class(new_path, name))
 
     def _unloaded(self, before: Facts, after: Facts, module: Module) -> set[str]:
         """The submodules that a package no longer imports."""
         dropped = imported_words(before) - imported_words(after) if module.folders else ()
         return {name for name in dropped if self._new.finder.child(module.folders, name)}
-
-    def class_moved(self, before: Class, after: Class) -> None:
-        self._compare(before, after)
 
     def file_added_or_deleted(self, path: str) -> None:
         """A file can make or unmake its own module, and each package around it."""
@@ -97,19 +95,19 @@ class RemovalFinder:
                 before, after = self._old.finder.child((folder,), name), self._new.finder.child((folder,), name)
                 if before != after:
                     self._module_changed(folder, name, before, after)
-            names = [paths.base_name(folder)]
+            names = [basename(folder)]
 
     def _module_changed(self, folder: str, name: str, before: Module | None, after: Module | None) -> None:
-        importer = paths.join(folder, "<any>.py")
+        importer = join(folder, "<any>.py")
         if after is None:
             self.removals.add(RemovedName(name, ""))
-            self._compare(before, self._new.finder.top(name, importer))
+            self.compare(before, self._new.finder.top(name, importer))
         elif before is None:  # it may shadow a module that is further away
-            self._compare(self._old.finder.top(name, importer), self._new.finder.top(name, importer))
+            self.compare(self._old.finder.top(name, importer), self._new.finder.top(name, importer))
         else:
-            self._compare(before, after)
+            self.compare(before, after)
 
-    def _compare(self, before: Outcome | None, after: Outcome | None) -> None:
+    def compare(self, before: Outcome | None, after: Outcome | None) -> None:
         """Two things that go by the same name."""
         if not isinstance(before, Module | Class) or not isinstance(after, Module | Class | Standard):
             return
@@ -140,7 +138,7 @@ class RemovalFinder:
                         RemovedName(None if name in _ANY_NAMES else name, before.short_name, isinstance(before, Class))
                     )
                 elif was != now:
-                    self._compare(was, now)
+                    self.compare(was, now)
         self.removals.update(RemovedName(name, "") for name in self._new.circular)
 
 

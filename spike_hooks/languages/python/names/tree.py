@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from posixpath import basename, join
 
 import spike_hooks
 from spike_hooks.git.objects import ObjectReader, is_folder
@@ -28,7 +29,7 @@ _remembered: dict[str, Facts] = {}
 
 def _kind(path: str) -> str:
     """As much of a file's name as decides how it is read."""
-    name = paths.base_name(path)
+    name = basename(path)
     return name if name in paths.MANIFESTS or "." not in name else name[name.rindex(".") :]
 
 
@@ -102,9 +103,9 @@ class Tree:
     def files(self, folder: str = "") -> Iterator[str]:
         for name, entry in self.folder(folder).items():
             if is_folder(entry):
-                yield from self.files(paths.join(folder, name))
+                yield from self.files(join(folder, name))
             else:
-                yield paths.join(folder, name)
+                yield join(folder, name)
 
     def content(self, path: str) -> bytes:
         """Empty for a file that is absent or past the size limit."""
@@ -120,7 +121,7 @@ class Tree:
 
     def declared_around(self, path: str) -> Iterator[Declared]:
         """What the projects around a file declare, the nearest first."""
-        return (self.declared(paths.join(one, name)) for one in paths.ancestors(path) for name in paths.PROJECT_FILES)
+        return (self.declared(join(one, name)) for one in paths.ancestors(path) for name in paths.PROJECT_FILES)
 
     def has_read(self, path: str) -> bool:
         return path in self._facts

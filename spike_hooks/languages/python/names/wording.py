@@ -5,38 +5,18 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import ReadError, Ref, closest
-from spike_hooks.languages.python.names.pair import Moves, TreePair
+from spike_hooks.languages.python.names.facts import closest
+from spike_hooks.languages.python.names.pair import TreePair
 from spike_hooks.languages.python.names.resolving import Class, Fault, Module, Standard
 from spike_hooks.model import Finding
 
 _MAX_CLOSE_MATCHES = 30  # each is a slow search, and nobody reads more
 
 
-def syntax_finding(path: str, error: ReadError) -> Finding:
-    return Finding("names", "syntax-error", path, error.line, "", f"syntax error: {error.message}")
-
-
-def star_finding(path: str, ref: Ref) -> Finding:
-    message = f"cannot tell what `from {ref.module} import *` defines; import the names you need"
-    return Finding("names", "star-import", path, ref.line, ref.module, message)
-
-
-def limit_notice(path: str, error: ReadError) -> str:
-    return f"{path} {error.message}, so its names were not checked"
-
-
-def other_python_notice(finding: Finding, asked: int, declared: int) -> str:
-    return (
-        f"{finding.path}:{finding.line}: {finding.message} (on Python 3.{asked}; the project declares 3.{declared})."
-        f" To check it, make the project's venv with Python 3.{declared}"
-    )
-
-
 class Wording:
-    def __init__(self, pair: TreePair, moves: Moves) -> None:
+    def __init__(self, pair: TreePair) -> None:
         self._old, self._new = pair.old, pair.new
-        self._moves = moves
+        self._pair = pair
         self._matches_left = _MAX_CLOSE_MATCHES
 
     def _close_match(self, name: str, choices: Iterable[str]) -> str:
@@ -96,7 +76,7 @@ class Wording:
 
     @cached_property
     def _renamed_modules(self) -> dict[str, str]:
-        renames = sorted(self._moves.renames.items(), reverse=True)
+        renames = sorted(self._pair.renames.items(), reverse=True)
         return {paths.module_name(old): new for new, old in renames if old.endswith(".py")}
 
     def _module_hint(self, fault: Fault) -> str:
@@ -108,7 +88,7 @@ class Wording:
     def _new_definitions(self) -> dict[str, list[str]]:
         """The files that newly define each name."""
         homes: dict[str, list[str]] = {}
-        for path in self._moves.changed:
+        for path in self._pair.changed:
             for name, meaning in self._new.tree.facts(path).names.items():
                 if not isinstance(meaning, tuple) and name not in self._old.tree.facts(path).names:
                     homes.setdefault(name, []).append(path)

@@ -44,8 +44,8 @@ class Trees:
 
     def full_report(self, patch):
         """The answer with no shortcuts: every reference of every file is looked at."""
-        with open_pair(self.repo, patch.base, patch.tree, DEFAULTS, is_test) as pair:
-            return PatchCheck(patch, DEFAULTS, pair).report({path: ({None},) for path in pair.new.tree.files()})
+        with open_pair(patch, DEFAULTS, is_test) as pair:
+            return PatchCheck(pair, DEFAULTS).report({path: ({None},) for path in pair.new.tree.files()})
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ class FlowWalker(ExpressionWalker):
         """For the body of an `if`, and for what follows its `else`."""
         is_negated = isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not)
         subject = test.operand if isinstance(test, ast.UnaryOp) else test
-        if self.original_name(subject) == "TYPE_CHECKING":
+        if self.origin(subject).rpartition(".")[2] == "TYPE_CHECKING":
             return (0, TYPING) if is_negated else (TYPING, 0)
         return (CONDITIONAL, CONDITIONAL) if guards.depends_on_environment(test) else (0, 0)
 

@@ -46,22 +46,16 @@ def text_of(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
-def _is_probe(body: list[ast.stmt]) -> bool:
-    """Whether a block does nothing but look a name up."""
-    only = body[0]
-    return (
-        len(body) == 1 and isinstance(only, ast.Expr | ast.Assign) and isinstance(only.value, ast.Name | ast.Attribute)
-    )
-
-
 def _catching(exceptions: list[ast.expr], body: list[ast.stmt]) -> int:
     names = [last_name(one) for node in exceptions for one in (node.elts if isinstance(node, ast.Tuple) else [node])]
+    value = body[0].value if len(body) == 1 and isinstance(body[0], ast.Expr | ast.Assign) else None
+    only_looks_up = isinstance(value, ast.Name | ast.Attribute)
     flags = 0
     for name in names or ["BaseException"]:
         flags |= _CAUGHT.get(name, 0)
         # A catch-all around real work hides a dangling name; it does not expect one.
         if name in _CATCH_ALLS:
-            flags |= _OPTIONAL_IMPORT | (MAY_LACK_ATTRIBUTE | MAY_LACK_GLOBAL if _is_probe(body) else 0)
+            flags |= _OPTIONAL_IMPORT | (MAY_LACK_ATTRIBUTE | MAY_LACK_GLOBAL if only_looks_up else 0)
     return flags
 
 

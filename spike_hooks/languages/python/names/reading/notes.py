@@ -35,9 +35,6 @@ class Scope:
         meanings = self.meanings.get(name, ())
         return next(iter(meanings)) if len(meanings) == 1 else None
 
-    def qualify(self, name: str) -> str:
-        return f"{self.name}.{name}" if self.name else name
-
     def has_probed(self, *spellings: str) -> bool:
         return not self.probed.isdisjoint(spellings) or (self.parent is not None and self.parent.has_probed(*spellings))
 
@@ -135,7 +132,7 @@ class Notes:
         self.dynamics = 0
 
     def enter(self, kind: ScopeKind, name: str = "") -> Scope:
-        self.scope = Scope(kind, self.scope.qualify(name) if name else self.scope.name, self.scope)
+        self.scope = Scope(kind, f"{self.scope.name}.{name}".strip("."), self.scope)
         self.scopes.append(self.scope)
         return self.scope
 
@@ -229,9 +226,6 @@ class Notes:
         meaning = scope.meaning(root.id) if scope else None
         start = (meaning[0], *meaning[1]) if isinstance(meaning, tuple) else (root.id,)
         return ".".join(start + attrs)
-
-    def original_name(self, node: ast.expr) -> str:
-        return self.origin(node).rpartition(".")[2]
 
     def enclosing_class(self) -> ClassDraft | None:
         scope: Scope | None = self.scope

@@ -1,6 +1,7 @@
 """Follows references through one tree. This module says what they can lead to."""
 
 from enum import Enum
+from posixpath import basename
 from typing import NamedTuple
 
 from spike_hooks.languages.python.names import paths
@@ -19,7 +20,7 @@ class Module(NamedTuple):
 
     @property
     def short_name(self) -> str:
-        return paths.module_name(self.source) if self.source else paths.base_name("".join(self.folders[:1]))
+        return paths.module_name(self.source) if self.source else basename("".join(self.folders[:1]))
 
 
 class Class(NamedTuple):

@@ -1,6 +1,7 @@
 """Which file a module's name means, from where it is imported."""
 
 import sys
+from posixpath import basename, dirname, join
 
 from spike_hooks.git.objects import is_folder
 from spike_hooks.languages.python.names import paths
@@ -35,7 +36,7 @@ class ModuleFinder:
         return _first_or_merged([module for folder in folders if (module := self._children[folder, name])])
 
     def _find_child(self, folder: str, name: str) -> Module | None:
-        listing, location = self._tree.folder(folder), paths.join(folder, name)
+        listing, location = self._tree.folder(folder), join(folder, name)
         entry = listing.get(name)
         if projects.is_package(self._tree, location):
             return self.package(location)
@@ -68,11 +69,11 @@ class ModuleFinder:
 
     def package(self, folder: str) -> Module:
         if projects.is_package(self._tree, folder):
-            return self._file(paths.join(folder, "__init__"), (folder,))
+            return self._file(join(folder, "__init__"), (folder,))
         return Module("", (folder,), is_opaque=self._is_built(folder, "__init__"))
 
     def module_of(self, path: str) -> Module:
-        return Module(path, (paths.parent(path),) if paths.stem(path) == "__init__" else ())
+        return Module(path, (dirname(path),) if paths.stem(path) == "__init__" else ())
 
     def project_roots(self, project: str) -> list[str]:
         if project not in self._project_roots:
@@ -125,10 +126,10 @@ class ModuleFinder:
 
     def _seems_submodule(self, module: Module, importer: str) -> bool:
         """Whether a file's folder looks like a namespace package, and so is unlikely to be on sys.path."""
-        folder = paths.parent(module.source)
+        folder = dirname(module.source)
         if module.folders or folder in self._configured or self._is_project_root(folder):
             return False
-        name = paths.base_name(folder)
+        name = basename(folder)
         if any(self.child((folder,), ref.parts[1]) for ref in self._refs_into(name, importer)):
             return True
         is_script = self._tree.facts(importer).dynamics & RUNS_AS_SCRIPT
@@ -146,7 +147,7 @@ class ModuleFinder:
         return module._replace(folders=tuple(dict.fromkeys((*module.folders, *others))))
 
     def _edits_path(self, importer: str) -> bool:
-        conftests = (paths.join(folder, "conftest.py") for folder in paths.ancestors(importer))
+        conftests = (join(folder, "conftest.py") for folder in paths.ancestors(importer))
         return any(self._tree.facts(path).dynamics & EDITS_SYS_PATH for path in (importer, *conftests))
 
     def _anywhere(self, name: str) -> dict[str, Module]:
@@ -159,8 +160,8 @@ class ModuleFinder:
         found = {folder: module for folder, module in self._anywhere(name).items() if module.source != importer}
         if not found:
             return []
-        if paths.parent(importer) in found and self._tree.facts(importer).dynamics & RUNS_AS_SCRIPT:
-            return [found[paths.parent(importer)]._replace(is_guess=True)]
+        if dirname(importer) in found and self._tree.facts(importer).dynamics & RUNS_AS_SCRIPT:
+            return [found[dirname(importer)]._replace(is_guess=True)]
         modules = self._importable(found, importer)
         regular = [module for module in modules if not module.is_namespace]
         if len(regular) > 1 and "__path__" not in self._tree.facts(regular[0].source).names:
@@ -190,11 +191,11 @@ class ModuleFinder:
         return any(folder in self.project_roots(project) for project in around)
 
     def is_main_package(self, module: Module) -> bool:
-        return bool(module.source and module.folders) and self._is_project_root(paths.parent(module.folders[0]))
+        return bool(module.source and module.folders) and self._is_project_root(dirname(module.folders[0]))
 
     def dotted(self, path: str) -> str:
         """The name by which a file or a folder is most likely imported."""
-        location = path if self._tree.folder(path) else paths.join(paths.parent(path), paths.stem(path))
+        location = path if self._tree.folder(path) else join(dirname(path), paths.stem(path))
         for folder in paths.ancestors(location):
             is_above_package = projects.is_package(self._tree, "/".join(location.split("/")[: folder.count("/") + 2]))
             if folder in self._configured or self._is_project_root(folder):

@@ -1,15 +1,17 @@
 """The projects of a tree: where they are, and what their manifests and ignore rules say about modules."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from posixpath import join, normpath
 
 from spike_hooks.languages.python import MANIFEST
 from spike_hooks.languages.python.names import paths
 from spike_hooks.languages.python.names.tree import Tree
+from spike_hooks.languages.table import LANGUAGES
 from spike_hooks.policy import path_matcher
 
+(_PYTHON,) = (one for one in LANGUAGES if one.name == "python")  # which loads the readers when they are needed
 # The build files of other languages, and what in them names a Python module.
 _BUILD_FILES = ("meson.build", "CMakeLists.txt", "Cargo.toml", "hatch.toml")
 _BUILD_OUTPUT = r"""(?:version-file|extension_module\(|add_module\(|\[lib\]\s*name)\s*=?\s*["']?([\w./]+)"""
@@ -17,11 +19,8 @@ _BUILD_OUTPUT = r"""(?:version-file|extension_module\(|add_module\(|\[lib\]\s*na
 
 def is_project(tree: Tree, folder: str) -> bool:
     listing = tree.folder(folder)
-    return not folder or "pyproject.toml" in listing or (not is_package(tree, folder) and _has_marker(tree, folder))
-
-
-def _has_marker(tree: Tree, folder: str) -> bool:
-    return any(name in tree.folder(folder) for name in paths.PROJECT_FILES)
+    has_setup = "setup.cfg" in listing or "setup.py" in listing
+    return not folder or "pyproject.toml" in listing or (has_setup and not is_package(tree, folder))
 
 
 def is_package(tree: Tree, folder: str) -> bool:
@@ -29,28 +28,22 @@ def is_package(tree: Tree, folder: str) -> bool:
 
 
 def import_roots(tree: Tree, project: str) -> list[str]:
-    roots = (root for name in paths.MANIFESTS for root in tree.declared(paths.join(project, name)).roots)
-    folders = dict.fromkeys(posixpath.normpath(paths.join(project, root)) for root in (*roots, "src", "lib"))
+    roots = (root for name in paths.MANIFESTS for root in tree.declared(join(project, name)).roots)
+    folders = dict.fromkeys(normpath(join(project, root)) for root in (*roots, "src", "lib"))
     return [project, *(one for one in folders if tree.folder(one) and (not is_package(tree, one) or one == "src"))]
 
 
 def _manifests(tree: Tree, folder: str) -> Iterator[str]:
     files = (
-        *(paths.join(folder, name) for name in tree.folder(folder)),
-        *tree.files(paths.join(folder, "requirements")),
+        *(join(folder, name) for name in tree.folder(folder)),
+        *tree.files(join(folder, "requirements")),
     )
     return (path for path in files if re.fullmatch(MANIFEST, path[len(folder) :].lstrip("/")))
 
 
-def _distribution(module: str) -> str:
-    from spike_hooks.languages.python.manifests import canonical
-
-    return canonical(module)
-
-
 def depends_on(tree: Tree, path: str, module: str) -> bool:
     """Whether a project around a file requires a distribution that seems to supply a top-level module."""
-    name = _distribution(module)
+    name = _PYTHON.manifests.canonical(module)
     spellings = {f"{start}{name}{end}" for start in ("", "py", "python-") for end in ("", "-py", "-python")}
     manifests = (one for folder in paths.ancestors(path) for one in _manifests(tree, folder))
     return any(spellings & tree.declared(one).requires for one in manifests)
@@ -58,14 +51,14 @@ def depends_on(tree: Tree, path: str, module: str) -> bool:
 
 def publishes(tree: Tree, path: str, module: str) -> bool:
     """Whether a project around a file is itself named after a top-level module."""
-    return any(one.name and one.name == _distribution(module) for one in tree.declared_around(path))
+    return any(one.name and one.name == _PYTHON.manifests.canonical(module) for one in tree.declared_around(path))
 
 
 def builds(tree: Tree, location: str) -> bool:
     """Whether a build writes the module that would be at `location`, a path without its suffix."""
     outputs = [output for one in tree.declared_around(location) for output in one.generated]
     for folder in paths.ancestors(location):
-        outputs += re.findall(_BUILD_OUTPUT, "\n".join(tree.text(paths.join(folder, name)) for name in _BUILD_FILES))
+        outputs += re.findall(_BUILD_OUTPUT, "\n".join(tree.text(join(folder, name)) for name in _BUILD_FILES))
     return any(f"/{location}".endswith("/" + output.removesuffix(".py").replace(".", "/")) for output in outputs)
 
 
@@ -76,14 +69,10 @@ def _is_pattern(line: str) -> bool:
     return False
 
 
-def ignores(tree: Tree, file: str) -> bool:
-    """Whether git ignores a path, so that what belongs there is generated or private."""
-    for folder in paths.ancestors(file):
-        lines = tree.text(paths.join(folder, ".gitignore")).splitlines()
+def ignores(tree: Tree, *files: str) -> bool:
+    """Whether git ignores any of some paths, so that what belongs there is generated or private."""
+    for file, folder in ((one, around) for one in files for around in paths.ancestors(one)):
+        lines = tree.text(join(folder, ".gitignore")).splitlines()
         if path_matcher(tuple(filter(_is_pattern, lines)))(file[len(folder) :].lstrip("/")):
             return True
     return False
-
-
-def ignores_module(tree: Tree, location: str) -> bool:
-    return ignores(tree, f"{location}.py") or ignores(tree, f"{location}/__init__.py")

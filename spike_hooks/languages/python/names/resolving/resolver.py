@@ -1,6 +1,6 @@
 """Follows imports, re-exports and attributes to what they lead to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from spike_hooks.languages.python.names import facts as model
 from spike_hooks.languages.python.names import paths
@@ -13,15 +13,7 @@ from spike_hooks.languages.python.names.facts import (
     Meaning,
     Ref,
 )
-from spike_hooks.languages.python.names.resolving import (
-    Class,
-    Missing,
-    Module,
-    Outcome,
-    Standard,
-    Target,
-    Vague,
-)
+from spike_hooks.languages.python.names.resolving import Class, Missing, Module, Outcome, Standard, Target, Vague
 from spike_hooks.languages.python.names.resolving.finder import ModuleFinder
 from spike_hooks.languages.python.names.resolving.stdlib import StandardLibrary
 from spike_hooks.languages.python.names.tree import Tree
@@ -104,13 +96,10 @@ class Resolver:
     def _submodule(self, package: Module, name: str) -> Outcome:
         if child := self.finder.child(package.folders, name):
             return child
-        if package.is_opaque or self._serves_modules(package):
+        facts = self.tree.facts(package.source)
+        if package.is_opaque or facts.dynamics & model.SERVES_MODULES or facts.error:
             return Vague.DYNAMIC
         return Missing(name, package, is_module=True)
-
-    def _serves_modules(self, package: Module) -> bool:
-        facts = self.tree.facts(package.source)
-        return bool(facts.dynamics & model.SERVES_MODULES or facts.error)
 
     def attribute(self, module: Module, name: str, flags: int = 0) -> Outcome:
         """What `module.name` is, seen from outside."""
@@ -226,13 +215,11 @@ class Resolver:
             found: list[Target] = [start]
             for one in found:
                 if isinstance(one, Class):
-                    found += [base for base in self._bases(one) if base not in found]
+                    facts = self.tree.facts(one.path).classes.get(one.name)
+                    bases = [self.follow(one.path, base) for base in facts.bases] if facts else [Vague.UNKNOWN]
+                    found += [base for base in bases if base not in found]
             self._lineages[start] = found
         return self._lineages[start]
-
-    def _bases(self, child: Class) -> Iterable[Target]:
-        facts = self.tree.facts(child.path).classes.get(child.name)
-        return [self.follow(child.path, base) for base in facts.bases] if facts else [Vague.UNKNOWN]
 
     def member(self, owner: Class, name: str, flags: int = 0, beyond: Class | None = None) -> Outcome:
         """What `owner.name` is. With `beyond`, that class and its subclasses do not count."""

@@ -88,14 +88,11 @@ _FILE = "python-words-3"
 # Scanning this many files on every run costs about as much as starting Python.
 _MAX_DRIFT = 100
 _PATHS_PER_PAGE = 64
+_PAGE_KEY = b"#%d"
 _TREE_KEY = b"#tree"
 
 _File = tuple[str, Entry]
 _Lookup = StoredDict | dict[bytes, Any]
-
-
-def _page_key(page: int) -> bytes:
-    return b"#%d" % page
 
 
 def _is_indexed(file: _File) -> bool:
@@ -114,7 +111,7 @@ def _entries(objects: ObjectReader, files: Sequence[_File]) -> dict[bytes, Any]:
         for key, word in (*links, *words.holders(path)):
             related[key].add(word)
     pages = {
-        _page_key(start // _PATHS_PER_PAGE): [path for path, _ in files[start : start + _PATHS_PER_PAGE]]
+        _PAGE_KEY % (start // _PATHS_PER_PAGE): [path for path, _ in files[start : start + _PATHS_PER_PAGE]]
         for start in range(0, len(files), _PATHS_PER_PAGE)
     }
     return {**mentions, **related, **pages}
@@ -128,7 +125,7 @@ def _files(table: _Lookup, keys: list[bytes], and_any_of: list[bytes] | None = N
     numbers = {number for key in keys for number in table.get(key) or ()}
     if numbers and and_any_of is not None:
         numbers.intersection_update(number for key in and_any_of for number in table.get(key) or ())
-    pages: dict[int, Any] = {page: table.get(_page_key(page)) for page in {n // _PATHS_PER_PAGE for n in numbers}}
+    pages: dict[int, Any] = {page: table.get(_PAGE_KEY % page) for page in {n // _PATHS_PER_PAGE for n in numbers}}
     return {pages[number // _PATHS_PER_PAGE][number % _PATHS_PER_PAGE] for number in numbers}
 
 
@@ -141,11 +138,8 @@ class WordIndex:
         self._trees = trees
         self._tables: tuple[StoredDict, _Lookup] | None = None
 
-    def refresh(self) -> None:
-        """Make sure that the stored index is close to the first tree."""
-        self._stored()
-
-    def _stored(self) -> tuple[StoredDict, list[_File]]:
+    def refresh(self) -> tuple[StoredDict, list[_File]]:
+        """The stored index, rebuilt unless it is close to the first tree, and the files that it lacks."""
         with suppress(DamagedIndex, GitError):  # git may have pruned the tree that was indexed
             table = StoredDict.open(self._file)
             drift = self._arrivals(table.get(_TREE_KEY), self._trees[0])
@@ -165,7 +159,7 @@ class WordIndex:
     def _ask(self, question: Callable[[_Lookup], set[str]]) -> set[str]:
         """The joint answer of the stored index and of the files that it lacks."""
         if self._tables is None:
-            stored, drift = self._stored()
+            stored, drift = self.refresh()
             drift += [file for tree in self._trees[1:] for file in self._arrivals(self._trees[0], tree)]
             self._tables = stored, _entries(self._objects, drift)
         stored, recent = self._tables

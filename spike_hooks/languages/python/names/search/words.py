@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from posixpath import basename
 
 from spike_hooks.languages.python.names import paths
 
@@ -32,12 +33,12 @@ def _normalised(source: bytes) -> bytes:
     source = source.removeprefix(b"\xef\xbb\xbf")
     if source.isascii():
         return source
+    from importlib.util import decode_source
     from unicodedata import normalize
 
-    cookie = re.match(rb"(?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)", source)
     try:
-        return normalize("NFKC", source.decode(cookie[1].decode() if cookie else "utf-8")).encode()
-    except (ValueError, LookupError):
+        return normalize("NFKC", decode_source(source)).encode()
+    except (ValueError, LookupError, SyntaxError):
         return source  # it will not parse either
 
 
@@ -62,7 +63,7 @@ def _aliases(source: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 def _star_sources(path: str, source: bytes) -> Iterator[bytes]:
     for module in _STAR.findall(source):
-        yield _last(module) or os.fsencode(paths.base_name("/".join(path.split("/")[: -len(module)])))
+        yield _last(module) or os.fsencode(basename("/".join(path.split("/")[: -len(module)])))
 
 
 def scan(path: str, source: bytes) -> tuple[set[bytes], list[tuple[bytes, bytes]]]:
