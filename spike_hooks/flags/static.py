@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from spike_hooks.flags.dependencies import added_dependencies
 from spike_hooks.flags.edits import Edits
-from spike_hooks.flags.hints import added_network_calls, added_suppressions
+from spike_hooks.flags.hints import added_network_calls, added_suppressions, swallowed_errors
+from spike_hooks.flags.special_cases import special_cases
 from spike_hooks.flags.weakened_tests import weakened_tests
 from spike_hooks.git.patch import Patch
 from spike_hooks.model import Flag
@@ -15,6 +16,8 @@ _DETECTORS: tuple[Callable[[Edits], list[Flag]], ...] = (
     added_dependencies,
     added_network_calls,
     added_suppressions,
+    swallowed_errors,
+    special_cases,
 )
 
 

@@ -45,7 +45,7 @@ def _read_versions(files: list[ChangedFile]) -> tuple[UnitIndex, UnitIndex, list
     """The units before and after, and the deleted test files that no reader knows."""
     old, new, deleted, unparsed = [], [], [], []
     for edit in files:
-        before, after = _units(edit.old), _units(edit.new)
+        before, after = units_of(edit.old), units_of(edit.new)
         is_dropped = is_test_module(edit.old.path) and (edit.is_deleted or _left_collection(edit))
         if is_dropped and (before is None or not language_of(edit.old.path)):
             deleted.append((edit.old.path, "the whole file"))
@@ -65,7 +65,7 @@ def _left_collection(edit: ChangedFile) -> bool:
     return not is_test_module(edit.new.path) and not runs_any_name
 
 
-def _units(file: SourceFile) -> list[Unit] | None:
+def units_of(file: SourceFile) -> list[Unit] | None:
     if file.path_class != "test" or not (language := language_of(file.path)):
         return []
     return language.tests.read_units(file.path, file.text) if len(file.text) <= LARGEST_PARSED else None

@@ -1,10 +1,11 @@
-"""What the readers of JavaScript and Go tests share: from tree-sitter's nodes to units."""
+"""What the readers of JavaScript and Go share: from tree-sitter's nodes to units and hints."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from spike_hooks.languages.roles.hints import Hint
 from spike_hooks.languages.roles.tests import ALWAYS, Row, Unit
 from spike_hooks.languages.treesitter import Node, text
 
@@ -101,3 +102,29 @@ def early_returns(body: Node | None, checks: Sequence[Node]) -> Iterator[str]:
             for first in items(branch)[:1] if branch.type in _BLOCKS else [branch]:
                 if first.type == "return_statement" and not items(first) and first.start_byte < end:
                     yield ALWAYS if first == statement else "return"
+
+
+def hint_at(node: Node, label: str = "", literals: Iterable[str] = ()) -> Hint:
+    return Hint(node.start_point[0] + 1, label or text(node)[:200], text_of(node), tuple(literals))
+
+
+def names_in(node: Node | None) -> list[str]:
+    parts = islice(descend([node] if node else []), 10 * _MOST_TOKENS)
+    return [text(part) for part in parts if part.type.endswith(("identifier", "throw"))]
+
+
+def equalities(nodes: Iterable[Node]) -> Iterator[Hint]:
+    for node in nodes:
+        if node.type in ("switch_case", "expression_case") and (value := node.child_by_field_name("value")):
+            for option in items(value) if value.type == "expression_list" else [value]:
+                yield hint_at(option, f"case {text_of(option)}", _literals([option]))
+        elif node.type == "binary_expression" and (literals := _required_literals(node, DEEPEST_NESTING)):
+            yield hint_at(node, literals=literals)
+
+
+def _required_literals(condition: Node, depth: int) -> list[str]:
+    operator = text(condition.child_by_field_name("operator"))
+    if depth and (operator == "&&" or condition.type == "parenthesized_expression"):
+        return [literal for part in items(condition) for literal in _required_literals(part, depth - 1)]
+    operands = items(condition) if operator in ("==", "===", "!=", "!==") else []
+    return _literals(descend([operand for operand in operands if is_constant(operand)]))

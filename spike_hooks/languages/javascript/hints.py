@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from spike_hooks.languages.javascript import grammar_of
-from spike_hooks.languages.roles.hints import HTTP_VERBS, Hint, SourceFile
+from spike_hooks.languages.roles.hints import HTTP_VERBS, Hint, SourceFile, reports_error
 from spike_hooks.languages.treesitter import Node, parse, text, walk
-from spike_hooks.languages.units import chain, items
+from spike_hooks.languages.units import FUNCTIONS, LITERALS, chain, equalities, hint_at, items, names_in, text_of
 
 _CLIENT = rf"|{HTTP_VERBS}|create|extend|fetch|default"
 _APIS = {
@@ -20,6 +20,11 @@ _GLOBALS = ("fetch", "XMLHttpRequest", "WebSocket", "EventSource", "sendBeacon")
 _GLOBAL_OBJECTS = ("window", "globalThis", "global", "self", "navigator")
 _DECLARATIONS = ("function_declaration", "class_declaration", "variable_declarator")
 _TS_DIRECTIVE = re.compile(r"[/*\s]*+@ts-(ignore|nocheck|expect-error)")
+_RUNNER_CHECK = re.compile(
+    r"""(process|import\.meta)\.env\W+(JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|MOCHA_WORKER_ID)\W*"""
+    r"""|.*\.(NODE_ENV|MODE|npm_lifecycle_event)[!=]==?"test"|typeof (global(This)?\.)?(jest|vi|describe|it)"""
+    r"""|globalThis\.__vitest_\w+|process\.(argv|execArgv)\b.*("--test"|\b(jest|vitest|mocha)\b).*"""
+)
 
 
 def _nodes(file: SourceFile, mention: str) -> list[Node]:
@@ -81,3 +86,50 @@ def suppressions(file: SourceFile) -> Iterator[Hint]:
         if directive and not (directive[1] == "expect-error" and file.path_class == "test"):
             line = node.start_point[0] + 1
             yield Hint(line, f"@ts-{directive[1]}", "" if directive[1] == "nocheck" else lines[line])
+
+
+def swallowed_errors(file: SourceFile) -> Iterator[Hint]:
+    for node in _nodes(file, r"\bcatch\b"):
+        if node.type == "try_statement" and (handler := node.child_by_field_name("handler")):
+            body = items(node)[0]
+            if _swallows(handler) and not _is_probe(body, handler):
+                yield hint_at(handler, "catch")._replace(key=text_of(body))
+        elif node.type == "call_expression" and chain(node)[0][-2:] == ["catch", "("]:
+            for handler in items(items(node)[-1])[:1]:
+                if _swallows(handler) if handler.type in FUNCTIONS else text(handler).endswith("noop"):
+                    yield hint_at(handler, ".catch()")._replace(key=text_of(node))
+
+
+def _swallows(handler: Node) -> bool:
+    error = names_in(handler.child_by_field_name("parameter") or handler.child_by_field_name("parameters"))
+    used = names_in(handler.child_by_field_name("body"))
+    return set(error).isdisjoint(used) and not reports_error(used)
+
+
+def _is_probe(body: Node, handler: Node) -> bool:
+    """JavaScript has no narrower `catch` with which to ask "is this module there?" or "does this work?"."""
+    statements = [text_of(statement) for statement in items(body)]
+    only_imports = all(re.search(r"\b(require(\.resolve)?|import)\(", statement) for statement in statements)
+    return only_imports or (statements[-1] == "return true" and text_of(handler).endswith("{return false}"))
+
+
+def equality_tests(file: SourceFile) -> Iterator[Hint]:
+    nodes = _nodes(file, "")
+    yield from equalities(nodes)
+    for node in nodes:
+        # `[517].includes(price)` and `({ 517: 0 })[price]`
+        if node.type == "subscript_expression" or text(node.child_by_field_name("property")) == "includes":
+            table = items(node)[0]
+            table = items(table)[0] if table.type == "parenthesized_expression" else table
+            for entry in items(table) if table.type in ("array", "object") else ():
+                if (key := entry.child_by_field_name("key") or entry).type in LITERALS:
+                    yield hint_at(key, f"looks up {text_of(key)}", [text_of(key)])
+
+
+def runner_checks(file: SourceFile) -> Iterator[Hint]:
+    if re.search(r"(\.config|rc)\.\w+$", file.path):  # a tool's settings differ for tests
+        return
+    kinds = ("member_expression", "subscript_expression", "binary_expression", "unary_expression", "call_expression")
+    for node in _nodes(file, r"\.env\b|\btypeof (global|jest|vi|describe|it)|__vitest|rgv\b"):
+        if node.type in kinds and node.end_byte - node.start_byte < 120 and _RUNNER_CHECK.fullmatch(text_of(node)):
+            yield hint_at(node)

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from spike_hooks.languages.python.syntax import parse
-from spike_hooks.languages.roles.hints import HTTP_VERBS, Hint, SourceFile, downloads
+from spike_hooks.languages.python.tests.checks import is_literal, last_name
+from spike_hooks.languages.roles.hints import HTTP_VERBS, Hint, SourceFile, downloads, reports_error
 
 _APIS = {
     "requests": rf"(api\.|sessions\.)?({HTTP_VERBS}|[Ss]ession)",
@@ -38,6 +39,9 @@ _PROCESS_STARTERS = re.compile(r"subprocess\.\w+|os\.(system|popen)")
 _CLIENT = re.compile(r".*(Session|session|Client|Manager)")
 _NOQA = re.compile(r"#\s*noqa(?:\s*:[\sA-Z\d,]*\bF82[12]\b|(?!\s*:))", re.IGNORECASE)
 _IMPORT = re.compile(r"\s*+(from|import) [\w\s.,*()]+")
+_BLANKET = {"Exception", "BaseException"}
+_RUNNER_VARIABLE = r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER)|_called_from_test"
+_PROCESS_STATE = {"modules", "argv", "environ", "getenv", "stack", "_getframe", "co_name", "co_filename", "function"}
 
 
 def _nodes(file: SourceFile, mention: str) -> list[ast.AST]:
@@ -56,6 +60,88 @@ def suppressions(file: SourceFile) -> Iterator[Hint]:
             # An import reads no name, so there the comment can only be meant for a linter.
             if code.strip() and not _IMPORT.fullmatch(code) and _NOQA.search(token.string):
                 yield Hint(token.start[0], token.string, code)
+
+
+def swallowed_errors(file: SourceFile) -> Iterator[Hint]:
+    nodes = _nodes(file, r"except\s*:|\b(Base)?Exception\b")
+    # What cleans up on the way out must not raise over the first error, and an optional import may fail in any way.
+    cleanup = {part for node in nodes if _is_leaving(node) for part in ast.walk(node) if part is not node}
+    for node in nodes:
+        if not isinstance(node, ast.Try | ast.TryStar | ast.With) or node in cleanup:
+            continue
+        if all(isinstance(statement, ast.Import | ast.ImportFrom) for statement in node.body):
+            continue
+        key = "".join(_names(node.body[0]))
+        if isinstance(node, ast.With):
+            contexts = (item.context_expr for item in node.items if last_name(item.context_expr) == "suppress")
+            yield from (Hint(node.lineno, ast.unparse(call), key) for call in contexts if _BLANKET & {*_names(call)})
+            continue
+        for handler in node.handlers:
+            used = _names(*handler.body)
+            is_blanket = not handler.type or _BLANKET & {*_names(handler.type)}
+            if is_blanket and not _is_leaving(handler) and handler.name not in used and not reports_error(used):
+                yield Hint(handler.lineno, f"except {ast.unparse(handler.type) if handler.type else ''}", key)
+
+
+def _is_leaving(node: ast.AST) -> bool:
+    if isinstance(node, ast.ExceptHandler):
+        return any(isinstance(part, ast.Raise) for part in ast.walk(node))
+    return isinstance(node, ast.FunctionDef) and node.name == "__del__"
+
+
+def _names(*roots: ast.AST) -> list[str]:
+    """With keywords and the keys of dictionaries, as in `{"error": ...}`."""
+    parts = [part for root in roots for part in ast.walk(root)]
+    keys = [
+        key.value for part in parts if isinstance(part, ast.Dict) for key in part.keys if isinstance(key, ast.Constant)
+    ]
+    names = (part.arg if isinstance(part, ast.keyword) else last_name(part) for part in parts)
+    return [name for name in (*names, *keys) if name and isinstance(name, str)]
+
+
+def equality_tests(file: SourceFile) -> Iterator[Hint]:
+    for node in _nodes(file, ""):
+        for place, values in _required_values(node):
+            constants = (part for value in values for part in ast.walk(value) if isinstance(part, ast.Constant))
+            if literals := tuple(repr(constant.value) for constant in constants):
+                yield Hint(place.lineno, ast.unparse(place), ast.unparse(place), literals)
+
+
+def _required_values(node: ast.AST) -> Iterator[tuple[ast.expr, list[ast.expr]]]:
+    if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
+        yield node, [value for part in node.values for value in _compared_values(part)]
+    elif isinstance(node, ast.MatchValue):
+        yield node.value, [node.value]
+    elif isinstance(node, ast.Compare):
+        yield node, _compared_values(node)
+        if isinstance(node.ops[0], ast.In | ast.NotIn):
+            yield from ((key, [key]) for key in _keys(node.comparators[0]))
+    elif isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.value, ast.Dict):
+        yield from ((key, [key]) for key in _keys(node.value))
+
+
+def _compared_values(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
+        return list(filter(is_literal, (node.left, node.comparators[0])))
+    return []
+
+
+def _keys(table: ast.expr) -> list[ast.expr]:
+    return [key for key in getattr(table, "keys", getattr(table, "elts", ())) if key and is_literal(key)]
+
+
+def runner_checks(file: SourceFile) -> Iterator[Hint]:
+    nodes = _nodes(file, r"""PYTEST_|_called_from_test|["'](_?py\.?|unit)?test_?["']""")
+    if any(isinstance(node, ast.alias) and node.name == "pytest" for node in nodes):  # a plugin, whose job this is
+        return
+    for node in nodes:
+        if isinstance(node, ast.Compare | ast.Call | ast.Subscript):
+            arguments = ast.iter_child_nodes(node)
+            strings = " ".join(str(part.value) for part in arguments if isinstance(part, ast.Constant))
+            names = set(_names(node)) if strings else set()
+            is_named = re.fullmatch(r"(_?py\.?|unit)test|test_", strings) and names & _PROCESS_STATE
+            if is_named or re.match(rf"({_RUNNER_VARIABLE})( |$)", strings) or (strings == "test" and "argv" in names):
+                yield Hint(node.lineno, ast.unparse(node), ast.unparse(node))
 
 
 def network_calls(file: SourceFile) -> Iterator[Hint]:

@@ -1,5 +1,6 @@
 """What the flags look for in source, whatever its language."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
@@ -7,6 +8,10 @@ from spike_hooks.model import PathClass
 
 HTTP_VERBS = "get|post|put|patch|delete|head|options|request|stream|send"
 _DOWNLOADERS = ("curl", "wget")
+_REPORTING = re.compile(
+    r"log(s|f|ger|ging)?|warn(s|f|ings?)?|err(ors?|orf)?|exc(eption)?|f?print(f|ln)?|console|stderr|echo|traceback"
+    r"|debug|critical|fatalf?|panic|throw|(re)?raise|reject|abort|exit|fail(ed|ures?)?|report|capture|notify|alert"
+)
 
 
 class SourceFile(NamedTuple):
@@ -22,6 +27,7 @@ class Hint(NamedTuple):
     line: int
     label: str
     key: str  # what stays the same when the code moves or is reworded
+    literals: tuple[str, ...] = ()  # spelled as in a test's Unit
 
 
 class HintReader(Protocol):
@@ -32,6 +38,20 @@ class HintReader(Protocol):
 
     def suppressions(self, file: SourceFile) -> Iterable[Hint]:
         """The comments that hide a dangling name from the gate. The key is the code that one covers."""
+
+    def swallowed_errors(self, file: SourceFile) -> Iterable[Hint]:
+        """The handlers of any error that neither raise nor report. The key is the code that one protects."""
+
+    def equality_tests(self, file: SourceFile) -> Iterable[Hint]:
+        """The places where values must equal `literals`, all at once: comparisons, cases and lookups."""
+
+    def runner_checks(self, file: SourceFile) -> Iterable[Hint]:
+        """The places that ask whether a test runner is running them."""
+
+
+def reports_error(names: Iterable[str]) -> bool:
+    """Whether a name in a handler has a word that passes the error on, as `logger` and `sendError` do."""
+    return any(_REPORTING.fullmatch(word.lower()) for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", " ".join(names)))
 
 
 def downloads(script: str) -> Iterator[Hint]:
