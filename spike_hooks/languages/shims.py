@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from spike_hooks.languages.roles.runner import Launch
+from spike_hooks.model import Json
 
 # A runner that a test starts is that test's business. So are we ourselves, if a version manager comes back to us.
 _SHIM = """#!/bin/sh
@@ -26,8 +27,11 @@ def results_folder(launch: Launch, program: str) -> Path:
     return launch.scratch / f"{program}-results"
 
 
-def install_shim(launch: Launch, program: str, shim: Path, cases: str, only: list[str]) -> Launch:
-    """Have the script `shim` start `program` whenever its arguments match the shell patterns `cases`."""
+def install_shim(launch: Launch, program: str, shim: Path, cases: str, request: Json) -> Launch:
+    """Have the script `shim` start `program` whenever its arguments match the shell patterns `cases`.
+
+    The script is given the folder for its results, a file that holds `request`, the real program and its arguments.
+    """
     search_path = launch.environment.get("PATH", os.defpath)
     real = shutil.which(program, path=search_path)
     if real is None or re.fullmatch(_ONLY_PYTHON, launch.command):
@@ -36,8 +40,8 @@ def install_shim(launch: Launch, program: str, shim: Path, cases: str, only: lis
     results.mkdir()
     folder = launch.scratch / f"{program}-shim"
     folder.mkdir()
-    (folder / "only.json").write_text(json.dumps(only), encoding="utf-8")
-    script = [sys.executable, "-I", "-S", shim, results, folder / "only.json"]
+    (folder / "request.json").write_text(json.dumps(request), encoding="utf-8")
+    script = [sys.executable, "-I", "-S", shim, results, folder / "request.json"]
     text = _SHIM.format(
         folder=shlex.quote(str(folder)),
         cases=cases,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from spike_hooks.checkout.process import Finished
 from spike_hooks.languages.roles.additions import Additions
-from spike_hooks.languages.roles.runner import Error, Failure, Launch, Outcome, Report
+from spike_hooks.languages.roles.runner import Error, Failure, Hollowed, Launch, Outcome, Report, Selection
 from spike_hooks.languages.shims import install_shim, results_folder
 from spike_hooks.model import Json
 
@@ -15,6 +15,8 @@ _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "sk
 _NOT_BUILT = r"(?m)^FAIL\s+(\S+) \[(?:build|setup) failed\]"
 _BUILD_ERROR = r"(?m)^(?:vet: )?\S.*?\.go:\d+:\d+: .*"
 _CUT_SHORT = r"(?m)^(panic: test timed out|\*\*\* Test killed|signal: (?:killed|terminated))"
+_STARTS_PROGRAMS = rb'"os/exec"|StartProcess|/(testscript|icmd|gexec|cmdtest)"'
+_MOST_NAMES = 1000
 _MISSING_NAME = (
     r"(?:undefined|undeclared name): (?:\w+\.)?(\w+)|\.(\w+) undefined \(|unknown field '?(\w+)"
     r"|missing (?:method )?(\w+)\)|package (\S+) is not in|provid(?:es|ing) package ([^\s;:]+)"
@@ -22,10 +24,32 @@ _MISSING_NAME = (
 
 
 def prepare(launch: Launch) -> Launch:
-    tests = launch.only.tests if launch.only else ()
-    names = sorted({test.partition("::")[2].partition("/")[0] for test in tests})
-    only = names if all(map(str.isidentifier, names)) else []
-    return install_shim(launch, "go", Path(__file__).with_name("go_shim.py"), '*" test "*', only)
+    folders = {str((launch.checkout / path).parent) for path in launch.watch or () if path.endswith(".go")}
+    request = {
+        "names": _chosen(launch),
+        "stop_at_failure": bool(launch.only and launch.only.stop_at_failure),
+        "watch": sorted(folders) if folders and not _starts_programs(launch) else [],
+    }
+    return install_shim(launch, "go", Path(__file__).with_name("go_shim.py"), '*" test "*', request)
+
+
+def _chosen(launch: Launch) -> list[str]:
+    """The names of the top-level tests to run; none means all."""
+    only = launch.only or Selection()
+    names = {test.partition("::")[2].partition("/")[0] for test in only.tests}
+    for path in only.files:
+        if path.endswith("_test.go"):
+            from spike_hooks.languages.go.runner.source import test_names
+
+            # A file of helpers, or of a suite's methods, may serve any test.
+            names.update(test_names(launch, path) or [""])
+    return sorted(names) if all(map(str.isidentifier, names)) and len(names) <= _MOST_NAMES else []
+
+
+def _starts_programs(launch: Launch) -> bool:
+    """What a child process runs is not in the profile, and an instrumented one prints warnings of its own."""
+    files = (file for file in launch.checkout.rglob("*.go") if "vendor" not in file.relative_to(launch.checkout).parts)
+    return any(file.is_file() and re.search(_STARTS_PROGRAMS, file.read_bytes()) for file in files)
 
 
 def read(launch: Launch, finished: Finished) -> Report | None:
@@ -55,7 +79,32 @@ def read(launch: Launch, finished: Finished) -> Report | None:
     tests = {subject: outcome for subject, outcome in outcomes.items() if "::" in subject}
     cut_short = re.search(_CUT_SHORT, everything)
     problem = cut_short and f"go test was cut short ({cut_short[1]}); look for a hang, or raise its -timeout"
-    return Report(tests, failures, problem) if outcomes or failures else None
+    if not outcomes and not failures:
+        return None
+    report = Report(tests, failures, problem, durations={test: seconds.get(test, 0.0) for test in tests})
+    # A package that crashed, or was not built, is missing from the profile.
+    is_whole = not unfinished and all("::" in test for test in failures) and not re.search("(?m)^panic: ", everything)
+    return _with_source(report, launch, is_whole)
+
+
+def _with_source(report: Report, launch: Launch, is_whole: bool) -> Report:
+    from spike_hooks.languages.go.runner import source
+    from spike_hooks.languages.watched import text_readers
+
+    runs = list(results_folder(launch, "go").glob("*.modules"))
+    modules = {name: folder for run in runs for name, folder in json.loads(run.read_bytes()).items()}
+    paths = source.test_paths(launch, report.outcomes, modules)
+    profiles = [run.with_suffix(".profile") for run in runs]
+    if is_whole and all(map(Path.exists, profiles)):
+        texts = (profile.read_text("utf-8", "replace") for profile in profiles)
+        report = report._replace(coverage=source.coverage(launch, texts, modules))
+    return report._replace(paths=paths, reads=text_readers(launch, paths) if launch.watch else {})
+
+
+def hollow(old: bytes, new: bytes) -> Hollowed | None:
+    from spike_hooks.languages.go.runner.source import hollow_new_functions
+
+    return hollow_new_functions(old, new)
 
 
 def _events(launch: Launch) -> Iterator[Json]:

@@ -1,65 +1,112 @@
-"""jest, vitest and `node --test`, wherever the command starts them. A test's id is `<file>::<suite> > <title>`."""
+"""jest, vitest, mocha and `node --test`, wherever the command starts them.
+
+A test's id is `<file>::<suite> > <title>`. A second test with the same titles gets `[2]`.
+"""
 
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from spike_hooks.checkout.process import Finished, plain_text
+from spike_hooks.languages.javascript import SOURCE
 from spike_hooks.languages.javascript.runner.errors import locate, missing_name
-from spike_hooks.languages.roles.runner import Failure, Launch, Outcome, Report
+from spike_hooks.languages.roles.runner import THE_COMMAND, Failure, Hollowed, Launch, Outcome, Report
 from spike_hooks.languages.shims import install_shim, results_folder
 from spike_hooks.model import Json
 
-__all__ = ["missing_name", "prepare", "read"]
+__all__ = ["hollow", "missing_name", "prepare", "read"]
 
+_CASES = '*jest*|*vitest*|*mocha*|*yarn*|*pnpm*|*lerna*|*" --test "*'
 _UNFINISHED = "the test runner ended before it had reported; see the log for the test that ended it"
-_KILLED = r"jest worker process .* was terminated|Jest worker encountered \d+ child process exceptions"
+_KILLED = (
+    r"jest worker process .* was terminated|Jest worker encountered \d+ child process exc|Worker exited unexpectedly"
+)
 _NO_TESTS = r"must contain at least one test|No test (suite )?found in"
+# Past this, the titles would not fit on a command line.
+_MOST_TITLE_BYTES = 30_000
 
 
 def prepare(launch: Launch) -> Launch:
-    tests = launch.only.tests if launch.only else ()
-    files = {launch.checkout / test.partition("::")[0] for test in tests}
-    only = sorted(map(str, files)) if all(map(os.path.isfile, files)) else []
-    return install_shim(launch, "node", Path(__file__).with_name("node_shim.py"), '*jest*|*vitest*|*" --test "*', only)
+    request = {
+        "files": _chosen(launch),
+        "stop_at_failure": bool(launch.only and launch.only.stop_at_failure),
+        "watch": [str(launch.checkout / path) for path in launch.watch or () if re.fullmatch(SOURCE, path)],
+    }
+    return install_shim(launch, "node", Path(__file__).with_name("node_shim.py"), _CASES, request)
+
+
+def _chosen(launch: Launch) -> dict[str, list[str] | None] | None:
+    """The titles to run in each file. None means all, of the titles or of the files."""
+    if not launch.only:
+        return None
+    titles: dict[str, list[str]] = {}
+    for path, _, title in (test.partition("::") for test in launch.only.tests):
+        titles.setdefault(path, []).extend(dict.fromkeys((title, re.sub(r"\[\d+\]$", "", title))))
+    if not all(os.path.isfile(launch.checkout / path) for path in titles):
+        return None
+    names = "".join(launch.only.tests)
+    fit = names.isprintable() and len(names.encode()) < _MOST_TITLE_BYTES
+    chosen = {path: found if fit and all(found) else None for path, found in titles.items()}
+    chosen |= {path: None for path in launch.only.files if os.path.isfile(launch.checkout / path)}
+    return {str(launch.checkout / path): found for path, found in chosen.items()} or None
 
 
 def read(launch: Launch, finished: Finished) -> Report | None:
-    try:
-        reports = [json.loads(file.read_bytes()) for file in results_folder(launch, "node").glob("*.json")]
-    except ValueError:
-        # After a failure the output says more, such as which import of the runner's settings is missing.
-        return None if finished.rc else Report({}, {}, _UNFINISHED)
+    files = sorted(results_folder(launch, "node").glob("*.json"))
+    if not files:
+        return None
     outcomes: dict[str, Outcome] = {}
     failures: dict[str, Failure] = {}
-    for report in reports:
-        for file in report["testResults"]:
-            for test, outcome, failure in _results(file, launch.checkout):
-                if outcome == "failed":
-                    failures.setdefault(test, failure)
-                outcomes[test] = "failed" if test in failures else outcome
-    killed = any(re.search(_KILLED, error.text) for failure in failures.values() for error in failure.errors)
-    return Report(outcomes, failures, _UNFINISHED if killed else None) if reports else None
+    durations: dict[str, float] = {}
+    reports = [_load(file) for file in files]
+    for test, path, result in (found for report in reports for found in _results(report or [], launch)):
+        durations[test] = (result.get("ms") or 0) / 1000
+        if result["outcome"] == "failed":
+            errors = tuple(locate(plain_text(text), launch.checkout, path) for text in result["errors"] or [""])
+            failures.setdefault(test, Failure(errors, durations[test]))
+        if test != THE_COMMAND and (result["outcome"] != "skipped" or test not in outcomes):
+            outcomes[test] = "failed" if test in failures else result["outcome"]
+    if None in reports and finished.rc and not failures:
+        return None  # the output says more, such as which import of the runner's settings is missing
+    is_killed = any(re.search(_KILLED, error.text) for failure in failures.values() for error in failure.errors)
+    report = Report(outcomes, failures, _UNFINISHED if is_killed or None in reports else None, durations=durations)
+    if not launch.watch:
+        return report
+    from spike_hooks.languages.javascript.runner.source import coverage
+    from spike_hooks.languages.watched import text_readers
+
+    paths = {test: test.partition("::")[0] for test in outcomes}
+    probes = [_load(file) for file in results_folder(launch, "node").glob("*.lines")]
+    return report._replace(coverage=coverage(launch, probes), reads=text_readers(launch, paths))
 
 
-def _results(file: Json, checkout: Path) -> Iterator[tuple[str, Outcome, Failure]]:
-    path = os.path.relpath(file["name"], checkout)
+def _load(file: Path) -> list[Json] | None:
+    try:
+        return list(json.loads(file.read_bytes()))
+    except ValueError:
+        return None
 
-    def failure(messages: list[str], milliseconds: float | None = None) -> Failure:
-        errors = tuple(locate(plain_text(message), checkout, path) for message in messages)
-        return Failure(errors, (milliseconds or 0) / 1000)
 
-    tests = file["assertionResults"]
-    for test in tests:
-        title = " > ".join(filter(None, (*test["ancestorTitles"], test["title"])))
-        outcome: Outcome = test["status"] if test["status"] in ("passed", "failed") else "skipped"
-        yield f"{path}::{title}", outcome, failure(test.get("failureMessages") or [], test.get("duration"))
-    if file.get("isScript"):
-        yield path, "passed", failure([])
-    message = file.get("message", "")
-    is_unexplained = file["status"] == "failed" and not any(test["status"] == "failed" for test in tests)
-    # vitest leaves out why a suite's hook failed. The command's output then has to tell.
-    if is_unexplained and message and not re.search(_NO_TESTS, message):
-        yield path, "failed", failure([message])
+def _results(report: list[Json], launch: Launch) -> Iterator[tuple[str, str, Json]]:
+    """Each result, after its test's id and file."""
+    chosen = _chosen(launch)
+    seen: Counter[str] = Counter()
+    for result in report:
+        path = os.path.relpath(result["file"], launch.checkout) if result.get("file") else THE_COMMAND
+        title = " > ".join(filter(None, result["titles"]))
+        test = f"{path}::{title}" if title else path
+        seen[test] += 1
+        # What we left out is listed as skipped, and a file or suite without tests as failed.
+        wanted = chosen.get(result.get("file", ""), []) if chosen else None
+        is_left_out = result["outcome"] == "skipped" and wanted is not None and title not in wanted
+        if not is_left_out and not any(re.search(_NO_TESTS, text[:300]) for text in result["errors"]):
+            yield f"{test}[{seen[test]}]" if title and seen[test] > 1 else test, path, result
+
+
+def hollow(old: bytes, new: bytes) -> Hollowed | None:
+    from spike_hooks.languages.javascript.runner.source import hollow_new_functions
+
+    return hollow_new_functions(old, new)

@@ -17,7 +17,8 @@ _IMPORTED = "\nThe test imports: "
 _NOT_LOADED = (
     r"Cannot find (?:module|package) '([^']+)'|Failed to (?:resolve import \"|load url )([^\s\"]+)"
     r"|Could not locate module (\S+)|does not provide an export named '([^']+)'|Named export '([^']+)' not found"
-    r"|Package subpath '([^']+)' is not defined|error TS\d+: (?:.*?(?:member|named|name|Property) '([^']+)')?"
+    r"|Package subpath '([^']+)' is not defined"
+    r"|(?:error TS\d+|TypeCheckError): (?:.*?(?:member|named|name|Property) '([^']+)')?"
 )
 _NOT_CALLABLE = (
     r"([\w$]+)(?:\(\.\.\.\)|\))? is not (?:a function|a constructor|iterable|defined)"

@@ -1,0 +1,17 @@
+// What the reporters share: the request of node_shim.py, and the file in which they answer it.
+const { readFileSync, writeFileSync } = require("node:fs");
+const { inspect } = require("node:util");
+
+// Read at once, since a test may change the environment.
+const { SPIKE_REQUEST, SPIKE_RESULTS } = process.env;
+
+exports.request = JSON.parse(readFileSync(SPIKE_REQUEST, "utf8"));
+
+// Each result is {file, titles, outcome, errors, ms}. One without titles is its file's, and one without a file is the run's.
+exports.write = (results) => writeFileSync(SPIKE_RESULTS, JSON.stringify(results));
+
+exports.describeError = (error) => {
+  const { name = "Error", message = "", stack } = error ?? {};
+  if (typeof stack !== "string") return message ? `${name}: ${message}` : inspect(error);
+  return stack.includes(message) ? stack : `${name}: ${message}\n${stack}`;
+};
