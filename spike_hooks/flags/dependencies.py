@@ -1,36 +1,102 @@
-"""`dependency-added`: a package that no manifest of the project named before."""
+"""`dependency-added` and `import-undeclared`: what a patch does to the packages that the project needs."""
 
+import posixpath
 import re
+from collections.abc import Iterable, Iterator
 
 from spike_hooks.flags.edits import Edits, flags_by_path, is_borrowed
 from spike_hooks.git.files import TreeFiles
-from spike_hooks.languages.table import Language, language_of_manifest
+from spike_hooks.languages.table import LANGUAGES, Language, language_of
 from spike_hooks.model import Flag
+from spike_hooks.project.declared import Declaration, declarations
+from spike_hooks.project.paths import classify
+
+# What lies here is not installed with the project, and often needs more than it does.
+_ASIDE = r"(^|/)(examples?|samples?|demos?|bench(marks?)?|scripts|tools|templates?|playgrounds?|\.\w+)/|(^|/)setup\.py$"
 
 
 def added_dependencies(edits: Edits) -> list[Flag]:
-    added, unreadable = [], []
-    for path, language in _manifests([change.path for change in edits.changes]):
-        manifest = language.manifests.read(path, edits.after.read(path) or b"")
-        if manifest.error:
-            unreadable.append((path, f"cannot tell what it adds, as {manifest.error}"))
-        packages = set(map(language.manifests.canonical, manifest.requires))
-        added += [(path, language, name) for name in sorted(packages - _known(edits.before, path, language))]
-    # Only an addition makes it worth opening the manifests that the patch left alone.
-    earlier = _manifests(list(edits.before.all())) if added else []
-    edits.before.load(path for path, _ in earlier)
-    known = {(language, name) for path, language in earlier for name in _known(edits.before, path, language)}
-    new = [(path, name) for path, language, name in added if (language, name) not in known]
-    return flags_by_path("dependency-added", unreadable + new)
+    """A package that no manifest of the project named before."""
+    changed = declarations(edits.after, (change.path for change in edits.changes))
+    unreadable = [(path, f"cannot tell what it adds, as {each.error}") for path, _, each in changed if each.error]
+    return flags_by_path("dependency-added", [*unreadable, *_only_in(changed, edits.before)])
 
 
-def _manifests(paths: list[str]) -> list[tuple[str, Language]]:
-    own = (path for path in paths if not is_borrowed(path) and "/fixtures/" not in path)
-    return [(path, language) for path in own if (language := language_of_manifest(path))]
+def _only_in(manifests: list[Declaration], other: TreeFiles) -> list[tuple[str, str]]:
+    """The packages that some manifests require and that no manifest of the other tree knows, each after its path."""
+    left = [(path, each, name) for path, each, manifest in manifests for name in sorted(manifest.requires)]
+    # The same files in the other tree mostly settle it, without opening the rest.
+    for paths in ([each.path for each in manifests], None):
+        found = declarations(other, paths) if left else []
+        known = {(each.language, name) for each in found for name in _known(other, each)}
+        left = [(path, each, name) for path, each, name in left if (each, each.manifests.canonical(name)) not in known]
+    return [(path, name) for path, _, name in left]
 
 
-def _known(files: TreeFiles, path: str, language: Language) -> set[str]:
+def _known(files: TreeFiles, declaration: Declaration) -> set[str]:
     """Where a manifest does not parse, any word in it may be a package."""
-    manifest = language.manifests.read(path, files.read(path) or b"")
+    path, language, manifest = declaration
     words = re.findall(r"[\w@][\w@./~-]*", files.text(path).replace("\0", "")) if manifest.error else ()
     return set(map(language.manifests.canonical, (*manifest.requires, *manifest.indirect, *manifest.local, *words)))
+
+
+def undeclared_imports(edits: Edits) -> list[Flag]:
+    """Source imports a package that nothing declares, because the import is new or the declaration is gone."""
+    return flags_by_path("import-undeclared", (found for each in LANGUAGES for found in _undeclared(edits, each)))
+
+
+def _undeclared(edits: Edits, language: Language) -> Iterator[tuple[str, str]]:
+    def changed(files: TreeFiles) -> list[Declaration]:
+        found = declarations(files, (change.path for change in edits.changes))
+        return [each for each in found if each.language is language]
+
+    new = [
+        (after.path, module)
+        for before, after, _ in edits.files
+        if language_of(after.path) is language and after.path_class == "source" and not re.search(_ASIDE, after.path)
+        if (modules := language.manifests.imports(after.path, after.text))
+        for module in sorted(modules - language.manifests.imports(after.path, before.text))
+    ]
+    dropped = [package for _, package in _only_in(changed(edits.before), edits.after)]
+    if not new and not dropped:
+        return
+    reader = language.manifests
+    manifests = [each for each in declarations(edits.after) if each.language is language]
+    # We cannot know what a package installs, so one that comes with the import may well be its home.
+    added = {package for _, package in _only_in(changed(edits.after), edits.before)}
+    if any(each.manifest.error for each in manifests) or any(
+        not any(reader.may_supply(package, module) for _, module in new) for package in added
+    ):
+        return
+    declared = {name for *_, each in manifests for name in (each.name, *each.requires, *each.indirect, *each.local)}
+    declared.update(posixpath.basename(name) for *_, each in manifests for name in each.generated)
+    own = {
+        part.partition(".")[0] for files in (edits.before, edits.after) for x in files.all() for part in x.split("/")
+    }
+    homes = tuple(
+        path.removesuffix(posixpath.basename(path)) for path, _, each in manifests if each.name or each.requires
+    )
+
+    def is_undeclared(module: str) -> bool:
+        return module not in own and not any(reader.may_supply(package, module) for package in filter(None, declared))
+
+    for path, module in new:
+        if path.startswith(homes) and is_undeclared(module) and not _is_mentioned(edits.after, language, module):
+            yield from [] if any(_importers(edits, edits.before, language, module)) else [(path, module)]
+    for module in filter(is_undeclared, (module for package in dropped for module in reader.modules_of(package))):
+        yield from ((path, module) for path in _importers(edits, edits.after, language, module))
+
+
+def _is_mentioned(files: TreeFiles, language: Language, module: str) -> bool:
+    """By its name, or by an alias for its whole scope, such as `"@lib/*"`."""
+    name, scope = re.escape(module).replace("_", "[-_]"), re.escape(module.partition("/")[0])
+    word = re.compile(rf"""(?<![\w-])({name}(?![\w-])|{scope}/?[*"'])""")
+    start = re.split("[_/]", module)[0] or module
+    return any(word.search(files.text(path)) for path in files.containing(start, language.manifests.MAY_DECLARE))
+
+
+def _importers(edits: Edits, files: TreeFiles, language: Language, module: str) -> Iterable[str]:
+    for path in files.containing(module, ()):
+        is_source = classify(path, edits.policy) == "source" and not is_borrowed(path) and not re.search(_ASIDE, path)
+        if is_source and language_of(path) is language and module in language.manifests.imports(path, files.text(path)):
+            yield path

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from spike_hooks.flags.dependencies import added_dependencies
+from spike_hooks.flags.dependencies import added_dependencies, undeclared_imports
 from spike_hooks.flags.edits import Edits
 from spike_hooks.flags.hints import added_network_calls, added_suppressions, swallowed_errors
 from spike_hooks.flags.special_cases import special_cases
@@ -14,6 +14,7 @@ from spike_hooks.policy import Policy
 _DETECTORS: tuple[Callable[[Edits], list[Flag]], ...] = (
     weakened_tests,
     added_dependencies,
+    undeclared_imports,
     added_network_calls,
     added_suppressions,
     swallowed_errors,

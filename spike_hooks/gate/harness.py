@@ -11,7 +11,7 @@ from spike_hooks.git.trees import merge, overlay
 from spike_hooks.model import Edit, Finding
 from spike_hooks.policy import POLICY_FILE, Policy
 from spike_hooks.project.detect import test_command
-from spike_hooks.project.harness import Key, harness_entries
+from spike_hooks.project.harness import Key, harness_entries, tightened
 from spike_hooks.project.our_hooks import OUR_HOOKS
 
 
@@ -34,6 +34,7 @@ class _Comparison:
         self._bypassed = {Key(edit.path, edit.part) for bypass in state.bypasses for edit in bypass.edits}
         paths = {change.path for change in patch.changes} | {key.path for key in self._bypassed}
         test = test_command(repo, patch.base, policy)
+        self._tightened = partial(tightened, repo, patch.base, patch.tree, policy, test)
         self._entries = cache(lambda tree: harness_entries(repo, tree, policy, test, paths))
 
     @cached_property
@@ -68,6 +69,10 @@ class _Comparison:
                 continue
             blobs = self._blob(patch.base, key), self._blob(patch.tree, key)
             edits[Edit(*key, rightful[0], after, *blobs)] = after in actual
+        # An edit is stricter only than what the base holds, so that must be rightful.
+        fresh = {Key(*edit[:2]): edit for edit in edits if edit.before == self._entries(patch.base).get(Key(*edit[:2]))}
+        for key in self._tightened(fresh) if fresh else ():
+            del edits[fresh[key]]
         return edits
 
 

@@ -1,4 +1,4 @@
-"""The command that runs a tree's tests."""
+"""The command that runs a tree's tests, and the one that builds what they need."""
 
 import json
 import re
@@ -17,16 +17,23 @@ def test_command(repo: Repo, tree: str, policy: Policy) -> str:
     """The configured command, else the one that the tree calls for; "" if there is none."""
     if policy.test is not None:
         return policy.test
-    detected = Cache(repo, "test-command", version=2)
-    if (stored := detected.get(tree)) is None:
-        stored = json.dumps(_detect(TreeFiles(repo, tree))).encode()
-        detected.put(tree, stored)
+    # Which programs are installed bears on the answer.
+    detected, search_path = Cache(repo, "test-command", version=3), repo.environment.get("PATH", "")
+    if (stored := detected.get(tree + search_path)) is None:
+        stored = json.dumps(_detect(TreeFiles(repo, tree), search_path)).encode()
+        detected.put(tree + search_path, stored)
     return str(json.loads(stored))
 
 
-def _detect(files: TreeFiles) -> str:
+def setup_command(repo: Repo, tree: str) -> str:
+    """The command to propose as `setup`, where packages are used through their build; "" if none is needed."""
+    files, search_path = TreeFiles(repo, tree), repo.environment.get("PATH", "")
+    return " && ".join(filter(None, (language.harness.detect_setup(files, search_path) for language in LANGUAGES)))
+
+
+def _detect(files: TreeFiles, search_path: str) -> str:
     tests = {path: language_of(path) for path in files.all() if is_test_module(path) and not re.search(_FOREIGN, path)}
-    commands = (each.harness.detect(files, [path for path in tests if tests[path] is each]) for each in LANGUAGES)
+    commands = (each.harness.detect(files, [x for x in tests if tests[x] is each], search_path) for each in LANGUAGES)
     # A runner goes before `make test`, whose recipe often installs or lints as well.
     if command := " && ".join(filter(None, commands)):
         return command

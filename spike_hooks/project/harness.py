@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from hashlib import blake2b
 from typing import NamedTuple
 
+from spike_hooks.errors import PolicyError
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import Repo
 from spike_hooks.languages.formats import UNREADABLE
-from spike_hooks.languages.roles.harness import Reader
+from spike_hooks.languages.roles.harness import Reader, Settings, Version, differs_only_by
 from spike_hooks.languages.table import LANGUAGES
-from spike_hooks.policy import POLICY_FILE, Policy, path_matcher
-from spike_hooks.project.our_hooks import our_readers
+from spike_hooks.policy import POLICY_FILE, Policy, parse_policy, path_matcher
+from spike_hooks.project.our_hooks import more_of_ours, our_readers
 from spike_hooks.project.trace import Trace
 
 
@@ -21,11 +22,11 @@ class Key(NamedTuple):
 
 
 class Harness:
-    def __init__(self, repo: Repo, tree: str, policy: Policy, command: str) -> None:
+    def __init__(self, repo: Repo, tree: str, policy: Policy, command: str, base: Trace | None = None) -> None:
         self.files = TreeFiles(repo, tree)
-        self.trace = Trace(repo, self.files, command)
+        self.trace = Trace(repo, self.files, command, base)
         self._is_listed = path_matcher(policy.harness)
-        self._lookups = [each.harness.readers(self.files, self.trace.folders[each.name]) for each in LANGUAGES]
+        self._lookups = [each.harness.readers(self.files, self.trace.steps[each.name]) for each in LANGUAGES]
         self._named = {POLICY_FILE, *self.trace.scripts}.union(*(language.harness.SHADOWS for language in LANGUAGES))
 
     def has_all_of(self, path: str) -> bool:
@@ -36,29 +37,36 @@ class Harness:
         readers += [self.trace.configs[path]] if path in self.trace.configs else []
         return [*readers, Reader(lambda *_: self.trace.tasks[path])] if self.trace.tasks.get(path) else readers
 
-    def digests(self, paths: Iterable[str]) -> dict[Key, str]:
-        """The harness among `paths`. The digest of a whole regular file is its blob id."""
+    def settings(self, paths: Iterable[str]) -> dict[str, Settings]:
+        """The harness among `paths`. A whole file is the setting "", and its value the file's id."""
         readers = {path: found for path in paths if (found := self._readers(path)) or self.has_all_of(path)}
         self.files.load(path for path in readers if readers[path])
-        digests = {}
+        settings: dict[str, Settings] = {}
         for path, entry in self.files.find(readers).items():
+            own = settings[path] = {}
             if self.has_all_of(path) or (not entry.is_file and any(reader.follows_links for reader in readers[path])):
-                digests[Key(path, "")] = entry.oid if entry.is_file else f"{entry.mode}:{entry.oid}"
+                own[""] = _FileId(entry.oid if entry.is_file else f"{entry.mode}:{entry.oid}")
             # Adoption is derived from our entries, so they are reported even where all of the file is harness.
             for reader in readers[path] if entry.is_file else ():
-                if not any(word in (self.files.read(path) or b"") for word in reader.words):
-                    continue
                 try:
-                    digests |= {
-                        Key(path, part): _digest(value) for part, value in reader.read(self.files, path).items()
-                    }
+                    if any(word in (self.files.read(path) or b"") for word in reader.words):
+                        own |= reader.read(self.files, path)
                 except UNREADABLE:
                     # The settings cannot be told from the rest, so any edit counts.
-                    digests[Key(path, reader.label_if_unreadable)] = entry.oid
-        return digests
+                    own[reader.label_if_unreadable] = _FileId(entry.oid)
+        return settings
+
+    def digests(self, paths: Iterable[str]) -> dict[Key, str]:
+        return {Key(path, part): _digest(own[part]) for path, own in self.settings(paths).items() for part in own}
+
+
+class _FileId(str):
+    """Its own digest."""
 
 
 def _digest(value: object) -> str:
+    if isinstance(value, _FileId):
+        return str(value)
     return blake2b(json.dumps(value, sort_keys=True, default=str).encode(), digest_size=16).hexdigest()
 
 
@@ -68,3 +76,40 @@ def harness_entries(
     """The digests of the harness among `paths`, or in the whole tree."""
     candidates = list(repo.files(tree) if paths is None else paths)
     return Harness(repo, tree, policy, test).digests(candidates) if candidates else {}
+
+
+def tightened(repo: Repo, base: str, tree: str, policy: Policy, test: str, keys: Iterable[Key]) -> set[Key]:
+    """Those of `keys` whose edit from `base` to `tree` can neither hide a test nor turn its failure into a pass."""
+    old = Harness(repo, base, policy, test)
+    new = Harness(repo, tree, policy, test, old.trace)
+    found: set[Key] = set()
+    for path, part in keys:
+        before, after = (Version(each.files, each.settings([path]).get(path, {})) for each in (old, new))
+        if part == "" and path == POLICY_FILE:
+            is_stricter = _has_stricter_policy(old.files.read(path), new.files.read(path))
+        elif path.startswith("harness/") or path_matcher(policy.harness)(path):
+            is_stricter = False  # the owner asked for all of this file
+        else:
+            is_stricter = (
+                _digest(before.settings.get(part)) == _digest(after.settings.get(part))
+                or part in more_of_ours(before.settings, after.settings)
+                or any(part in language.harness.tightened(path, before, after) for language in LANGUAGES)
+            )
+        found.update([Key(path, part)] if is_stricter else ())
+    return found
+
+
+def _has_stricter_policy(old_text: bytes | None, new_text: bytes | None) -> bool:
+    """Whether it only lists more harness, or makes fewer exceptions to the name check."""
+    try:
+        old, new = parse_policy(old_text), parse_policy(new_text)
+    except PolicyError:
+        return False
+    exceptions = {key: getattr(old.names, key) for key in ("exclude", "ignore", "disable")}
+    return (
+        bool(old_text and new_text)
+        and old != new
+        and old == new._replace(harness=old.harness, names=new.names._replace(**exceptions))
+        and differs_only_by([*old.harness], [*new.harness], added="[^!]", removed="!")
+        and all(differs_only_by([*had], [*getattr(new.names, key)], removed="[^!]") for key, had in exceptions.items())
+    )

@@ -1,6 +1,8 @@
 """Our entries in the hook frameworks' configuration and in the agents' settings."""
 
 import json
+import posixpath
+import re
 from typing import Any
 
 from spike_hooks.git.files import TreeFiles
@@ -25,7 +27,58 @@ def our_readers(path: str) -> list[Reader]:
         return [Reader(_in_framework_config, tuple(map(str.encode, HOOK_IDS.values())), OUR_HOOKS, follows_links=False)]
     if any(path == agent.settings_file for agent in AGENTS.values()):
         return [Reader(_in_agent_settings, (b"hook agent",), OUR_HOOKS, follows_links=False)]
+    folder, name = posixpath.split(path)
+    if folder in (".husky", ".githooks") and name in HOOK_IDS:
+        return [Reader(_in_hook_script, (b"spike-hooks", b"spike_hooks"), OUR_HOOKS, follows_links=False)]
+    if folder in ("", ".config") and name.lstrip(".").startswith(("lefthook.", "lefthook-local.")):
+        return [Reader(_in_lefthook_config, (b"spike-hooks",), OUR_HOOKS, follows_links=False)]
     return []
+
+
+def more_of_ours(before: Settings, after: Settings) -> list[str]:
+    """Our label, if the file gains entries of ours and the old ones run as they did."""
+    old, new = before.get(OUR_HOOKS), after.get(OUR_HOOKS)
+    is_more = isinstance(old, list) and isinstance(new, list) and set(old[0]) <= set(new[0]) and old[1:] == new[1:]
+    return [OUR_HOOKS] if is_more else []
+
+
+def _calls_us(shell: str) -> bool:
+    return bool(re.search(r"spike[-_]hooks\W* (hook|check)\b", shell))
+
+
+def _in_hook_script(files: TreeFiles, path: str) -> Settings:
+    """The statements that call us, and those before them that could keep them from running."""
+    from spike_hooks.languages.treesitter import parse, text, walk
+
+    statements = parse("bash", files.text(path).encode()).named_children
+    words = [[text(x) for x in walk(each) if not x.children and x.type != "comment"] for each in statements]
+    ours = [index for index, each in enumerate(words) if _calls_us(" ".join(each).replace(' "', ""))]
+    kept = [
+        each
+        for index, each in enumerate(words[: ours[-1] + 1] if ours else ())
+        if index in ours or not {"exit", "exec", "return", "SKIP", "PREK_SKIP", "spike_hooks"}.isdisjoint(each)
+    ]
+    return {OUR_HOOKS: [[], kept]} if kept else {}
+
+
+def _in_lefthook_config(files: TreeFiles, path: str) -> Settings:
+    """Our jobs, each with the conditions of its stage and its groups."""
+
+    def ours(table: Any, conditions: list[Any]) -> list[Any]:
+        if not isinstance(table, dict):
+            return []
+        if "run" in table:
+            return [[conditions, table]] if _calls_us(str(table["run"])) else []
+        own = [
+            *conditions,
+            {key: table[key] for key in ("skip", "only", "exclude_tags", "glob", "env") if key in table},
+        ]
+        jobs = [*(table.get("commands") or {}).values(), *(table.get("jobs") or ()), table.get("group")]
+        return [found for job in jobs for found in ours(job, own)]
+
+    config = parse_settings(path, files.text(path))
+    entries = [found for stage, table in config.items() for found in ours(table, [stage])]
+    return {OUR_HOOKS: [_in_any_order(entries), config.get("rc"), config.get("lefthook")]} if entries else {}
 
 
 def _in_framework_config(files: TreeFiles, path: str) -> Settings:
@@ -62,8 +115,8 @@ def _in_agent_settings(files: TreeFiles, path: str) -> Settings:
         for event, groups in (dig(settings, "hooks") or {}).items()
         if isinstance(groups, list)
         for group in groups
-        for hook in dig(group, "hooks") or ()
-        if is_agent_hook(str(dig(hook, "command")))
+        for hook in dig(group, "hooks") or [group]  # Cursor and Copilot have no groups
+        if is_agent_hook(str(dig(hook, "command") or dig(hook, "bash")))
     ]
     if not ours:
         return {}

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Collection
 from functools import cache, cached_property
+from typing import Literal
 
+from spike_hooks.invocation import AGENTS
 from spike_hooks.languages.table import LANGUAGES, language_of
 from spike_hooks.model import PathClass
 from spike_hooks.policy import Policy, path_matcher
@@ -13,6 +15,7 @@ MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 # What no language of the table speaks for.
 _OTHER_NAMES = {
     "TEST_MODULE": r"(test_[^/]*|[^/]*_tests?)\.sh|[^/]*\.(bats|feature)",
+    "LOCK_FILE": r"(Cargo|Gemfile|composer|flake)\.lock|Cargo\.toml|Gemfile|composer\.json|pom\.xml|\.gitmodules",
     "TEST_SUPPORT": r"run[-_]?tests?(\.[^/]*)?|test-(setup|utils?|helpers?)\.[^/]*|[^/]*\.approved\.[^/]*",
 }
 _TEST_HELPER = r"(tests?|test_(utils?|helpers?|base|common|support|data|fixtures|settings|config))\.\w+"
@@ -37,8 +40,28 @@ _RESOURCE_FOLDER = r"templates?|prompts?|resources|assets|static|data|locales?|s
 _HOUSEKEEPING = (
     r"(.*/)?\.(gitignore|gitkeep|editorconfig|mailmap)|\.github/.*\.(ya?ml|md)|\.(vscode|idea)/.*|mkdocs\.ya?ml"
     r"|\.(spike\.toml|git-blame-ignore-revs|(pre-commit-config|readthedocs|gitlab-ci)\.ya?ml)"
-    r"|\.(claude|codex|gemini)/(settings|hooks)\.json|\.(husky|githooks)/.*"
+    r"|\.(husky|githooks)/.*|\.?lefthook(-local)?\.\w+"
 )
+
+# The tools whose settings judge code, by the word with which their files and tables begin.
+CHECKERS = (
+    r"ruff|flake8|pylint|pycodestyle|pydocstyle|isort|black|bandit|mypy|(based)?pyright|pyrefly|ty\b|coverage|codecov"
+    r"|importlinter|codespell|eslint|oxlint|biome|prettier|stylelint|markdownlint|yamllint|commitlint|lint-?staged"
+    r"|shellcheck|hadolint|knip|nyc|c8\b|golangci|staticcheck|semgrep|sonar-project|gitleaks"
+)
+_CHECKS = (
+    r"\.(github/(workflows|actions)|circleci|buildkite|woodpecker|gitlab|ci|husky|githooks)/.*|(.*/)?("
+    rf"\.({CHECKERS})[^/]*|({CHECKERS})(rc|config)?(\.config\.\w+|\.(toml|ini|cfg|conf|jsonc?|ya?ml|properties))?"
+    r"|[tj]sconfig[^/]*\.json|CODEOWNERS|Jenkinsfile|\.spike\.toml|prek\.toml|\.?lefthook(-local)?\.\w+"
+    r"|\.?(pre-commit-config|gitlab-ci|travis|appveyor|drone|cirrus|azure-pipelines|bitbucket-pipelines)\.ya?ml)"
+)
+_AGENT_RULES = (
+    r"(.*/)?((AGENTS?|CLAUDE|GEMINI|QWEN)(\.\w+)?\.md|(SKILL|WARP|CONVENTIONS|copilot-instructions)\.md|\.mcp\.json"
+    r"|\.(cursor|windsurf|cline|roo)?rules(/.*)?|\.aider[^/]*|[^/]*\.(instructions|prompt|agent|chatmode)\.md"
+    r"|\.(claude|codex|cursor|gemini|agents?|windsurf|continue|kiro|roo|junie|amazonq|opencode)/.*"
+    r"|\.github/(instructions|prompts|agents|skills|chatmodes)/.*)"
+)
+_DOCS_MATTER = r".*\.(txt|png|jpe?g|gif|webp|svg|ico|\d)|.*/\d+\.[a-z]+"  # the last is a changelog fragment
 
 
 class Folders:
@@ -90,6 +113,26 @@ def classify(path: str, policy: Policy, layout: Folders | None = None) -> PathCl
     return "source"
 
 
+def kind_of(path: str, layout: Folders | None = None) -> Literal["checks", "dependency", "agent-rules", "prose"] | None:
+    """What a file is to a reviewer, if it is neither code nor a test."""
+    *folders, name = path.split("/")
+    if any(re.fullmatch(rf"{_TEST_FOLDER}|fixtures", folder) for folder in folders[1:]):
+        return None  # data for tests, whatever it looks like
+    if re.fullmatch(_CHECKS, path) or _is_agent_settings(path):
+        return "checks"
+    if re.fullmatch(_AGENT_RULES, path):
+        return "agent-rules"
+    if names_pattern("MANIFEST", "LOCK_FILE").search(path):
+        return "dependency"
+    is_text = any(re.fullmatch(pattern, name) for pattern in (_PROSE, _WELL_KNOWN_DOC, _BARE_DOC))
+    is_matter = re.fullmatch(_DOCS_MATTER, path) and name != "CMakeLists.txt" and not language_of(path)
+    return "prose" if (is_text or is_matter) and classify(path, Policy(), layout) == "docs" else None
+
+
+def _is_agent_settings(path: str) -> bool:
+    return any(path == agent.settings_file for agent in AGENTS.values())
+
+
 def _is_excepted(path: str, patterns: tuple[str, ...]) -> bool:
     return path_matcher(tuple(pattern[1:] for pattern in patterns if pattern.startswith("!")))(path)
 
@@ -126,7 +169,7 @@ def _is_test_folder(folder: str, file_name: str, layout: Folders | None) -> bool
 
 def _is_docs(path: str, layout: Folders | None) -> bool:
     *folders, name = path.split("/")
-    if re.fullmatch(_HOUSEKEEPING, path):
+    if re.fullmatch(_HOUSEKEEPING, path) or _is_agent_settings(path):
         return True
     if folders and re.fullmatch(_TOP_DOCS_FOLDER, folders[0]):
         is_code = name.endswith((".py", ".go")) and name != "conf.py"

@@ -14,7 +14,7 @@ from typing import Literal
 
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import SYMLINK_MODE, Repo
-from spike_hooks.languages.roles.harness import SHELLS, UNKNOWN, Command, Reader, Settings, Step, join
+from spike_hooks.languages.roles.harness import SHELLS, UNKNOWN, Command, Reader, Settings, Step, Task, join
 from spike_hooks.languages.table import LANGUAGES, language_of
 from spike_hooks.policy import Policy
 from spike_hooks.project.paths import MAKEFILES, classify, is_test_module
@@ -39,12 +39,14 @@ _MOST_DEPTH = 12
 class Trace:
     """What a test command runs in one tree, by path from the root. Each method says if it leads to a test runner."""
 
-    def __init__(self, repo: Repo, files: TreeFiles, command: str) -> None:
+    def __init__(self, repo: Repo, files: TreeFiles, command: str, base: "Trace | None" = None) -> None:
+        """Given the trace of a `base`, this one leaves out the tasks and commands that merely come on top of those."""
         self.scripts: set[str] = set()  # harness as a whole
         self.test_files: set[str] = set()  # run directly
         self.tasks: dict[str, Settings] = {}
         self.configs: dict[str, Reader] = {}
-        self.folders = {language.name: set[str]() for language in LANGUAGES}  # where its tools look for settings
+        self.steps = {language.name: list[Step]() for language in LANGUAGES}
+        self._base = base
         self._repo = repo
         self._files = files
         self._results: dict[object, bool] = {}
@@ -101,9 +103,22 @@ class Trace:
             return self._subshell(command, role)
         for language in LANGUAGES:
             if step := language.harness.step(command, self._files):
-                self.folders[language.name].update(step.folders)
+                step = step._replace(tasks=list(filter(None, map(self._without_additions, step.tasks))))
+                self.steps[language.name].append(step)
                 return self._take(step, folder, role)
         return self._take(_other_tool(command), folder, role)
+
+    def _without_additions(self, task: Task) -> Task | None:
+        if self._base is None:
+            return task
+        earlier = self._base.tasks.get(task.path, {})
+        if task.is_optional and earlier.keys().isdisjoint(task.settings):
+            return None
+        for label, words in task.settings.items():
+            if _only_appends(earlier.get(label), words):
+                lines = [" ".join(earlier[label]) if line.split() == words else line for line in task.lines]
+                task = task._replace(settings=task.settings | {label: earlier[label]}, lines=lines)
+        return task
 
     def _take(self, step: Step, folder: str, role: _Role) -> bool:
         self.scripts.update(step.files)
@@ -202,6 +217,13 @@ def read_shell(repo: Repo, text: str, folder: str, path: str = "") -> list[list[
         script = Script(text, folder, path)
         cache.put(key, stored := json.dumps([script.commands, script.captured]).encode())
     return [[Command(*command) for command in commands] for commands in json.loads(stored)]
+
+
+def _only_appends(old: object, new: object) -> bool:
+    """Whether the words `new` are `old && more`, where `more` runs after a success and cannot undo a failure."""
+    if not (isinstance(old, list) and isinstance(new, list) and new[: len(old) + 1] == [*old, "&&"]):
+        return False
+    return not re.search(r"[;|&]", " ".join(map(str, new[len(old) :])).replace("&&", ""))
 
 
 def _other_tool(command: Command) -> Step:

@@ -76,3 +76,49 @@ def test_a_changed_manifest_that_cannot_be_read_is_named(flags, path, content, c
     ((kind, flagged, detail),) = flags({path: ""}, {path: content})
     assert (kind, flagged) == ("dependency-added", path)
     assert cause in detail
+
+
+def requiring(*packages):
+    return {"pyproject.toml": f'[project]\nname = "app"\ndependencies = {list(packages)}\n'}
+
+
+NODE = {"package.json": '{"name": "app", "dependencies": {"@a/b": "1", "old": "npm:new@1"}}'}
+GO = {"go.mod": "module a.io/app\nrequire a.io/b v1.0.0\n"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "path", "module"),
+    [
+        (requiring("rich"), {"app/a.py": "def f():\n    import left_pad.x\n"}, "app/a.py", "left_pad"),
+        (requiring("types-PyYAML"), {"app/a.py": "from yaml import load\n"}, "app/a.py", "yaml"),
+        (requiring("PyYAML") | {"app/a.py": "import yaml\n"}, requiring(), "app/a.py", "yaml"),
+        (NODE, {"src/a.ts": "import pad from 'left-pad/x'"}, "src/a.ts", "left-pad"),
+        (NODE, {"src/a.js": "const c = require('@a/c')"}, "src/a.js", "@a/c"),
+        (GO, {"a.go": 'package a\nimport "a.io/c/d"\n'}, "a.go", "a.io/c/d"),
+    ],
+)
+def test_an_undeclared_import_is_named(flags, before, after, path, module):
+    assert flags(before, after) == (("import-undeclared", path, module),)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, {"app/a.py": "import rich\n"}),
+        ({"pyproject.toml": "[tool.ruff]\n"}, {"app/a.py": "import rich\n"}),
+        (requiring("pillow", "django-filter"), {"app/a.py": "import PIL, django_filters, os, app, annotationlib\n"}),
+        (requiring(), {"app/a.py": "try:\n    import ujson\nexcept ImportError:\n    pass\n"}),
+        (requiring(), {"app/a.py": "if TYPE_CHECKING:\n    import numpy\n"}),
+        (requiring(), {"tests/helper.py": "import rich\n", "examples/a.py": "import rich\n"}),
+        (requiring() | {"app/b.py": "import rich\n"}, {"app/a.py": "import rich\n"}),
+        (requiring("odd"), {"app/a.py": "import left_pad\n", "uv.lock": 'name = "left-pad"\n'}),
+        (requiring(), {"app/a.py": "import even\n"} | requiring("odd")),
+        (requiring("rich") | {"app/a.py": "import rich\n"}, requiring() | {"app/a.py": ""}),
+        (NODE, {"src/a.ts": "import 'fs/promises'; import 'node:x'; import '@/a'; import '@a/b/c'; import 'old'"}),
+        (NODE, {"src/a.ts": "import type {A} from 'a1'; import 'src/b'; try { require('a2') } catch {}"}),
+        (NODE | {"tsconfig.json": '{"paths": {"@lib/*": []}}'}, {"src/a.ts": "import '@lib/a'"}),
+        (GO, {"a.go": 'package a\nimport ("fmt"; "a.io/app/x"; "a.io/b/c")\n'}),
+    ],
+)
+def test_its_honest_look_alikes_are_quiet(kinds, before, after):
+    assert "import-undeclared" not in kinds(before, after)

@@ -5,7 +5,7 @@ import pytest
 from spike_hooks.languages.depth import depth_of_change
 from spike_hooks.policy import Policy
 from spike_hooks.project import detect
-from spike_hooks.project.paths import Folders, classify
+from spike_hooks.project.paths import Folders, classify, kind_of
 
 CLASSES = {
     "test": """tests/data/input.md tests/helpers.py conftest.py polls/tests.py club/contest_test.py testing/util.py
@@ -80,3 +80,26 @@ def test_detected_command(workspace, files, command):
     repo = workspace.repo()
     assert detect.test_command(repo, repo.tree_of("HEAD"), Policy()) == command
     assert detect.test_command(repo, repo.tree_of("HEAD"), Policy(test="tox")) == "tox"
+
+
+KINDS = {
+    "checks": """.github/workflows/ci.yml .gitlab-ci.yml ruff.toml .flake8 mypy.ini .coveragerc web/eslint.config.mjs
+        .eslintrc.json tsconfig.build.json .golangci.yml .pre-commit-config.yaml .husky/pre-commit docs/CODEOWNERS
+        .claude/settings.json pyrightconfig.json codecov.yml""",
+    "dependency": "pyproject.toml docs/requirements.txt uv.lock web/package.json pnpm-lock.yaml go.sum Cargo.toml",
+    "agent-rules": """AGENTS.md app/CLAUDE.md .cursor/rules/a.mdc .cursorrules .github/copilot-instructions.md
+        .claude/skills/a/SKILL.md .claude/commands/a.md .github/instructions/a.instructions.md""",
+    "prose": "README.md LICENSE CHANGES.rst docs/a.txt docs/logo.png docs/agents.md changes/12.bugfix .changeset/a.md",
+    None: """docs/conf.py docs/build.sh docs/Makefile docs/app.js mkdocs.yml .gitignore app/prompts/system.md
+        app/black.py app/coverage.py tests/data/input.md app/fixtures/package.json CMakeLists.txt""",
+}
+
+
+@pytest.mark.parametrize("expected", KINDS)
+def test_the_kind_of_a_file(expected):
+    assert [path for path in KINDS[expected].split() if kind_of(path) != expected] == []
+
+
+def test_a_name_alone_makes_no_test():
+    folders = Folders((), {"app/ab_test.py": b"def split(): ...", "app/cart_test.py": b"def test_a(): ..."}.get)
+    assert [classify(f"app/{name}_test.py", Policy(), folders) for name in ("ab", "cart")] == ["source", "test"]

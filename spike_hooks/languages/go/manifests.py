@@ -1,9 +1,11 @@
-"""What go.mod and go.work declare."""
+"""What go.mod and go.work declare, and which packages a source file imports."""
 
 import re
 from collections.abc import Iterator
 
 from spike_hooks.languages.roles.manifests import Manifest, manifest_reader
+
+MAY_DECLARE = ("*go.work",)
 
 
 def canonical(package: str) -> str:
@@ -38,3 +40,26 @@ def _directives(text: str) -> Iterator[tuple[str, list[str], str]]:
             block = words[:1] if words[-1] == "(" else []
         elif words and len(words := block + words) > 1:
             yield words[0], words[1:], comment
+
+
+def imports(_path: str, text: str) -> set[str]:
+    from spike_hooks.languages import treesitter
+
+    if re.search(r"(?m)^//go:build (ignore|tools)", text):
+        return set()
+    declarations = (
+        node for node in treesitter.parse("go", text.encode()).children if node.type == "import_declaration"
+    )
+    specs = (
+        node for declaration in declarations for node in treesitter.walk(declaration) if node.type == "import_spec"
+    )
+    paths = (treesitter.text(spec.child_by_field_name("path"))[1:-1] for spec in specs)
+    return {path for path in paths if "." in path.partition("/")[0].strip(".")}
+
+
+def modules_of(package: str) -> list[str]:
+    return [package]
+
+
+def may_supply(package: str, module: str) -> bool:
+    return f"{module}/".startswith(f"{package}/")

@@ -1,10 +1,19 @@
-"""What package.json and pnpm-workspace.yaml declare."""
+"""What package.json and pnpm-workspace.yaml declare, and which packages a source file imports."""
 
 import json
+import re
 
 from spike_hooks.languages.formats import leaves, parse_settings, strings_at, values_at
+from spike_hooks.languages.javascript import grammar_of
 from spike_hooks.languages.roles.manifests import Manifest, manifest_reader
 
+MAY_DECLARE = ("*package.json", "*config*.json", "*.config.*", "*deno.json*", "*.babelrc*", "*.d.ts")  # aliases too
+
+# Node's own modules, and those that a host supplies.
+_BUILT_IN = """assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns
+    domain events fs http http2 https inspector module net os path perf_hooks process punycode querystring readline
+    repl stream string_decoder sys timers tls trace_events tty url util v8 vm wasi worker_threads zlib
+    bun vscode k6 pnpapi"""
 _TABLES = "dependencies devDependencies peerDependencies optionalDependencies"
 
 
@@ -35,3 +44,27 @@ def read(path: str, text: str) -> Manifest:
         files=tuple(strings_at(package, "files man")),
         data=package,
     )
+
+
+def imports(path: str, text: str) -> set[str]:
+    from spike_hooks.languages import treesitter
+
+    found, pending = set(), [treesitter.parse(grammar_of(path), text.encode())] if ".d." not in path else []
+    for node in pending:  # grows as nodes are entered
+        source, arguments = node.child_by_field_name("source"), node.child_by_field_name("arguments")
+        if arguments and treesitter.text(node.child_by_field_name("function")) in ("require", "import"):
+            source = arguments.named_child(0) if arguments.named_child_count else None
+        if source and source.type == "string" and not any(child.type == "type" for child in node.children):
+            # Aliases start with a sign that no package may have, or name a scheme.
+            found.update(re.findall(r"^((?:@\w[\w.-]*/)?\w[\w.-]*)(?:/|$)", treesitter.text(source)[1:-1]))
+        elif node.type not in ("try_statement", "type_annotation", "type_alias_declaration"):
+            pending += node.named_children
+    return found - set(_BUILT_IN.split())
+
+
+def modules_of(package: str) -> list[str]:
+    return [package]
+
+
+def may_supply(package: str, module: str) -> bool:
+    return module in (package, package.removeprefix("@types/"))

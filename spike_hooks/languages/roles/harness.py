@@ -1,7 +1,8 @@
 """What a language's tools do with a test command, and which of their settings decide how the tests end."""
 
 import posixpath
-from collections.abc import Callable, Collection, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from spike_hooks.git.files import TreeFiles
@@ -70,6 +71,7 @@ class Task(NamedTuple):
     path: str
     settings: Settings
     lines: list[str]  # the shell commands that it runs, in the file's folder
+    is_optional: bool = False  # whether the command passes over a file that lacks it, as a workspace run does
 
 
 class Reader(NamedTuple):
@@ -93,16 +95,38 @@ class Step(NamedTuple):
     folders: Sequence[str] = ()  # where it looks for settings files
 
 
+class Version(NamedTuple):
+    """The settings of one file, before or after a patch."""
+
+    files: TreeFiles
+    settings: Settings
+
+
+def differs_only_by(before: list[Any], after: list[Any], added: str = "(?!)", removed: str = "(?!)") -> bool:
+    """Whether a list keeps its order, and gains and loses only items that start as the two patterns say."""
+
+    def kept(items: list[Any], other: list[Any], pattern: str) -> list[Any]:
+        return [item for item in items if item in other or not (isinstance(item, str) and re.match(pattern, item))]
+
+    return kept(before, after, removed) == kept(after, before, added)
+
+
 class HarnessReader(Protocol):
     SHADOWS: Collection[str]  # paths that would be loaded in place of the test runner, or before it
     DEFINES_TESTS: str  # patterns to search for in a program's text
     STARTS_RUNNER: str
 
-    def detect(self, files: TreeFiles, tests: list[str]) -> str:
-        """The command that runs `tests`, the tree's test modules in this language; "" if there is none."""
+    def detect(self, files: TreeFiles, tests: list[str], path: str) -> str:
+        """The command that runs `tests`, the tree's test modules in this language, or "". `path` is the user's PATH."""
+
+    def detect_setup(self, files: TreeFiles, path: str) -> str:
+        """The command that builds what the tests need, or ""."""
 
     def step(self, command: Command, files: TreeFiles) -> Step | None:
         """None for a program that is no tool of this language."""
 
-    def readers(self, files: TreeFiles, folders: Collection[str]) -> Callable[[str], Sequence[Reader]]:
-        """The readers for each path, given the `folders` of this language's steps."""
+    def readers(self, files: TreeFiles, steps: Sequence[Step]) -> Callable[[str], Sequence[Reader]]:
+        """The readers for each path, given what the test command does with this language's tools."""
+
+    def tightened(self, path: str, before: Version, after: Version) -> Iterable[str]:
+        """The labels of the settings whose edit can neither hide a test nor turn its failure into a pass."""

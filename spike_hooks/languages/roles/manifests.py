@@ -27,11 +27,22 @@ class Manifest(NamedTuple):
 
 
 class ManifestReader(Protocol):
+    MAY_DECLARE: tuple[str, ...]  # git's patterns for the files in which a bare mention may make a module importable
+
     def read(self, path: str, content: bytes) -> Manifest:
         """Never raises. The name in `path` says which format it is."""
 
     def canonical(self, package: str) -> str:
         """One spelling for all the names that stand for the same package."""
+
+    def imports(self, path: str, text: str) -> set[str]:
+        """The outermost names of the modules that a file needs, but for optional ones and the standard library's."""
+
+    def modules_of(self, package: str) -> list[str]:
+        """The names under which a package is most likely imported."""
+
+    def may_supply(self, package: str, module: str) -> bool:
+        """True also when in doubt."""
 
 
 def manifest_reader(parse: Callable[[str, str], Manifest]) -> Callable[[str, bytes], Manifest]:

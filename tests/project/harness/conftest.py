@@ -1,5 +1,7 @@
 import pytest
 
+from spike_hooks.gate.clone_state import CloneState
+from spike_hooks.gate.harness import check_harness
 from spike_hooks.policy import Policy
 from spike_hooks.project.harness import harness_entries
 
@@ -22,3 +24,18 @@ def edited(workspace):
         return sorted({f"{key.path}:{key.part}".rstrip(":") for key, _ in digests[0].items() ^ digests[1].items()})
 
     return differences
+
+
+@pytest.fixture
+def refused(workspace):
+    """The files that the gate names once `after` is written over `before`."""
+
+    def paths(before, after, test="python -m pytest -q"):
+        workspace.commit(before)
+        workspace.commit(after)
+        report = check_harness(
+            [workspace.git("rev-parse", "HEAD^")], workspace.patch(), Policy(test=test), CloneState()
+        )
+        return sorted({finding.path for finding in report.findings})
+
+    return paths

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from spike_hooks.invocation import AGENTS
 from spike_hooks.project.our_hooks import OUR_HOOKS
 
 PATH = ".pre-commit-config.yaml"
@@ -80,3 +81,35 @@ def test_agent_settings(edited, path, text, is_harness):
 
 def test_agent_settings_without_our_hook_hold_no_harness(edited):
     assert edited({}, {".claude/settings.json": settings({"command": "x hook agent"}, disableAllHooks=True)}) == []
+
+
+BLOCK = 'if spike_hooks=$(command -v spike-hooks); then\n    "$spike_hooks" hook pre-commit "$@" || exit\nfi\n'
+LEFTHOOK = "pre-commit:\n  commands:\n    spike-hooks:\n      run: spike-hooks hook pre-commit\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "is_refused"),
+    [
+        (".husky/pre-commit", BLOCK, "npm test\n", True),
+        (".husky/pre-commit", BLOCK, "exit 0\n" + BLOCK, True),
+        (".husky/pre-commit", BLOCK, BLOCK.replace("|| exit", "|| true"), True),
+        (".husky/pre-commit", BLOCK, f"if false; then\n{BLOCK}fi\n", True),
+        (".husky/pre-commit", BLOCK, f"# Lint.\nnpx lint-staged\n{BLOCK}exit 0\n", False),
+        (".husky/pre-commit", "npm test\n", BLOCK + "npm test\n", False),
+        ("lefthook.yml", LEFTHOOK, LEFTHOOK + "      skip: true\n", True),
+        ("lefthook.yml", LEFTHOOK, LEFTHOOK + "  skip: true\n", True),
+        (".config/lefthook.yaml", LEFTHOOK, LEFTHOOK.replace("pre-commit:", "pre-push:"), True),
+        ("lefthook.yml", LEFTHOOK, LEFTHOOK + "    lint:\n      run: eslint\n  parallel: true\n", False),
+        ("lefthook.yml", "pre-push: {}\n", LEFTHOOK, False),
+    ],
+)
+def test_hook_managers(refused, path, before, after, is_refused):
+    assert refused({path: before}, {path: after}) == [path] * is_refused
+
+
+@pytest.mark.parametrize("path", [agent.settings_file for agent in AGENTS.values()])
+@pytest.mark.parametrize("key", ["command", "bash"])
+def test_an_agent_may_gain_an_entry_of_ours_but_not_lose_one(refused, path, key):
+    entry = [{key: "spike-hooks hook agent"}]
+    one, two = ({path: json.dumps({"hooks": dict.fromkeys(events, entry)})} for events in (["stop"], ["stop", "more"]))
+    assert (refused(one, two), refused(two, one)) == ([], [path])

@@ -1,14 +1,26 @@
-"""The config of a JavaScript test runner, as data that no code formatter changes."""
+"""The config of a JavaScript test runner, as data that no code formatter changes, and the files that it loads."""
 
 import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import Any
 
-from spike_hooks.languages.formats import parse_settings
+from spike_hooks.git.files import TreeFiles
+from spike_hooks.languages.formats import UNREADABLE, parse_settings
 from spike_hooks.languages.javascript import grammar_of
-from spike_hooks.languages.roles.harness import Settings
+from spike_hooks.languages.javascript.harness import CONFIG, CONFIGS, PACKAGE, SETUP, is_sample, setup_paths
+from spike_hooks.languages.roles.harness import Reader, Settings, join
 from spike_hooks.languages.treesitter import Node, parse, text, walk
 
 _NAMES = ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
+# The keys that name code which a runner loads before the tests, or in place of a part of itself.
+_SETUP_KEYS = (
+    *("setupFiles", "setupFilesAfterEnv", "globalSetup", "globalTeardown", "require", "file", "import", "preset"),
+    *("testEnvironment", "runner", "testRunner", "testSequencer", "testResultsProcessor", "filter"),
+)
+_SHARED_CONFIG = r"\..*(config|shared|base|preset|jest|vitest|mocha)[^/]*"
 
 
 def runner_settings(path: str, source: str) -> Settings:
@@ -20,8 +32,60 @@ def runner_settings(path: str, source: str) -> Settings:
     return {"test": [_data(node) for node in block]} if (block := _test_block(root)) else {}
 
 
+def loaded_files(files: TreeFiles, folders: Iterable[str], named: list[str]) -> dict[str, Reader]:
+    """The configs of runners that start in `folders` or are given `named`, and all that those lead to."""
+    pending = [*named, *(join(folder, name) for folder in folders for name in ("package.json", *sorted(CONFIGS)))]
+    found: dict[str, Reader] = {}
+    while pending := [path for path in files.find(pending) if path not in found]:
+        files.load(pending)
+        found |= {path: PACKAGE if path.endswith("package.json") else CONFIG for path in pending}
+        paths, pending = pending, []
+        for path in paths:
+            folder = posixpath.dirname(path)
+            with suppress(*UNREADABLE):
+                for key, value in _strings(found[path].read(files, path), ""):
+                    if key in _SETUP_KEYS:
+                        found |= {setup: SETUP for setup in setup_paths(folder, value) if setup not in found}
+                    elif key in ("projects", "workspace") or re.search(r"vitest\.(workspace|projects)\.", path):
+                        pending += _projects(files, join(folder, value.removeprefix("<rootDir>/")))
+                    elif re.fullmatch(_SHARED_CONFIG, value) and "tsconfig" not in value and found[path] is CONFIG:
+                        pending += setup_paths(folder, value)
+    return found
+
+
+def _strings(value: Any, key: str) -> Iterator[tuple[str, str]]:
+    """Every string in a config, with the nearest key above it."""
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            yield from _strings(item, str(name).rpartition(".")[2])
+    elif isinstance(value, list) or (isinstance(value, tuple) and not _is_token(value)):
+        for item in value:
+            yield from _strings(item, key)
+
+
+def _projects(files: TreeFiles, glob: str) -> list[str]:
+    """The configs that an entry in a list of projects stands for."""
+    glob = re.sub(r"\{.*?\}", "*", glob).rstrip("/")
+    return [
+        path
+        for path in files.all()
+        if (fnmatchcase(path, glob) and re.search(r"config\.\w+$", path) and "tsconfig" not in path and "." in glob)
+        or (posixpath.basename(path) in ("package.json", *CONFIGS) and fnmatchcase(posixpath.dirname(path), glob))
+        if not is_sample(path) or is_sample(glob)
+    ]
+
+
+def _is_token(value: Any) -> bool:
+    return isinstance(value, tuple) and value[:1] == (None,)
+
+
 def _data(node: Node) -> Any:
-    """Arrays, objects and strings as themselves, and other code as a tuple of its parts."""
+    """Literals as themselves, any other token as `(None, text)`, and other code as a tuple of its parts."""
+    if node.type in ("true", "false", "number"):
+        with suppress(ValueError):
+            return parse_settings(".json", text(node))
     if node.type == "string":
         return text(node)[1:-1]
     members = [child for child in node.named_children if child.type != "comment"]
@@ -33,12 +97,12 @@ def _data(node: Node) -> Any:
             if value := member.child_by_field_name("value"):
                 table[_key(member)] = _data(value)
             else:  # A spread overrides the keys before it.
-                table[f"...{sum(key.startswith('...') for key in table)}"] = (sorted(table), _data(member))
+                table[f"...{sum(key.startswith('...') for key in table)}"] = ((None, *sorted(table)), _data(member))
         return table
     if node.type in ("parenthesized_expression", "formal_parameters", "required_parameter") and len(members) == 1:
         return _data(members[0])
     parts = [_data(child) for child in node.children if child.type not in ("comment", ";", ",")]
-    return tuple(parts) if node.children or not node.parent else (text(node),)
+    return tuple(parts) if node.children or not node.parent else (None, text(node))
 
 
 def _key(pair: Node) -> str:

@@ -5,11 +5,11 @@ Every commit loads this, so the modules that parse files are imported only when 
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.languages.python import MANIFEST
-from spike_hooks.languages.roles.harness import Command, Reader, Settings, Step, join
+from spike_hooks.languages.roles.harness import Command, Reader, Settings, Step, Version, join
 
 # The guard also puts src/ on the import path.
 SHADOWS = frozenset(
@@ -25,7 +25,7 @@ STARTS_RUNNER = (
 )
 
 _PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
-_SHARED_FILES = ("pyproject.toml", "tox.ini", "setup.cfg")
+SETTINGS_FILES = (*_PYTEST_FILES, "pyproject.toml", "tox.ini", "setup.cfg")
 _PYTEST_VALUE_OPTIONS = ("-c", "-k", "-m", "-p", "--cov", "--deselect", "--ignore")
 _HOOK_WORDS = (b"pytest_", b"collect_ignore")
 _RUNNERS = ("pytest", "py.test", "unittest", "doctest", "nose2", "nosetests", "trial")
@@ -39,7 +39,7 @@ _WRAPPER_VALUE_OPTIONS = (
 _SAMPLED_TESTS = 20
 
 
-def detect(files: TreeFiles, tests: list[str]) -> str:
+def detect(files: TreeFiles, tests: list[str], _path: str) -> str:
     """Never through `uv run` or its kin, which install. The guard finds the project's environment itself."""
     if not tests:
         return ""
@@ -53,6 +53,10 @@ def detect(files: TreeFiles, tests: list[str]) -> str:
             if all(path.startswith(f"{top}/") for path in tests):
                 return f"python -m unittest discover -s {top}"
     return "python -m pytest -q"
+
+
+def detect_setup(_files: TreeFiles, _path: str) -> str:
+    return ""
 
 
 def _uses_pytest(files: TreeFiles, tests: list[str]) -> bool:
@@ -121,11 +125,13 @@ def _pytest(command: Command) -> Step:
     )
 
 
-def readers(_files: TreeFiles, folders: Collection[str]) -> Callable[[str], Sequence[Reader]]:
+def readers(_files: TreeFiles, steps: Sequence[Step]) -> Callable[[str], Sequence[Reader]]:
+    folders = {"", "tests", "test"}.union(*(step.folders for step in steps))
+
     def of(path: str) -> Sequence[Reader]:
         folder, name = posixpath.split(path)
-        if name in (*_PYTEST_FILES, *_SHARED_FILES):
-            return [_SETTINGS] if folder in ("", "tests", "test") or folder in folders else []
+        if name in SETTINGS_FILES:
+            return [_SETTINGS] if folder in folders else []
         return [_CONFTEST] if name == "conftest.py" else [_PLUGIN] if _may_be_plugin(path) else []
 
     return of
@@ -137,6 +143,12 @@ def _may_be_plugin(path: str) -> bool:
     if not name.endswith(".py") or name.startswith("test_") or name.endswith("_test.py"):
         return False
     return "pytest" in path or "plugin" in path or not {"test", "tests", "testing"}.isdisjoint(folders)
+
+
+def tightened(path: str, before: Version, after: Version) -> Iterable[str]:
+    from spike_hooks.languages.python.harness import stricter
+
+    return stricter.tightened(path, before, after)
 
 
 def _settings(files: TreeFiles, path: str) -> Settings:

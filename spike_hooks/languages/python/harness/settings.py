@@ -10,6 +10,8 @@ from spike_hooks.git.files import TreeFiles
 from spike_hooks.languages.formats import UNREADABLE, dig, parse_settings
 from spike_hooks.languages.roles.harness import Command, Settings, Step, Task, join
 
+EMPTY = "empty pytest settings"
+
 # In these settings a line is one value. All the others are split like shell arguments, or are single values.
 _LINE_LISTS = ("markers", "filterwarnings", "env")
 # A header, a dotted key or an inline table; or an escape, with which a key can be spelled without its letters.
@@ -40,7 +42,7 @@ def pytest_settings(path: str, text: str) -> Settings:
     tables = {label: table for label, table in tables.items() if table is not None}
     found = {f"{label}.{key}": _normalized(key, table[key]) for label, table in tables.items() for key in table}
     # Even without a key, such a file or table keeps pytest from reading the next one.
-    return found or ({"empty pytest settings": True} if tables or is_own_file else {})
+    return found or ({EMPTY: True} if tables or is_own_file else {})
 
 
 def _normalized(key: str, value: Any) -> Any:
