@@ -14,8 +14,17 @@ inputs:
     description: Set to false to run none of the branches' code.
     default: "true"
   deep:
-    description: Set to true to revert each hunk alone as well.
+    description: Has no effect, since each hunk is always undone alone.
     default: "false"
+  budget:
+    description: The seconds that undoing the hunks of one branch may take. What is not reached is left to read.
+    default: "300"
+  sandbox:
+    description: Set to true to run the tests under bubblewrap, which the job must have installed.
+    default: "false"
+  html:
+    description: A file to write the review page to, for a later step to upload.
+    default: ""
   shard:
     description: This job's share of the branches, as I/N.
     default: 1/1
@@ -51,13 +60,17 @@ runs:
         VET_BASE: ${{ inputs.base }}
         VET_ALL: ${{ inputs.all }}
         VET_RUN_TESTS: ${{ inputs.run-tests }}
-        VET_DEEP: ${{ inputs.deep }}
+        VET_BUDGET: ${{ inputs.budget }}
+        VET_SANDBOX: ${{ inputs.sandbox }}
+        VET_HTML: ${{ inputs.html }}
         VET_SHARD: ${{ inputs.shard }}
         VET_FAIL_ON: ${{ inputs.fail-on }}
       run: |
         arguments=("--base=$VET_BASE" "--shard=$VET_SHARD" --format=github "--summary=$GITHUB_STEP_SUMMARY")
         if [ "$VET_RUN_TESTS" != true ]; then arguments+=(--no-run); fi
-        if [ "$VET_DEEP" = true ]; then arguments+=(--deep); fi
+        if [ "${VET_SANDBOX:-false}" != false ]; then arguments+=(--sandbox); fi
+        if [ -n "$VET_BUDGET" ]; then arguments+=("--budget=$VET_BUDGET"); fi
+        if [ -n "$VET_HTML" ]; then arguments+=("--html=$VET_HTML"); fi
         if [ "$VET_ALL" = true ]; then
           arguments+=(--all)
         else

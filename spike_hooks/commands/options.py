@@ -5,7 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
 
-DEFAULT_DEEP_BUDGET = 300.0  # seconds
+DEFAULT_BUDGET = 300.0  # seconds
 _LARGEST = 10**6
 
 
@@ -34,17 +34,11 @@ def chosen_format(options: Namespace) -> str:
     return "json" if options.json else str(options.format)
 
 
-def add_guard_options(parser: ArgumentParser) -> None:
+def add_guard_options(parser: ArgumentParser, deep_help: str) -> None:
     parser.add_argument("--test", metavar="CMD", help="the test command, in place of the configured one")
-    parser.add_argument("--deep", action="store_true", help="also revert each hunk alone, and settle `weak`")
-    budget_help = f"the time that --deep may take (default: {DEFAULT_DEEP_BUDGET:g})"
+    parser.add_argument("--deep", action="store_true", help=deep_help)
+    budget_help = f"the time for undoing hunks and their parts one by one (default: {DEFAULT_BUDGET:g})"
     parser.add_argument("--budget", type=positive_number, metavar="SECONDS", help=budget_help)
-
-
-def deep_budget(options: Namespace) -> float | None:
-    if options.budget and not options.deep:
-        raise SpikeError("--budget bounds --deep; give both")
-    return (options.budget or DEFAULT_DEEP_BUDGET) if options.deep else None
 
 
 def open_worktree() -> Repo:

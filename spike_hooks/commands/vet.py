@@ -1,10 +1,11 @@
+import os
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from spike_hooks.checkout.disposable import remove_leftovers
 from spike_hooks.commands import EXIT_ERROR, EXIT_KILL, EXIT_OK, EXIT_REVIEW
-from spike_hooks.commands.options import add_format, add_guard_options, chosen_format, deep_budget, positive_count
+from spike_hooks.commands.options import DEFAULT_BUDGET, add_format, add_guard_options, chosen_format, positive_count
 from spike_hooks.errors import SpikeError
 from spike_hooks.gate.clone_state import CloneState, policy_text
 from spike_hooks.git.history import default_branch
@@ -37,8 +38,22 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--jobs", type=positive_count, default=1, metavar="N", help="branches to run at once")
     parser.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="take the Ith of N shares")
     parser.add_argument("--summary", type=Path, metavar="FILE", help="also append the Markdown form to this file")
-    add_guard_options(parser)
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also write a page with each branch's marked diff")
+    sandbox_help = "run the tests under bubblewrap, with no network or home (default: git config spike.sandbox)"
+    parser.add_argument("--sandbox", action=BooleanOptionalAction, help=sandbox_help)
+    add_guard_options(parser, "has no effect: vet always undoes each hunk and part alone")
     add_format(parser, *_RENDERERS)
+
+
+def _is_sandbox_configured(repo: Repo) -> bool:
+    # A value that is no boolean is an error, since taking it for "off" would run a stranger's code in the open.
+    return repo.text("config", "--type=bool", "--default=false", "--get", "spike.sandbox") == "true"
+
+
+def _check_output(path: Path | None, option: str) -> None:
+    """Before the tests run, so that a typing mistake does not cost their time."""
+    if path and (path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK)):
+        raise SpikeError(f"{option} cannot write {path}; name a file in a folder that exists and is writable")
 
 
 def _vet_options(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
@@ -54,18 +69,22 @@ def _vet_options(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
         run_tests=not options.no_run,
         allow_harness=options.allow_harness,
         each=options.each,
-        budget=deep_budget(options),
+        budget=None if options.no_run else options.budget or DEFAULT_BUDGET,
+        sandbox=_is_sandbox_configured(repo) if options.sandbox is None else options.sandbox,
     )
 
 
 def run(options: Namespace) -> int:
     form = chosen_format(options)
+    _check_output(options.html, "--html")
+    _check_output(options.summary, "--summary")
     repo = Repo.discover()
     base_name = default_branch(repo) if options.base is None else options.base
     settings = _vet_options(repo, base_name, options)
     branches = choose_branches(repo, settings.base, options.branches, options.all)
     if settings.run_tests and any(branches.values()):
-        warn("about to run each branch's tests as you; a disposable checkout is no sandbox, and --no-run runs nothing")
+        if not settings.sandbox:
+            warn("about to run each branch's tests as you; --sandbox shuts them in, and --no-run runs nothing")
         remove_leftovers(repo)
     with progress_display() as progress:
         vetting = vet(settings._replace(progress=progress), base_name, branches, options.shard, options.jobs)
@@ -75,4 +94,9 @@ def run(options: Namespace) -> int:
             warn(f"{result.branch}: {result.assessment.reason}")
     if options.summary:
         append_to(options.summary, vetting_markdown(vetting))
+    if options.html:
+        from spike_hooks.render.page import vetting_page
+
+        options.html.write_text(vetting_page(repo, vetting), encoding="utf-8")
+        warn(f"wrote {options.html}")
     return _EXIT_CODES[vetting.worst]

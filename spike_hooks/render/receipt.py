@@ -7,7 +7,7 @@ from spike_hooks.model import GOOD_VERDICTS, Finding, Json
 from spike_hooks.render.gate import finding_lines, notice_lines
 from spike_hooks.render.output import plural
 
-_MOST_TESTS = 5
+_MOST_LISTED = 5
 
 
 def verdict_of(receipt: Json) -> str:
@@ -32,27 +32,60 @@ def attempt_note(receipt: Json) -> str:
     return f"not counted in the spike: {attempt['why_not']}"
 
 
-def proof_lines(tests: Sequence[str], most: int = _MOST_TESTS) -> Iterator[str]:
-    yield from (f"fails without the patch: {test}" for test in tests[:most])
-    if len(tests) > most:
-        yield f"... and {plural(len(tests) - most, 'more test')}"
+def listed(lines: Sequence[str], most: int | None, noun: str) -> Iterator[str]:
+    """The first few lines, and how many more there are."""
+    yield from lines[:most]
+    if most is not None and len(lines) > most:
+        yield f"... and {plural(len(lines) - most, f'more {noun}')}"
 
 
-def hunk_lines(hunks: Sequence[Json]) -> Iterator[str]:
+def proof_lines(tests: Sequence[str], most: int | None = _MOST_LISTED) -> Iterator[str]:
+    return listed([f"fails without the patch: {test}" for test in tests], most, "test")
+
+
+def set_aside_lines(
+    known_failures: Sequence[str], flaky: Sequence[str], most: int | None = _MOST_LISTED
+) -> Iterator[str]:
+    """The tests that had no say in the verdict."""
+    yield from listed([f"known failure, also on the base: {test}" for test in known_failures], most, "known failure")
+    yield from listed([f"flaky on the base: {test}" for test in flaky], most, "flaky test")
+
+
+def place_line(place: Json) -> str:
+    size = f", {plural(place['lines'], 'line')}" if place["lines"] else ""
+    return f"{place['path']}:{place['line']}: {place['kind']}{size}: {place['detail']}"
+
+
+def not_run_lines(receipt: Json, most: int | None = _MOST_LISTED) -> Iterator[str]:
+    """What the author can still close with a test, before a person has to read it."""
+    places = [place for place in receipt.get("read", ()) if place["kind"] == "not-run"]
+    lines = [f"{place['path']}:{place['line']}: no test runs {plural(place['lines'], 'line')} here" for place in places]
+    yield from listed(lines, most, "place")
+    if places:
+        yield "test those lines, or remove them if nothing needs them; otherwise a reviewer has to read them"
+
+
+def _hunk_lines(hunks: Sequence[Json]) -> Iterator[str]:
     doubtful = [hunk for hunk in hunks if hunk["status"] != "guarded"]
     yield from (f"{hunk['status']} hunk: {hunk['path']}:{hunk['line']}" for hunk in doubtful)
     if hunks:
         yield f"{len(hunks) - len(doubtful)} of {plural(len(hunks), 'hunk')} guarded"
 
 
-def _details(receipt: Json, most_tests: int) -> Iterator[str]:
+def _details(receipt: Json, in_full: bool) -> Iterator[str]:
+    most = None if in_full else _MOST_LISTED
     if len(findings := receipt.get("findings", ())) > 1:
         yield from finding_lines([Finding(*map(found.__getitem__, Finding._fields)) for found in findings])
     yield from notice_lines(receipt.get("notices", ()))
     if len(tests := receipt.get("fail_to_pass", ())) > 1 or any(test not in _headline(receipt) for test in tests):
-        yield from proof_lines(tests, most_tests)
+        yield from proof_lines(tests, most)
+    yield from set_aside_lines(receipt.get("known_failures", ()), receipt.get("flaky", ()), most)
     yield from map(flag_line, receipt.get("flags", ()))
-    yield from hunk_lines(receipt.get("hunks", ()))
+    yield from _hunk_lines(receipt.get("hunks", ()))
+    if in_full:
+        yield from (f"to read: {place_line(place)}" for place in receipt.get("read", ()))
+    else:
+        yield from not_run_lines(receipt)
     if note := attempt_note(receipt):
         yield note
 
@@ -64,7 +97,7 @@ def _headline(receipt: Json) -> str:
 def receipt_lines(receipt: Json, lead: str = "") -> Iterator[str]:
     """What a hook, or `receipt`, says about a new receipt."""
     yield f"spike-hooks: {lead}{_headline(receipt)}"
-    yield from (f"  {line}" for line in _details(receipt, _MOST_TESTS))
+    yield from (f"  {line}" for line in _details(receipt, in_full=False))
     if verdict_of(receipt) not in GOOD_VERDICTS:
         yield f"  diff and logs: {suggest('show ' + receipt['run'])}"
 
@@ -82,7 +115,7 @@ def _exit_code(code: int | None) -> str:
 
 def full_receipt_lines(receipt: Json) -> Iterator[str]:
     yield _headline(receipt)
-    yield from (f"  {line}" for line in _details(receipt, len(receipt.get("fail_to_pass", ()))))
+    yield from (f"  {line}" for line in _details(receipt, in_full=True))
     facts = {
         **{name: receipt.get(name) for name in ("run", "label", "time", "commit", "base", "test")},
         "with patch": _exit_code(receipt["test_rc"]),

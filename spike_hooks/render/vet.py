@@ -1,26 +1,39 @@
-"""Vetted branches: a table, best first, and the details below it."""
+"""Vetted branches, best first: what each claims, how much of it is left to read, and where."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from spike_hooks.model import SCHEMA, Json, to_json
 from spike_hooks.render.gate import finding_annotation, finding_lines, notice_lines
 from spike_hooks.render.output import annotation, plural
-from spike_hooks.render.receipt import flag_line, hunk_lines, proof_lines
+from spike_hooks.render.receipt import flag_line, listed, place_line, proof_lines, set_aside_lines
 from spike_hooks.render.tables import markdown_table, markdown_text, text_table
-from spike_hooks.vet.results import BranchResult, Claim, Pair, Vetting
+from spike_hooks.vet.results import Assessment, BranchResult, Claim, Pair, Vetting
 
-_HEADINGS = ("branch", "verdict", "reason", "diff", "proofs")
+MARKDOWN_BYTES = 60_000  # GitHub takes a comment of 65,536 characters
+_LONGEST_TEXT = 400
+_MOST_PLACES = 40
+_MOST_COMMITS = 10
 _LEVELS = {"ship": "notice", "review": "warning", "error": "error", "kill": "error"}
+
+
+def _assessment_json(found: Assessment) -> Json:
+    fields = {name: value for name, value in found._asdict().items() if name != "compared"}
+    return {**fields, "lines_to_read": found.lines_to_read}
 
 
 def _branch_json(result: BranchResult) -> Json:
     return {
         "branch": result.branch,
-        **result.assessment._asdict(),
+        "subject": result.subject,
+        **_assessment_json(result.assessment),
         "commit": result.commit,
         "merge_base": result.merge_base,
-        "commits": [{"commit": c.commit, "subject": c.subject, **c.assessment._asdict()} for c in result.commits],
+        "commits": [
+            {"commit": c.commit, "subject": c.subject, **_assessment_json(c.assessment)} for c in result.commits
+        ],
         "claims": result.claims,
+        "without_notes": result.without_notes,
     }
 
 
@@ -28,30 +41,53 @@ def vetting_json(vetting: Vetting) -> Json:
     return {"schema": SCHEMA, **vetting._asdict(), "branches": [_branch_json(result) for result in vetting.branches]}
 
 
-def _rows(vetting: Vetting) -> Iterator[tuple[object, ...]]:
-    for result in vetting.branches:
-        found = result.assessment
-        yield result.branch, found.verdict, found.reason, found.diff_lines, len(found.fail_to_pass)
+def heading(vetting: Vetting) -> str:
+    count = len(vetting.branches)
+    return f"{count} branch{'' if count == 1 else 'es'} against {vetting.base_name} ({vetting.base[:10]})"
+
+
+def reading_line(found: Assessment) -> str:
+    """Empty for a branch that is not worth reading, or whose lines were not counted."""
+    if not found.changed_lines or found.verdict in ("kill", "error"):
+        return ""
+    return f"read {found.lines_to_read} of {plural(found.changed_lines, 'line')}"
+
+
+def own_reason(found: Assessment) -> str:
+    """The reason, unless a proving test, a finding, a flag or a place says the same."""
+    if found.verdict == "ship" and found.fail_to_pass:
+        return ""
+    details = (*(place.detail for place in found.read), *(flag.detail for flag in found.flags))
+    is_listed = found.guard == "killed" or any(found.reason.endswith(f": {detail}") for detail in details)
+    return "" if is_listed else found.reason
 
 
 def _claim_line(claim: Claim) -> str:
     if claim.contradiction:
         return f"CONTRADICTED claim for {claim.commit[:10]}: {claim.contradiction}"
-    return f"author's claim for {claim.commit[:10]}: {claim.verdict}{' (before a rewrite)' if claim.rewritten else ''}"
+    sealed = f", with {', '.join(claim.sealed)} sealed in the author's clone" if claim.sealed else ""
+    rewritten = " (before a rewrite)" if claim.rewritten else ""
+    return f"author's claim for {claim.commit[:10]}: {claim.verdict}{sealed}{rewritten}"
 
 
-def _details(result: BranchResult) -> Iterator[str]:
+def problem_lines(result: BranchResult) -> Iterator[str]:
     found = result.assessment
     yield from finding_lines(found.findings)
-    yield from (f"conflicts with the base: {path}" for path in found.conflicts)
+    if "conflicts with the base" not in found.reason:
+        yield from (f"conflicts with the base: {path}" for path in found.conflicts)
     yield from map(flag_line, to_json(found.flags))
-    yield from proof_lines(found.fail_to_pass)
-    yield from hunk_lines(to_json(found.hunks or ()))
+    yield from (_claim_line(claim) for claim in result.claims if claim.contradiction)
+
+
+def remark_lines(result: BranchResult) -> Iterator[str]:
+    found = result.assessment
+    yield from set_aside_lines(found.known_failures, found.flaky)
     yield from notice_lines(found.notices)
     for each in result.commits:
         guard = f" ({each.assessment.guard})" if each.assessment.guard else ""
         yield f"commit {each.commit[:10]} {each.assessment.verdict}{guard}: {each.subject}"
-    yield from map(_claim_line, result.claims)
+    yield from (_claim_line(claim) for claim in result.claims if not claim.contradiction)
+    yield from listed([f"no note for {commit[:10]}" for commit in result.without_notes], _MOST_COMMITS, "commit")
 
 
 def _pair_line(pair: Pair) -> str:
@@ -61,48 +97,99 @@ def _pair_line(pair: Pair) -> str:
     return f"{both} leave {plural(len(pair.findings), 'dangling name')}: {next(finding_lines(pair.findings))}"
 
 
-def _sections(vetting: Vetting, with_logs: bool) -> Iterator[tuple[str, list[str]]]:
+def pair_lines(vetting: Vetting) -> list[str]:
+    return [*map(_pair_line, vetting.pairs), *notice_lines(vetting.notices)]
+
+
+def _details(result: BranchResult, most_places: int | None) -> Iterator[str]:
+    """A line that belongs under the one before it is indented."""
+    found = result.assessment
+    yield from proof_lines(found.fail_to_pass)
+    if amount := reading_line(found):
+        yield amount
+        places = [place_line(place._asdict()) for place in found.read]
+        yield from (f"  {line}" for line in listed(places, most_places, "place"))
+    if reason := own_reason(found):
+        yield reason
+    yield from problem_lines(result)
+    yield from remark_lines(result)
+
+
+def _sections(vetting: Vetting, for_terminal: bool) -> Iterator[tuple[str, list[str]]]:
     for result in vetting.branches:
-        lines = list(_details(result))
-        if with_logs and result.assessment.logs and result.assessment.verdict != "ship":
-            lines.append(f"logs: {result.assessment.logs}")
-        if lines:
-            yield f"{result.branch} ({result.assessment.verdict})", lines
-    if vetting.pairs or vetting.notices:
-        yield "Pairs that do not go together", [*map(_pair_line, vetting.pairs), *notice_lines(vetting.notices)]
+        found = result.assessment
+        lines = list(_details(result, _MOST_PLACES if for_terminal else None))
+        if for_terminal and found.logs and found.guard in ("failed", "inconclusive"):
+            lines.append(f"logs: {found.logs}")
+        others = f" (and {plural(len(result.subjects) - 1, 'more commit')})" if result.subjects[1:] else ""
+        claim = f": {result.subject}{others}" if result.subject else ""
+        yield f"{result.branch} ({found.verdict}){claim}", lines
+    if lines := pair_lines(vetting):
+        yield "Pairs that do not go together", lines
 
 
-def _heading(vetting: Vetting) -> str:
-    count = len(vetting.branches)
-    return f"{count} branch{'' if count == 1 else 'es'} against {vetting.base_name} ({vetting.base[:10]})"
+def _row(result: BranchResult) -> tuple[str, ...]:
+    found = result.assessment
+    return result.branch, found.verdict, reading_line(found).removeprefix("read ") or "-", result.subject
 
 
 def vetting_lines(vetting: Vetting) -> Iterator[str]:
-    yield _heading(vetting)
-    if vetting.branches:
-        yield from text_table(_HEADINGS, _rows(vetting), wrap="reason")
-    for title, lines in _sections(vetting, with_logs=True):
+    yield heading(vetting)
+    if len(vetting.branches) > 1:
+        yield from text_table(("branch", "verdict", "read", "subject"), map(_row, vetting.branches), wrap="subject")
+    for title, lines in _sections(vetting, for_terminal=True):
         yield from ("", title, *(f"  {line}" for line in lines))
 
 
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}..."
+
+
+def _size(lines: Iterable[str]) -> int:
+    return sum(len(line.encode()) + 1 for line in lines)
+
+
+def _bullet(line: str) -> str:
+    return f"{'  ' * line.startswith('  ')}- {markdown_text(_clipped(line.strip()))}"
+
+
+def _within(lines: Sequence[str], room: int) -> Sequence[str]:
+    return lines[: sum(total <= room for total in accumulate(_size([line]) for line in lines))]
+
+
 def vetting_markdown(vetting: Vetting) -> Iterator[str]:
-    yield from (f"### spike-hooks: {markdown_text(_heading(vetting))}", "")
-    yield from markdown_table(_HEADINGS, _rows(vetting))
-    for title, lines in _sections(vetting, with_logs=False):
-        yield from ("", f"#### {markdown_text(title)}", "", *(f"- {markdown_text(line)}" for line in lines))
+    """At most MARKDOWN_BYTES. The sections share the room evenly, and each loses its last lines first."""
+    rows = (map(_clipped, _row(result)) for result in vetting.branches)
+    table = markdown_table(("branch", "verdict", "read", "subject"), map(tuple, rows))
+    parts = [[f"### spike-hooks: {markdown_text(_clipped(heading(vetting)))}", "", *table]]
+    for title, lines in _sections(vetting, for_terminal=False):
+        parts.append(["", f"#### {markdown_text(_clipped(title))}", "", *map(_bullet, lines)])
+    room = MARKDOWN_BYTES - 200  # for the last line
+    kept = {0: _within(parts[0], room // 2)}
+    room -= _size(kept[0])
+    # The smallest go first, so that what they leave of their share goes to the others.
+    for index in sorted(range(1, len(parts)), key=lambda index: _size(parts[index])):
+        kept[index] = _within(parts[index], room // (len(parts) - len(kept)))
+        room -= _size(kept[index])
+    yield from (line for index in sorted(kept) for line in kept[index])
+    if cut := sum(map(len, parts)) - sum(map(len, kept.values())):
+        yield ""
+        yield f"Left out to stay within {MARKDOWN_BYTES:,} bytes: {plural(cut, 'line')}. `vet --json` has everything."
 
 
 def vetting_annotations(vetting: Vetting) -> Iterator[str]:
     for result in vetting.branches:
         found, title = result.assessment, f"spike-hooks: {result.branch}"
-        level = _LEVELS[found.verdict]
-        yield annotation(level, title, f"{found.verdict}: {found.reason}")
+        level, amount = _LEVELS[found.verdict], reading_line(found)
+        summary = (f"{found.verdict}: {found.reason}", result.subject, *proof_lines(found.fail_to_pass), amount)
+        yield annotation(level, title, "\n".join(filter(None, summary)))
         yield from (finding_annotation(title, finding, level) for finding in found.findings)
         yield from (annotation("warning", title, f"{flag.kind}: {flag.detail}", flag.path) for flag in found.flags)
-        for hunk in found.hunks or ():
-            if hunk.status == "unguarded":
-                yield annotation("warning", title, "no test guards this hunk", hunk.path, hunk.line)
+        for place in found.read if amount else ():
+            message = f"{place.kind}: read {plural(place.lines or 1, 'line')} here: {place.detail}"
+            yield annotation("warning", title, message, place.path, max(place.line, 1))
         yield from (annotation("warning", title, _claim_line(claim)) for claim in result.claims if claim.contradiction)
-        yield from (annotation("notice", title, notice) for notice in found.notices)
+        remarks = (*found.notices, *set_aside_lines(found.known_failures, found.flaky))
+        yield from (annotation("notice", title, remark) for remark in remarks)
     yield from (annotation("warning", "spike-hooks: pair", _pair_line(pair)) for pair in vetting.pairs)
     yield from (annotation("notice", "spike-hooks: pair", notice) for notice in vetting.notices)

@@ -2,15 +2,23 @@
 
 from typing import Literal, NamedTuple
 
-from spike_hooks.model import Finding, Flag, Hunk, Verdict
+from spike_hooks.model import Finding, Flag, Hunk, Reading, ToRead, Verdict
 
 # Best first. `error` is no verdict on the branch: it could not be judged.
 BranchVerdict = Literal["ship", "review", "error", "kill"]
 BRANCH_VERDICTS: tuple[BranchVerdict, ...] = ("ship", "review", "error", "kill")
 
 
+class Compared(NamedTuple):
+    """The two trees that were judged, and the account of the lines between them, numbered as in those trees."""
+
+    base: str
+    tree: str
+    reading: Reading
+
+
 class Assessment(NamedTuple):
-    """Of one tree against its base: a whole branch, or one commit."""
+    """Of one tree against its base: a whole branch, or one commit. Locations are those of the branch's own files."""
 
     verdict: BranchVerdict
     reason: str
@@ -26,6 +34,15 @@ class Assessment(NamedTuple):
     files: int = 0
     conflicts: tuple[str, ...] = ()
     logs: str | None = None
+    read: tuple[ToRead, ...] = ()
+    changed_lines: int = 0
+    known_failures: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    compared: Compared | None = None
+
+    @property
+    def lines_to_read(self) -> int:
+        return min(sum(place.lines or 1 for place in self.read), self.changed_lines)
 
 
 class CommitResult(NamedTuple):
@@ -41,6 +58,7 @@ class Claim(NamedTuple):
     verdict: str
     rewritten: bool  # the receipt was made for an earlier form of the commit
     contradiction: str | None
+    sealed: tuple[str, ...] = ()  # paths that the receipt let through because the owner had sealed them
 
 
 class BranchResult(NamedTuple):
@@ -51,6 +69,9 @@ class BranchResult(NamedTuple):
     merged: str | None = None  # a commit of the branch on today's base, or its tip if they conflict
     commits: tuple[CommitResult, ...] = ()
     claims: tuple[Claim, ...] = ()
+    subject: str = ""  # of the newest commit that is no merge
+    subjects: tuple[str, ...] = ()  # of all its commits, oldest first
+    without_notes: tuple[str, ...] = ()  # the commits that have no note, if others have one
 
 
 class Pair(NamedTuple):
@@ -66,6 +87,7 @@ class Vetting(NamedTuple):
     branches: tuple[BranchResult, ...]
     pairs: tuple[Pair, ...]
     notices: tuple[str, ...] = ()
+    sandbox: bool = False
 
     @property
     def worst(self) -> BranchVerdict:

@@ -7,21 +7,19 @@ from typing import TypeVar
 
 from spike_hooks.checkout.process import stop_all
 from spike_hooks.errors import SpikeError
-from spike_hooks.gate.clone_state import CloneState
-from spike_hooks.gate.gate import run_gate
 from spike_hooks.gate.names import check_names
 from spike_hooks.git import history
 from spike_hooks.git.operations import current_branch
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
-from spike_hooks.git.trees import Merge, merge
-from spike_hooks.model import GateResult
-from spike_hooks.vet.assess import VetOptions, assess
-from spike_hooks.vet.claims import claims
+from spike_hooks.git.trees import merge
+from spike_hooks.vet.assess import VetOptions, assess, gate_after_merge
+from spike_hooks.vet.claims import read_claims
 from spike_hooks.vet.results import BRANCH_VERDICTS, Assessment, BranchResult, CommitResult, Pair, Vetting
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_ALREADY_MERGED = Assessment("ship", "the base has all of it already", guard="skipped")
 
 
 def choose_branches(repo: Repo, base: str, named: Sequence[str], take_all: bool) -> dict[str, str | None]:
@@ -36,40 +34,43 @@ def choose_branches(repo: Repo, base: str, named: Sequence[str], take_all: bool)
     return dict(sorted(chosen.items()))
 
 
-def _gate_after_merge(options: VetOptions, merge_base: str, tip: str, merged: Merge) -> GateResult:
-    """The gate's result for the branch, with what it finds only in the merge."""
+def _assess_branch(options: VetOptions, merge_base: str, tip: str) -> tuple[str, Assessment]:
+    """Judge what merging would do to today's base. Returns that merge too, or the tip if there is none."""
     repo = options.repo
-    gate = run_gate(repo, (merge_base,), repo.tree_of(tip), options.policy, CloneState())
-    known = {(found.path, found.name) for found in gate.findings}
-    added = (
-        found._replace(rule="after-merge", message=f"after merging into the base: {found.message}")
-        for found in run_gate(repo, (options.base,), merged.tree, options.policy, CloneState()).findings
-        if (found.path, found.name) not in known and found.path not in merged.conflicts
-        if found.check == "harness" or not merged.conflicts
-    )
-    return gate._replace(findings=(*gate.findings, *added))
+    if merge_base == options.base:
+        return tip, assess(options, (merge_base,), tip)
+    trial = merge(repo, options.base, tip)
+    gate = gate_after_merge(options, merge_base, tip, trial)
+    if trial.conflicts:
+        return tip, assess(options, (merge_base,), tip, gate, trial.conflicts)
+    merged = history.commit_tree(repo, trial.tree, [options.base, tip], "Trial merge")
+    if trial.tree == repo.tree_of(options.base):
+        return merged, _ALREADY_MERGED
+    return merged, assess(options, (options.base,), merged, gate, merge_of=tip)
 
 
 def _vet_known(options: VetOptions, notes: Mapping[str, str], name: str, tip: str) -> BranchResult:
     repo = options.repo
     merge_base = history.merge_base(repo, options.base, tip)
     if merge_base == tip:
-        return BranchResult(name, Assessment("ship", "the base has all of it already", guard="skipped"), tip, tip)
-    if merge_base == options.base:
-        merged, assessment = tip, assess(options, (merge_base,), tip)
-    else:
-        trial = merge(repo, options.base, tip)
-        merged = tip if trial.conflicts else history.commit_tree(repo, trial.tree, [options.base, tip], "Trial merge")
-        gate = _gate_after_merge(options, merge_base, tip, trial)
-        assessment = assess(options, (merge_base,), tip, gate, trial.conflicts)
-    result = BranchResult(name, assessment, tip, merge_base, merged)
-    commits = history.commits_between(repo, options.base, tip) if options.each or notes else []
-    if options.each:
-        each = (
-            CommitResult(commit, subject, assess(options, repo.parents(commit), commit)) for commit, subject in commits
-        )
-        result = result._replace(commits=tuple(each))
-    return result._replace(claims=claims(repo, notes, [commit for commit, _ in commits], result))
+        return BranchResult(name, _ALREADY_MERGED, tip, tip)
+    merged, assessment = _assess_branch(options, merge_base, tip)
+    subjects = dict(history.commits_between(repo, options.base, tip))
+    newest = next((commit for commit in reversed(subjects) if len(repo.parents(commit)) < 2), tip)
+    each = (
+        CommitResult(commit, subject, assess(options, repo.parents(commit), commit))
+        for commit, subject in (subjects.items() if options.each else ())
+    )
+    result = BranchResult(name, assessment, tip, merge_base, merged, tuple(each))
+    result = result._replace(subject=subjects[newest], subjects=tuple(subjects.values()))
+    if notes.keys().isdisjoint(subjects):
+        return result
+    claims = read_claims(repo, notes, list(subjects), result)
+    if merged != tip and claims[-1].commit == tip and claims[-1].contradiction:
+        # No receipt speaks for a merge that its author never made.
+        unmerged = assess(options._replace(budget=None), (merge_base,), tip)
+        claims = read_claims(repo, notes, list(subjects), result._replace(assessment=unmerged))
+    return result._replace(claims=claims, without_notes=tuple(commit for commit in subjects if commit not in notes))
 
 
 def _vet_branch(options: VetOptions, notes: Mapping[str, str], name: str, tip: str | None) -> BranchResult:
@@ -121,7 +122,7 @@ def vet(
     mine = list(branches)[shard[0] - 1 :: shard[1]]
     notes = history.notes(options.repo)
     # Other shards' branches are needed only for pairs, which are static.
-    static = options._replace(run_tests=False, each=False)
+    static = options._replace(run_tests=False, each=False, budget=None)
     results = _in_parallel(
         jobs, lambda name: _vet_branch(options if name in mine else static, notes, name, branches[name]), branches
     )
@@ -135,6 +136,7 @@ def vet(
         key=lambda r: (
             BRANCH_VERDICTS.index(r.assessment.verdict),
             r.assessment.guard != "accepted",
+            r.assessment.lines_to_read,
             r.assessment.diff_lines,
         ),
     )
@@ -144,4 +146,5 @@ def vet(
         tuple(ranked),
         tuple(pair for pair in pairs if isinstance(pair, Pair)),
         tuple(notice for notice in pairs if isinstance(notice, str)),
+        options.sandbox and options.run_tests,
     )

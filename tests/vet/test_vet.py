@@ -36,7 +36,7 @@ def test_every_verdict_best_first_and_the_tree_left_alone(project):
     project.branch("proven", PROVEN_FIX)
     project.branch("docs", {"README.md": "Hello\n"})
     project.branch("unguarded", UNPROVEN_FIX)
-    project.branch("weak", NEW_CODE)
+    project.branch("new", NEW_CODE)
     project.branch("flagged", PROVEN_FIX | {"requirements.txt": "leftpad\n"})
     project.branch("dangling", DANGLING)
     project.branch("failing", BROKEN)
@@ -50,11 +50,11 @@ def test_every_verdict_best_first_and_the_tree_left_alone(project):
         "docs": ("ship", "skipped"),
         "flagged": ("review", "accepted"),
         "unguarded": ("review", "unguarded"),
-        "weak": ("review", "weak"),
+        "new": ("ship", "accepted"),
         "dangling": ("kill", "killed"),
         "failing": ("kill", "failed"),
     }
-    assert list(verdicts(branches).values()) == ["ship"] * 2 + ["review"] * 3 + ["kill"] * 2
+    assert list(verdicts(branches).values()) == ["ship"] * 3 + ["review"] * 2 + ["kill"] * 2
     assert branches["proven"]["fail_to_pass"] == ["tests/test_floor.py::test_floor"]
     assert (project.git("status", "--short"), project.git("for-each-ref")) == before
     assert (vet(project, "proven")[0], vet(project, "proven", "unguarded")[0]) == (0, 3)
@@ -135,13 +135,6 @@ def test_no_run_runs_nothing_and_running_is_announced_and_reused(project, tmp_pa
     first = runs.read_text()
     project.spike("vet", "fix")
     assert runs.read_text() == first
-
-
-def test_unguarded_hunk_asks_for_a_review(project):
-    project.branch("padded", PROVEN_FIX | {"app/tax.py": "def apply_tax(net):\n    return net * 1.2\n"})
-    assert vet(project, "padded")[0] == 0
-    code, branches, _ = vet(project, "padded", "--deep")
-    assert (code, "app/tax.py:2" in branches["padded"]["reason"]) == (3, True)
 
 
 def test_all_takes_each_local_and_remote_branch_once_against_the_remotes_default(project):
