@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from spike_hooks.errors import PolicyError
 
 POLICY_FILE = ".spike.toml"
-CHECKERS = ("python", "tsc", "go")
+CHECKERS = ("python", "javascript", "tsc", "go")
 _YEAR = 365 * 24 * 3600
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from spike_hooks.git.patch import Patch
 from spike_hooks.policy import Policy, path_matcher
 
 # Projects in these folders are someone else's, or samples that need not compile.
@@ -20,9 +19,3 @@ def project_files(paths: Iterable[str], name: str, policy: Policy) -> list[str]:
         if not re.search(_NOT_OURS, path)
         and not (path != name and path_matcher(policy.names.exclude)(path[: -len(name)]))
     ]
-
-
-def has_project(patch: Patch, name: str, policy: Policy) -> bool:
-    """Whether either tree has one."""
-    paths = [*patch.repo.files(patch.tree), *(change.path for change in patch.changes)]
-    return bool(project_files(paths, name, policy))

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
@@ -34,16 +34,19 @@ class Diagnostics(NamedTuple):
     checked: frozenset[str] = frozenset()  # files whose every name the compiler looked up
     skipped: frozenset[str] = frozenset()  # files that it did not check, for a reason that `notices` gives
     notices: tuple[str, ...] = ()
+    asked: frozenset[str] = frozenset()  # the files that it was asked about
     cacheable: bool = True  # False if the answer can change in a way that the cache key would not show
 
     def encode(self) -> bytes:
-        return json.dumps([self.unresolved, list(self.checked), list(self.skipped), self.notices]).encode()
+        return json.dumps(
+            [self.unresolved, list(self.checked), list(self.skipped), self.notices, list(self.asked)]
+        ).encode()
 
     @classmethod
     def decode(cls, content: bytes) -> "Diagnostics":
-        unresolved, checked, skipped, notices = json.loads(content)
+        unresolved, checked, skipped, notices, asked = json.loads(content)
         names = tuple(Unresolved(*fields) for fields in unresolved)
-        return cls(names, frozenset(checked), frozenset(skipped), tuple(notices))
+        return cls(names, frozenset(checked), frozenset(skipped), tuple(notices), frozenset(asked))
 
 
 def combine(parts: Sequence[Diagnostics]) -> Diagnostics:
@@ -54,7 +57,7 @@ def combine(parts: Sequence[Diagnostics]) -> Diagnostics:
         frozenset().union(*(part.checked for part in parts)),
         frozenset().union(*(part.skipped for part in parts)),
         tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
-        all(part.cacheable for part in parts),
+        cacheable=all(part.cacheable for part in parts),
     )
 
 
@@ -83,11 +86,15 @@ def compare_diagnostics(
         else:
             findings.append(Finding("names", found.rule, found.path, found.line, found.name, found.message))
     notices = [*after.notices, *(f"{tool} cannot resolve {some(names)}: {why}" for why, names in undecided.items())]
+    return NameReport(tuple(findings), notices=tuple(notices))
+
+
+def no_longer_checked(tool: str, patch: Patch, before: Set[str], after: Set[str]) -> tuple[str, ...]:
+    """A notice, if the patch keeps a file and takes it out of those that the compiler checks."""
     new_paths = {old: new for new, old in patch.renames.items()}
-    kept = {new_paths.get(path, path) for path in before.checked} & patch.repo.files(patch.tree).keys()
-    if dropped := kept - after.checked - after.skipped:
-        notices.append(f"after this patch {tool} no longer checks {some(dropped)}; make sure that this is meant")
-    return NameReport(tuple(findings), (), tuple(notices))
+    dropped = {new_paths.get(path, path) for path in before} & patch.repo.files(patch.tree).keys() - after
+    notice = f"after this patch {tool} no longer checks {some(dropped)}; make sure that this is meant"
+    return (notice,) if dropped else ()
 
 
 def newly_unresolved(

@@ -1,9 +1,9 @@
 """Asking a compiler about both trees of a patch, once each."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
@@ -11,8 +11,8 @@ from spike_hooks.checkout.disposable import disposable_checkout
 from spike_hooks.checkout.ignored import NODE_MODULES, Ignored, bring, needed_by_tests
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.patch import Patch
-from spike_hooks.git.repo import SUBMODULE_MODE, Entry, Repo, run_git
-from spike_hooks.languages.compilers.diagnostics import Diagnostics, compare_diagnostics
+from spike_hooks.git.repo import SUBMODULE_MODE, Entry, run_git
+from spike_hooks.languages.compilers.diagnostics import Diagnostics
 from spike_hooks.languages.compilers.programs import CompilerUnavailable, Programs
 from spike_hooks.languages.roles.names import NameReport
 from spike_hooks.policy import Policy
@@ -53,7 +53,7 @@ class Sources:
         return message.replace(f"{self.root}/", "").replace(str(self.root), ".")
 
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 # What changes in a `node_modules` when npm, pnpm or yarn installs something.
 _INSTALL_MARKS = ("", "@types", ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 
@@ -61,44 +61,55 @@ _INSTALL_MARKS = ("", "@types", ".package-lock.json", ".modules.yaml", ".yarn-in
 class Compiler(Protocol):
     """A compiler, as it is installed for one tree."""
 
-    roots: list[str]  # the files that define the tree's projects; with none, there is nothing to ask
+    files: frozenset[str]  # what it is asked about; with none, there is nothing to ask
     identity: str  # its version, and each setting that can change its answer
 
     def diagnose(self, sources: Sources) -> Diagnostics:
         """What is unresolved in a disposable checkout of the tree."""
 
-    def definitions(self, path: str, content: bytes) -> Iterable[str]:
-        """The names that a file defines, members too."""
 
+class Driver:
+    """Gives a compiler a checkout, and remembers its answers. `tool` is the checker's name in the policy."""
 
-def ask_compiler(
-    tool: str, find: Callable[[Repo, str, Policy, Programs], Compiler], patch: Patch, policy: Policy
-) -> NameReport:
-    """`tool` is the checker's name in the policy."""
-    repo = patch.repo
-    programs = Programs(repo, policy.timeout)
-    ignored = needed_by_tests(repo, patch.tree, policy.copy)
-    stamps = list(_stamps(ignored))
-    answers = Cache(repo, tool, _CACHE_VERSION)
+    def __init__(self, tool: str, patch: Patch, policy: Policy) -> None:
+        self.repo = patch.repo
+        self._tree = patch.tree
+        self._policy = policy
+        self._answers = Cache(self.repo, tool, _CACHE_VERSION)
 
-    def diagnose(compiler: Compiler, tree: str) -> Diagnostics:
-        if not compiler.roots:
+    @cached_property
+    def programs(self) -> Programs:
+        return Programs(self.repo, self._policy.timeout)
+
+    @cached_property
+    def _ignored(self) -> list[Ignored]:
+        return needed_by_tests(self.repo, self._tree, self._policy.copy)
+
+    @cached_property
+    def stamps(self) -> list[tuple[str, int, int]]:
+        return list(_stamps(self._ignored))
+
+    def diagnose(self, compiler: Compiler, tree: str) -> Diagnostics:
+        """The answer may cover more files than were asked about."""
+        if not compiler.files:
             return Diagnostics()
-        key = repr((tree, compiler.roots, compiler.identity, stamps))
-        if stored := answers.get(key):
-            return Diagnostics.decode(stored)
-        with disposable_checkout(repo, tree) as checkout:
-            for item in ignored:
+        key = repr((tree, compiler.identity, self.stamps))
+        if (stored := self._answers.get(key)) and compiler.files <= (answer := Diagnostics.decode(stored)).asked:
+            return answer
+        with disposable_checkout(self.repo, tree) as checkout:
+            for item in self._ignored:
                 bring([item], checkout, read_only=item.path.endswith(NODE_MODULES))
-            answer = compiler.diagnose(Sources(checkout, repo.files(tree), programs.environment))
+            sources = Sources(checkout, self.repo.files(tree), self.programs.environment)
+            answer = compiler.diagnose(sources)._replace(asked=compiler.files)
         if answer.cacheable:
-            answers.put(key, answer.encode())
+            self._answers.put(key, answer.encode())
         return answer
 
+
+def ask_compiler(tool: str, patch: Patch, policy: Policy, ask: Callable[[Driver], NameReport]) -> NameReport:
+    """What `ask` reports. A compiler that gives no answer is a notice, unless the policy insists on it."""
     try:
-        new, old = (find(repo, tree, policy, programs) for tree in (patch.tree, patch.base))
-        after = diagnose(new, patch.tree)
-        return compare_diagnostics(tool, patch, diagnose(old, patch.base), after, new.definitions)
+        return ask(Driver(tool, patch, policy))
     except CompilerUnavailable as error:
         if tool in (policy.names.checkers or ()):
             raise SpikeError(f"names.checkers asks for {tool}, but {error}") from None

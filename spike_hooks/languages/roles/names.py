@@ -12,6 +12,7 @@ class NameReport(NamedTuple):
     findings: tuple[Finding, ...] = ()
     removed: tuple[Removed, ...] = ()
     notices: tuple[str, ...] = ()
+    uncovered: tuple[str, ...] = ()  # changed files in the checker's language that it cannot check
 
 
 class NameChecker(Protocol):

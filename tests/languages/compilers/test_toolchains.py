@@ -7,6 +7,9 @@ import shutil
 import pytest
 
 from spike_hooks.errors import SpikeError
+from spike_hooks.gate.names import check_names
+from spike_hooks.languages.roles.names import NameReport
+from spike_hooks.policy import Policy
 
 TSCONFIG = {"compilerOptions": {"lib": ["es5"], "types": []}}
 PROJECTS = {
@@ -68,14 +71,23 @@ def test_a_missing_compiler_that_the_policy_names_is_an_error(judge, language):
 
 
 @pytest.mark.usefixtures("bare_path")
-def test_stray_files_need_no_compiler(judge):
-    assert judge({"app.py": ""}, {"static/site.js": "ghost();\n", "tool.go": "package main\n"}) == ((), (), ())
+def test_a_file_that_no_checker_covers_gets_a_notice_once(workspace, judge):
+    first = judge({"app.py": ""}, {"site.js": "ghost();\n", "tool.go": "package main\n", "a.rs": "", "b.rs": ""})
+    assert [notice.partition(",")[0] for notice in first.notices] == [
+        "no checker covers tool.go",
+        "no checker covers a.rs",
+    ]
+    assert check_names([workspace.patch()], Policy()) == first
+    later = judge(
+        {}, {"c.rs": "", "tool.go": "package tool\n", "Main.java": "", "lib/x.rb": ""}, "names.exclude = ['lib/']"
+    )
+    assert [notice.partition(",")[0] for notice in later.notices] == ["no checker covers Main.java"]
 
 
 @each_language
 @pytest.mark.usefixtures("bare_path")
 def test_a_patch_in_another_language_needs_no_compiler(judge, language):
-    assert judge(PROJECTS[language], {"app.py": "x = 1\n"}) == ((), (), ())
+    assert judge(PROJECTS[language], {"app.py": "x = 1\n"}) == NameReport()
 
 
 @each_language
@@ -100,7 +112,8 @@ def test_each_tree_is_compiled_once_and_without_gits_variables(wrap_compiler, wo
     hook = {"GIT_DIR": str(workspace.root / ".git"), "GIT_INDEX_FILE": ".git/index"}
     for _ in range(2):
         assert workspace.json("check", "--base", base, env=hook)["findings"][0]["name"] == "ghost"
-    assert runs.read_text() == "run \n" * 2
+    # A TypeScript file that lacks the name cannot have had the error, so tsc is not asked about the base.
+    assert runs.read_text() == "run \n" * {"tsc": 1, "go": 2}[language]
 
 
 def test_installing_a_package_renews_the_answer(tsc, workspace, judge):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from spike_hooks.languages.roles.names import NameReport
+
 pytestmark = pytest.mark.usefixtures("go")
 
 TAX = "package tax\n\nconst Rate = 1.1\n\nfunc Apply(net float64) float64 { return net * Rate }\n"
@@ -51,14 +53,14 @@ def test_more_than_ten_errors(kills):
 
 def test_other_errors_never_kill(judge):
     honest = 'package legacy\n\nimport "unsafe"\n\nvar wrong string = 1\nvar _ error = 1\n\nfunc f() { x := 1 }\n'
-    assert judge(SHOP, {"legacy/new.go": honest}) == ((), (), ())
+    assert judge(SHOP, {"legacy/new.go": honest}) == NameReport()
 
 
 def test_old_errors_may_move(judge):
     before = SHOP | {"legacy/a.go": "package legacy\nvar _ = ghost\n", "legacy/b.go": "package legacy\nvar _ = spook\n"}
     after = {"legacy/a.go": None, "other/a.go": "package other\n\n\nvar _ = ghost\n"}
     after |= {"legacy/b.go": "package legacy\n", "legacy/legacy.go": LEGACY + "var _ = spook\n"}
-    assert judge(before, after) == ((), (), ())
+    assert judge(before, after) == NameReport()
 
 
 @pytest.mark.parametrize("module", ["example.org/absent", "example.com/shop/v2"])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from spike_hooks.git.patch import Patch
-from spike_hooks.languages.compilers import has_project
+from spike_hooks.languages.compilers import project_files
 from spike_hooks.languages.roles.names import NameReport
 from spike_hooks.policy import Policy
 
@@ -11,9 +11,11 @@ PATHS = r"\.go$|(^|/)go\.(mod|work)$"
 
 
 def compare(patch: Patch, policy: Policy, is_test: Callable[[str], bool]) -> NameReport:
-    if not has_project(patch, "go.mod", policy):
-        return NameReport()
-    from spike_hooks.languages.compilers.driver import ask_compiler
-    from spike_hooks.languages.go.names.toolchain import Go
+    in_either_tree = [*patch.repo.files(patch.tree), *(change.path for change in patch.changes)]
+    if not project_files(in_either_tree, "go.mod", policy):
+        return NameReport(
+            uncovered=tuple(change.path for change in patch.changes if change.new and change.path.endswith(".go"))
+        )
+    from spike_hooks.languages.go.names.toolchain import ask_go
 
-    return ask_compiler("go", Go, patch, policy)
+    return ask_go(patch, policy)

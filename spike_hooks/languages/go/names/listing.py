@@ -141,7 +141,7 @@ class Listing:
                 by_reason.setdefault(reason, []).append(path)
         notices = tuple(f"go skipped {some(paths)}: {reason}" for reason, paths in by_reason.items())
         cacheable = not any(_DOWNLOAD in notice for notice in notices)
-        return Diagnostics(tuple(unresolved), frozenset(checked), frozenset(reasons), notices, cacheable)
+        return Diagnostics(tuple(unresolved), frozenset(checked), frozenset(reasons), notices, cacheable=cacheable)
 
     def _compiler_errors(self, stderr: str) -> dict[str, list[re.Match[str]]]:
         """The errors in each package's own files. Go 1.19 prints them; later ones put them in the listing."""

@@ -4,13 +4,15 @@ import json
 import re
 from pathlib import Path, PurePosixPath
 
+from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 from spike_hooks.languages.compilers import project_files
-from spike_hooks.languages.compilers.diagnostics import Diagnostics, combine
-from spike_hooks.languages.compilers.driver import Sources
+from spike_hooks.languages.compilers.diagnostics import Diagnostics, combine, compare_diagnostics, no_longer_checked
+from spike_hooks.languages.compilers.driver import Driver, Sources, ask_compiler
 from spike_hooks.languages.compilers.programs import CompilerUnavailable, Programs
 from spike_hooks.languages.go import manifests
 from spike_hooks.languages.go.names.listing import FIELDS, Listing, Module, definitions
+from spike_hooks.languages.roles.names import NameReport
 from spike_hooks.policy import Policy
 
 _OFFLINE = {
@@ -29,21 +31,33 @@ _IDENTITY = ("GOROOT", "GOVERSION", "GOFLAGS", "GOOS", "GOARCH", "GOEXPERIMENT",
 _LIST = ("list", "-e", "-test", "-export", "-trimpath", "-gcflags=-e -N -l", f"-json={','.join(FIELDS)}", "./...")
 
 
-class Go:
-    definitions = staticmethod(definitions)
+def ask_go(patch: Patch, policy: Policy) -> NameReport:
+    """Every module is compiled on both trees. Go's own build cache spares the packages that a patch does not affect."""
 
+    def ask(driver: Driver) -> NameReport:
+        after, before = (
+            driver.diagnose(Go(patch.repo, tree, policy, driver.programs), tree) for tree in (patch.tree, patch.base)
+        )
+        report = compare_diagnostics("go", patch, before, after, definitions)
+        dropped = no_longer_checked("go", patch, before.checked, after.checked | after.skipped)
+        return report._replace(notices=(*report.notices, *dropped))
+
+    return ask_compiler("go", patch, policy, ask)
+
+
+class Go:
     def __init__(self, repo: Repo, tree: str, policy: Policy, programs: Programs) -> None:
         self._programs = programs
         modules = project_files(repo.files(tree), "go.mod", policy)
         # Go itself passes over folders whose names start like this.
-        self.roots = [path for path in modules if not re.search(r"(^|/)[_.]", path)]
+        self.files = frozenset(path for path in modules if not re.search(r"(^|/)[_.]", path))
         if (program := programs.which("go")) is None:
             raise CompilerUnavailable("there is no `go` on PATH; install Go 1.19 or newer")
         output = programs.run([program, "env", "-json", *_IDENTITY], repo.root, _OFFLINE)
         found = json.loads(output.stdout) if output.stdout.startswith("{") else {}
         if not found.get("GOVERSION"):
             raise CompilerUnavailable(f"`go env` failed ({output.complaint}); install Go 1.19 or newer")
-        self.identity = repr(found)
+        self.identity = repr((found, sorted(self.files)))
         # A version manager's shim would choose a Go by the settings of the judged tree.
         self._program = Path(found["GOROOT"], "bin", "go")
         self._version = found["GOVERSION"]
@@ -52,7 +66,7 @@ class Go:
         self._settings = _OFFLINE | {"GOFLAGS": " ".join(["-buildvcs=false", *tags])}
 
     def diagnose(self, sources: Sources) -> Diagnostics:
-        return combine([self._check_module(sources, root) for root in self.roots])
+        return combine([self._check_module(sources, root) for root in sorted(self.files)])
 
     def _check_module(self, sources: Sources, root: str) -> Diagnostics:
         workspace = self._workspace(sources, root)

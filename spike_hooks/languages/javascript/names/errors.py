@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator, Set
 from functools import cached_property
-from glob import escape, glob
-from posixpath import basename, dirname, isdir, isfile, splitext
+from posixpath import dirname
 
 from spike_hooks.languages.compilers.diagnostics import Diagnostics, Rule, Unresolved, some
-from spike_hooks.languages.compilers.driver import NOT_GENERATED, Sources
-from spike_hooks.languages.javascript import grammar_of
-from spike_hooks.languages.javascript.names.packages import Packages, package_of
+from spike_hooks.languages.compilers.driver import NOT_GENERATED
+from spike_hooks.languages.javascript.names.facts import Import
+from spike_hooks.languages.javascript.names.packages import package_of
+from spike_hooks.languages.javascript.names.resolver import Resolver, is_relative
+from spike_hooks.languages.javascript.names.tree import locate
 from spike_hooks.languages.javascript.names.tsc import Error, Project, Run
-from spike_hooks.languages.treesitter import Node, parse, text, walk
 
 _MODULE_CODES = (2307, 2792, 2834, 2882)
-_NOT_A_MODULE, _NOT_BUILT, _NO_INPUTS = 2306, 6305, (18002, 18003)
+_NOT_A_MODULE, _NOT_BUILT = 2306, 6305
 _RULES: dict[int, tuple[Rule, str]] = {
     **dict.fromkeys((2304, 2503, 2552, 2662, 2663, 2833, 18004), ("undefined-name", r"'([^']+)'")),
     **dict.fromkeys((2305, 2614, 2694, 2724), ("missing-name", r"exported member (?:named )?'([^']+)'")),
@@ -29,6 +29,8 @@ _AMBIENT = re.compile(
     r"|URL(SearchParams)?|Text(En|De)coder|Abort(Controller|Signal)|fetch|Request|Response|Headers|crypto|performance"
     r"|Deno|Bun|JSX|React|Express"
 )
+_IN_MESSAGE = re.compile(r"(?:module|import of) '([^']+)'")
+_SCRIPT_SUFFIX = re.compile(r"\.[cm]?[jt]sx?$")
 _NO_MEMBERS = re.compile(r"on type '(never|\{\}|object|unknown|void)'")
 _SURELY_CHECKED_SECONDS = 0.05
 
@@ -36,28 +38,19 @@ _SURELY_CHECKED_SECONDS = 0.05
 class RunReader:
     """`exact` are the files, beside the tracked ones, that are known to match the tree."""
 
-    def __init__(self, project: Project, run: Run, packages: Packages, exact: Set[str]) -> None:
+    def __init__(self, project: Project, run: Run, resolver: Resolver, exact: Set[str]) -> None:
         self._project = project
         self._sources = project.sources
-        self._packages = packages
+        self._resolver = resolver
         self._exact = exact
-        self._errors = self._located(run.errors)
-        self._loaded = [self._sources.relative(project.tsc.cwd, file) for file in run.files]
+        self._errors = run.errors
+        self._loaded = run.files
         self._may_have_stopped = bool(self._errors) and run.check_seconds < _SURELY_CHECKED_SECONDS
 
-    def _located(self, errors: list[Error]) -> list[Error]:
-        sources, cwd = self._sources, self._project.tsc.cwd
-        return [
-            error._replace(file=error.file and sources.relative(cwd, error.file), message=sources.tidy(error.message))
-            for error in errors
-            if error.code not in _NO_INPUTS
-        ]
-
-    def diagnose(self) -> Diagnostics:
+    def diagnose(self, files: Set[str]) -> Diagnostics:
+        """The unresolved names in `files`, and the syntax errors anywhere."""
         config = self._project.config
-        own = frozenset(
-            path for path in self._loaded if path in self._sources.tracked and self._project.is_checked(path)
-        )
+        own = frozenset(files).intersection(self._loaded)
         if stops := self._stops():
             notice = f"tsc checked no names in {config}; fix this first: {_describe(stops[0])}"
             return Diagnostics(tuple(self._syntax_errors(stops)), skipped=own, notices=(notice,))
@@ -72,43 +65,78 @@ class RunReader:
             return []
         if all(map(_is_about_settings, self._errors)):
             return self._errors
-        return self._located(self._project.run("--noEmit", "--listFilesOnly").errors)
+        return self._project.run("--noEmit", "--listFilesOnly").errors
 
     def _syntax_errors(self, stops: list[Error]) -> Iterator[Unresolved]:
-        doubt = (
-            self._not_installed
-            if any("typescript" in names for names in self._packages.behind(self._project.config))
-            else ""
-        )
+        doubt = self._not_installed if any("typescript" in names for names in self._behind) else ""
         first_of_each = {error.file: error for error in reversed(stops) if error.code < 5000 or error.code >= 8000}
         for path, error in first_of_each.items():
             if path in self._sources.tracked and not _is_about_settings(error):
                 yield self._unresolved(error, "syntax-error", "", doubt)
 
     def _unresolved(self, error: Error, rule: Rule, name: str, doubt: str) -> Unresolved:
-        source = self._sources.line(error.file, error.line)
+        source = "".join(self._resolver.tree.text(error.file).split("\n")[error.line - 1 : error.line]).strip()
         return Unresolved(error.file, error.line, rule, name, error.message, doubt, source)
 
     @cached_property
     def _missing_modules(self) -> list[Unresolved]:
-        errors = [error for error in self._errors if error.code in _MODULE_CODES]
-        found = (self._unresolved(error, "missing-module", "", "") for error in errors)
-        return list(filter(None, (_missing_module(self._project, self._packages, each) for each in found)))
+        errors = (error for error in self._errors if error.code in _MODULE_CODES)
+        return list(filter(None, map(self._missing_module, errors)))
+
+    def _import_at(self, error: Error) -> Import | None:
+        imports = self._resolver.tree.facts(error.file).imports
+        return next((found for found in imports if found.line == error.line), None)
+
+    def _missing_module(self, error: Error) -> Unresolved | None:
+        """None if the module is there, as a stylesheet or a picture can be."""
+        statement, named = self._import_at(error), _IN_MESSAGE.search(error.message)
+        specifier = (named[1] if named else statement.specifier if statement else "").partition("?")[0]
+        found = self._unresolved(
+            error._replace(message=f"Cannot find module '{specifier}'."), "missing-module", specifier, ""
+        )
+        packages, target = self._resolver.packages, self._resolver.resolve(error.file, specifier)
+        places = [locate(dirname(error.file), specifier)] if is_relative(specifier) else self._aliased(specifier)
+        stems = [_SCRIPT_SUFFIX.sub("", place) for place in places]
+        if not specifier or (target.files and target.package is None):
+            return None
+        if specifier.startswith("node:") or (
+            not is_relative(specifier) and packages.is_third_party(specifier, error.file)
+        ):
+            doubt = "it is not installed; install the project's dependencies"
+        elif not places:
+            is_own = package_of(specifier) in packages.own
+            return found._replace(doubt="build that package first" if is_own else "if it is a dependency, install it")
+        elif self._sources.may_come_from_elsewhere(*(stem + end for stem in stems for end in ("", ".ts", "/index.ts"))):
+            doubt = NOT_GENERATED
+        else:
+            return found if all(self._resolver.at(place, is_typed=True).is_missing for place in places) else None
+        # `import "package/style.css"` brings no names, and tsc is not meant to find it.
+        return None if statement and statement.is_bare else found._replace(doubt=doubt, external=True)
+
+    def _aliased(self, specifier: str) -> list[str]:
+        """The places in the tree that `paths` or `baseUrl` give to a specifier."""
+        options, tsconfig = self._project.options, self._project.tsconfig
+        # A bare star matches every dependency as well.
+        places = tsconfig.aliased(specifier, without="*")
+        top, slash, _ = specifier.partition("/")
+        if "baseUrl" in options and slash and self._resolver.tree.is_folder(locate(options["baseUrl"], top)):
+            places.append(locate(options["baseUrl"], specifier))
+        return places
 
     def _missing_names(self, notices: list[str]) -> Iterator[Unresolved]:
         bad_settings = "the project's settings have an error" if notices else ""
         for error in self._errors:
             if error.code == _NOT_A_MODULE:
-                statement = _import_at(self._sources, error.file, error.line)
-                names = (text(node.child_by_field_name("name")) for node in statement if "_specifier" in node.type)
-                yield self._unresolved(error, "missing-name", next(names, "default"), bad_settings)
+                statement = self._import_at(error)
+                name, line, _ = statement.uses[0] if statement and statement.uses else ("default", error.line, True)
+                yield self._unresolved(error._replace(line=line), "missing-name", name, bad_settings)
             elif error.code in _RULES and not _NO_MEMBERS.search(error.message):
                 rule, pattern = _RULES[error.code]
                 if named := re.search(pattern, error.message):
                     yield self._unresolved(error, rule, named[1], bad_settings or self._doubt(error, rule, named[1]))
 
     def _doubt(self, error: Error, rule: Rule, name: str) -> str:
-        absent, outdated = self._packages.behind(self._project.config)
+        absent, outdated = self._behind
         if rule == "undefined-name":
             is_ambient = _AMBIENT.fullmatch(name) or f"@types/{name.lower()}" in absent
             return self._not_installed if is_ambient else ""
@@ -124,9 +152,13 @@ class RunReader:
             return f"the project relies on {some(self._inexact)}, which may not match this tree"
         return f"it may come from {some(module.name for module in unresolved)}, which is missing" if unresolved else ""
 
+    @cached_property
+    def _behind(self) -> tuple[list[str], list[str]]:
+        return self._resolver.packages.behind(self._project.config)
+
     @property
     def _not_installed(self) -> str:
-        names = [name for group in self._packages.behind(self._project.config) for name in group]
+        names = [name for group in self._behind for name in group]
         return f"install {some(names)} as package.json asks, such as with `npm install`" if names else ""
 
     @cached_property
@@ -142,76 +174,3 @@ def _is_about_settings(error: Error) -> bool:
 
 def _describe(error: Error) -> str:
     return f"{error.file}:{error.line}: {error.message}" if error.file else error.message
-
-
-_IN_MESSAGE = re.compile(r"(?:module|import of) '([^']+)'")
-_SCRIPT_SUFFIX = re.compile(r"\.[cm]?[jt]sx?$")
-
-
-def _import_at(sources: Sources, path: str, line: int) -> list[Node]:
-    """The nodes of the import or re-export whose specifier is on a line."""
-    for statement in parse(grammar_of(path), sources.content(path)).children:
-        if (source := statement.child_by_field_name("source")) and source.start_point.row + 1 == line:
-            return list(walk(statement))
-    return []
-
-
-def _missing_module(project: Project, packages: Packages, found: Unresolved) -> Unresolved | None:
-    """`found` with its name and its doubt; None if the module is there, as a stylesheet or a picture can be."""
-    sources = project.sources
-    statement = _import_at(sources, found.path, found.line)
-    written = _IN_MESSAGE.findall(found.message) or [text(node) for node in statement if node.type == "string_fragment"]
-    if not written:
-        return None
-    specifier = written[0].partition("?")[0]
-    found = found._replace(name=specifier, message=f"Cannot find module '{specifier}'.")
-
-    def elsewhere(doubt: str) -> Unresolved | None:
-        # `import "package/style.css"` brings no names, and tsc is not meant to find it.
-        is_bare = [node.type for node in statement[1:3]] == ["import", "string"]
-        return None if is_bare else found._replace(doubt=doubt, external=True)
-
-    if re.match(r"\.\.?(/|$)", specifier):
-        targets = [sources.relative(sources.root / dirname(found.path), specifier)]
-    elif specifier.startswith("node:") or packages.is_third_party(specifier, found.path):
-        return elsewhere("it is not installed; install the project's dependencies")
-    else:
-        targets = _alias_targets(project, specifier)
-    if any(_exists(sources, target) for target in targets) or _is_asset(sources, specifier):
-        return None
-    if not targets:
-        is_own = package_of(specifier) in packages.own
-        return found._replace(doubt="build that package first" if is_own else "if it is a dependency, install it")
-    stems = [_SCRIPT_SUFFIX.sub("", target) for target in targets]
-    if sources.may_come_from_elsewhere(*(stem + ending for stem in stems for ending in ("", ".ts", "/index.ts"))):
-        return elsewhere(NOT_GENERATED)
-    return found
-
-
-def _alias_targets(project: Project, specifier: str) -> list[str]:
-    """The places in the tree that `paths` or `baseUrl` give to a specifier."""
-    options = project.options
-    base = project.folder / options.get("baseUrl", ".")
-    targets = []
-    for pattern, replacements in options.get("paths", {}).items():
-        match = re.fullmatch(re.escape(pattern).replace(r"\*", "(.*)"), specifier)
-        # A bare star matches every dependency as well.
-        if match and pattern != "*":
-            targets += [str(replacement).replace("*", "".join(match.groups())) for replacement in replacements]
-    if "baseUrl" in options and "/" in specifier and isdir(base / specifier.partition("/")[0]):
-        targets.append(specifier)
-    return [project.sources.relative(base, target) for target in targets]
-
-
-def _exists(sources: Sources, target: str) -> bool:
-    path = sources.root / target
-    with_suffix = any(splitext(file)[0] == str(path) for file in glob(f"{escape(str(path))}.*"))
-    return isfile(path) or with_suffix or bool(glob("index.*", root_dir=path)) or isfile(path / "package.json")
-
-
-def _is_asset(sources: Sources, specifier: str) -> bool:
-    """An alias may be inherited from a tsconfig in another folder, so an asset is known by its name alone."""
-    name = basename(specifier)
-    if specifier.startswith(".") or "." not in name or _SCRIPT_SUFFIX.search(name):
-        return False
-    return any(basename(path) == name for path in sources.tracked)

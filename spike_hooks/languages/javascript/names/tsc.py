@@ -4,17 +4,19 @@ import json
 import os
 import re
 import shutil
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterable, Set
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from spike_hooks.languages.compilers.driver import Sources
 from spike_hooks.languages.compilers.programs import CompilerUnavailable, Output, Programs
-from spike_hooks.languages.formats import UNREADABLE, parse_settings, strings_at
-from spike_hooks.model import Json
+from spike_hooks.languages.javascript.names.packages import Version, parse_version
+from spike_hooks.languages.javascript.names.tsconfig import Tsconfig
 
 _INSTALL = "install the project's dependencies, such as with `npm install`"
+_NO_INPUTS = (18002, 18003)
 _ERROR = re.compile(r"(?:(?P<file>.+?)\((?P<line>\d+),\d+\): )?error TS(?P<code>\d+): (?P<message>.*)")
 _CHECK_TIME = re.compile(r"^Check time: +([\d.]+)s", re.MULTILINE)
 _FILE_COUNT = re.compile(r"^Files: +\d", re.MULTILINE)
@@ -24,13 +26,15 @@ _ALWAYS = (
     *("--explainFiles", "false", "--traceResolution", "false", "--listEmittedFiles", "false"),
     *("--generateTrace", "null", "--generateCpuProfile", "null"),
 )
+_YOUNG_GENERATION = "--max-semi-space-size=64"  # tsc keeps most of what it allocates, so collecting often is wasted
+# With the root of the file system as `rootDir`, no source file can put its declarations outside our folder.
+_DECLARE = ("--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--declarationMap", "false")
+_CONFINED = ("--outFile", "null", "--rootDir", "/")
 _SINCE_5_6 = ("--noCheck", "false", "--noUncheckedSideEffectImports")
-
-Version = tuple[int, ...]
 
 
 class Error(NamedTuple):
-    file: str  # as printed; empty for an error of the whole project
+    file: str  # empty for an error of the whole project
     line: int
     code: int
     message: str
@@ -39,14 +43,8 @@ class Error(NamedTuple):
 
 class Run(NamedTuple):
     errors: list[Error]
-    files: list[str]  # absolute paths
+    files: list[str]
     check_seconds: float
-
-
-def parse_version(text: object) -> Version:
-    """The version at the start of a version or of a simple range; empty if there is none."""
-    match = re.match(r"(?:Version |[\^~>=v ]*)(\d+(?:\.\d+)*)", str(text))
-    return tuple(map(int, match[1].split("."))) if match else ()
 
 
 class Tsc:
@@ -72,7 +70,9 @@ class Tsc:
     def run(self, *arguments: str) -> Output:
         # Other options could load a script of the repository's.
         memory = re.findall(r"--max[-_]old[-_]space[-_]size=\d+", self._programs.environment.get("NODE_OPTIONS", ""))
-        return self._programs.run([self.path, *arguments], self.cwd, {"NODE_OPTIONS": " ".join(memory)})
+        return self._programs.run(
+            [self.path, *arguments], self.cwd, {"NODE_OPTIONS": " ".join([_YOUNG_GENERATION, *memory])}
+        )
 
 
 def _locate(programs: Programs, homes: list[Path], folder: str) -> Path:
@@ -107,77 +107,76 @@ def _parse(stdout: str) -> Run:
     return Run(errors, files, float(spent[1]) if spent else 0)
 
 
-# With the root of the file system as `rootDir`, no source file can put its declarations outside our folder.
-_DECLARE = ("--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--declarationMap", "false")
-_CONFINED = ("--outFile", "null", "--rootDir", "/")
+def turn_off_checks(sources: Sources, paths: Iterable[str]) -> None:
+    """Have tsc take types from these files of a checkout, and spend no time on their errors. Each gains a line."""
+    for path in paths:
+        content = (sources.root / path).read_bytes().removeprefix(BOM_UTF8)
+        if not content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            start = content.find(b"\n") + 1 if content.startswith(b"#!") else 0
+            (sources.root / path).write_bytes(content[:start] + b"// @ts-nocheck\n" + content[start:])
 
 
 class Project:
-    def __init__(self, sources: Sources, config: str, tsc: Tsc) -> None:
+    """One tsconfig of a checkout, in which checks are turned off for the files `unchecked`."""
+
+    def __init__(self, sources: Sources, tsconfig: Tsconfig, tsc: Tsc, unchecked: Set[str]) -> None:
         self.sources = sources
-        self.config = config
+        self.tsconfig = tsconfig
+        self.config = tsconfig.path
+        self.options = tsconfig.options
         self.tsc = tsc
-        self.folder = (sources.root / config).parent
+        self._unchecked = unchecked
+        self._folder = (sources.root / self.config).parent
         self._scratch = sources.root.parent
-        self._written: Json = {}
-        with suppress(*UNREADABLE):
-            self._written = dict(parse_settings(config, sources.content(config).decode("utf-8-sig")))
 
-    @cached_property
-    def _shown(self) -> Json:
-        """The tsconfig with all that it extends; empty if it is broken. This costs a process."""
-        with suppress(ValueError):
-            return dict(
-                json.loads(self.tsc.run("--project", str(self.sources.root / self.config), "--showConfig").stdout)
-            )
-        return {}
-
-    @property
-    def options(self) -> Json:
-        return dict(self._shown.get("compilerOptions", {}))
-
-    @cached_property
-    def references(self) -> list[str]:
-        paths = strings_at(self._written, "references.*.path")
-        configs = [path if path.endswith(".json") else f"{path}/tsconfig.json" for path in paths]
-        return [self.sources.relative(self.folder, config) for config in configs]
-
-    @property
-    def is_solution(self) -> bool:
-        """Whether it has no files, and only lists other projects."""
-        is_emptied = [] in (self._written.get("files"), self._written.get("include"))
-        return bool(self.references and is_emptied) and not self._shown.get("files")
-
-    def run(self, *options: str) -> Run:
+    def run(self, *options: str, only: Iterable[str] | None = None) -> Run:
+        """With `only`, just those files are loaded, and what they import. The answer's paths start from the root."""
+        sources, name = self.sources, os.urandom(6).hex()
+        config = sources.root / self.config
+        if only is not None:
+            files = [str(sources.root / path) for path in sorted(only)]
+            references = [{"path": str(sources.root / path)} for path in self.tsconfig.references]
+            part = {"extends": str(config), "files": files, "include": [], "references": references}
+            (config := self._folder / f"tsconfig.{name}.json").write_text(json.dumps(part))
         newer = _SINCE_5_6 if self.tsc.version >= (5, 6) else ()
         # A composite project writes this file even under --noEmit, by default perhaps into the user's node_modules.
-        build_info = ("--incremental", "--tsBuildInfoFile", str(self._scratch / f"{os.urandom(6).hex()}.tsbuildinfo"))
-        output = self.tsc.run(
-            "--project", str(self.sources.root / self.config), *_ALWAYS, *newer, *build_info, *options
-        )
+        build_info = ("--incremental", "--tsBuildInfoFile", str(self._scratch / f"{name}.tsbuildinfo"))
+        output = self.tsc.run("--project", str(config), *_ALWAYS, *newer, *build_info, *options)
         run = _parse(output.stdout)
         if not _FILE_COUNT.search(output.stdout) and not run.errors:
             raise CompilerUnavailable(f"{self.tsc.path} failed ({output.complaint}); make `tsc --noEmit` work")
-        return run
+        loaded = [sources.relative(self.tsc.cwd, file) for file in run.files]
+        return Run(
+            [self._located(error) for error in run.errors if error.code not in _NO_INPUTS], loaded, run.check_seconds
+        )
 
-    def build(self) -> tuple[Run, list[str]]:
-        """Check it, and put its declarations where other projects look for them. Gives their paths too.
+    def _located(self, error: Error) -> Error:
+        path = error.file and self.sources.relative(self.tsc.cwd, error.file)
+        line = error.line - (path in self._unchecked)
+        return error._replace(file=path, line=line, message=self.sources.tidy(error.message))
+
+    def build(self, *options: str) -> tuple[Run, dict[str, str]]:
+        """Check it, and give the text of its declarations by their path in its output folder.
 
         `tsc --build` would write wherever the judged tree's settings say.
         """
         emitted = self._scratch / "declarations"
-        run = self.run(*_DECLARE, *_CONFINED, "--outDir", str(emitted), "--declarationDir", str(emitted))
-        source, target = self._folders()
-        built = emitted / source.relative_to("/")
-        placed = []
-        for file in built.rglob("*.d.*ts"):
-            destination = target / file.relative_to(built)
-            if self._is_free(destination):
-                destination.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, destination)
-                placed.append(self.sources.relative(self.folder, str(destination)))
+        run = self.run(*options, *_DECLARE, *_CONFINED, "--outDir", str(emitted), "--declarationDir", str(emitted))
+        built = emitted / self._folders()[0].relative_to("/")
+        declarations = {str(file.relative_to(built)): os.fsdecode(file.read_bytes()) for file in built.rglob("*.d.*ts")}
         shutil.rmtree(emitted, ignore_errors=True)
-        return run, placed
+        return run, declarations
+
+    def place(self, declarations: dict[str, str]) -> list[str]:
+        """Put declarations where other projects look for them, and give their paths."""
+        placed = []
+        target = self._folders()[1]
+        for path, text in declarations.items():
+            if self._is_free(destination := target / path):
+                destination.parent.mkdir(parents=True, exist_ok=True)
+                destination.write_bytes(os.fsencode(text))
+                placed.append(self.sources.relative(target, path))
+        return placed
 
     def _is_free(self, destination: Path) -> bool:
         inside = Path(os.path.realpath(destination)).is_relative_to(self.sources.root)
@@ -185,15 +184,10 @@ class Project:
 
     def _folders(self) -> tuple[Path, Path]:
         """The folder of the sources, and that of their declarations."""
-        options = self.options
+        folder = self._folder
         # A package that some bundler builds seldom says, and nearly always goes from src to dist.
-        is_bundled = not options.get("composite")
-        source = options.get("rootDir") or ("src" if is_bundled and (self.folder / "src").is_dir() else ".")
-        target = options.get("declarationDir") or options.get("outDir") or ("dist" if is_bundled else source)
-        return Path(os.path.normpath(self.folder / source)), Path(os.path.normpath(self.folder / target))
-
-    def is_checked(self, path: str) -> bool:
-        """Whether tsc looks up the names of a file that it has loaded."""
-        if re.search(r"\.[cm]?jsx?$", path):
-            return b"@ts-check" in self.sources.content(path) or bool(self.options.get("checkJs"))
-        return not path.endswith(".json")
+        is_bundled = not self.options.get("composite")
+        source = self.options.get("rootDir", folder / "src" if is_bundled and (folder / "src").is_dir() else folder)
+        usual = folder / "dist" if is_bundled else source
+        target = next((self.options[key] for key in ("declarationDir", "outDir") if key in self.options), usual)
+        return Path(os.path.normpath(self.sources.root / source)), Path(os.path.normpath(self.sources.root / target))

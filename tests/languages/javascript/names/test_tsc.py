@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from spike_hooks.languages.roles.names import NameReport
+
 OPTIONS = {"strict": True, "lib": ["es2022"], "types": [], "skipLibCheck": True, "target": "es2022"}
 OPTIONS |= {"module": "esnext", "moduleResolution": "bundler", "jsx": "preserve"}
 TAX = "export function applyTax(net: number) { return net * 1.1; }\nexport const RATE = 1.1;\n"
@@ -123,7 +125,7 @@ def test_old_errors_may_move(tsc, judge):
         "src/c.ts": "export {};\n",
         "src/tax.ts": TAX + "spook();\n",
     }
-    assert judge(before, after) == ((), (), ())
+    assert judge(before, after) == NameReport()
 
 
 def test_an_old_error_does_not_account_for_a_second_one(tsc, kills):
@@ -133,11 +135,12 @@ def test_an_old_error_does_not_account_for_a_second_one(tsc, kills):
 
 def test_a_new_syntax_error_kills_since_it_hides_every_name(each_tsc, judge):
     report = judge(SHOP, {"src/tax.ts": NO_TAX, "src/bad.ts": "\nlet x = (;\n"})
-    assert [(found.rule, found.path, found.line) for found in report.findings] == [("syntax-error", "src/bad.ts", 2)]
+    found = [(found.rule, found.path, found.line) for found in report.findings]
+    assert found == [("syntax-error", "src/bad.ts", 2), ("missing-name", "src/legacy.ts", 1)]
 
 
 def test_an_old_syntax_error_gives_a_notice(tsc, judge):
-    report = judge(SHOP | {"src/bad.ts": "let x = (;\n"}, {"src/tax.ts": NO_TAX})
+    report = judge(SHOP | {"src/bad.ts": "let x = (;\n"}, {"src/legacy.ts": LEGACY + "ghost();\n"})
     assert not report.findings
     assert "checked no names in tsconfig.json; fix this first: src/bad.ts:1" in report.notices[0]
 
@@ -145,7 +148,7 @@ def test_an_old_syntax_error_gives_a_notice(tsc, judge):
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ({"src/bad.ts": "let x = (;\n"}, {"src/bad.ts": None}),
+        ({"src/bad.ts": "let x = (;\n"}, {"src/bad.ts": None, "src/old.ts": "export const b = ghost;\n"}),
         ({"tsconfig.json": tsconfig({"exclude": ["src/old.ts"]})}, {"tsconfig.json": tsconfig()}),
     ],
     ids=["syntax error fixed", "file included"],
@@ -158,7 +161,7 @@ def test_errors_that_only_come_to_light_do_not_kill(tsc, judge, before, after):
 
 def test_settings_cannot_turn_the_check_off(each_tsc, kills):
     settings = tsconfig(noCheck=True, noResolve=True, pretty=True, explainFiles=True, traceResolution=True)
-    assert kills(SHOP, {"src/tax.ts": NO_TAX, "tsconfig.json": settings}) == KILL
+    assert kills(SHOP, {"src/new.ts": "ghost();\n", "tsconfig.json": settings}) == ["src/new.ts:1 ghost"]
 
 
 @pytest.mark.parametrize(
@@ -173,13 +176,13 @@ def test_settings_cannot_turn_the_check_off(each_tsc, kills):
     ids=["exclude", "include", "deleted", "types", "noLib"],
 )
 def test_settings_cannot_dodge_the_check_silently(each_tsc, judge, settings, notice):
-    report = judge(SHOP, {"src/tax.ts": NO_TAX, "tsconfig.json": settings})
+    report = judge(SHOP, {"src/legacy.ts": LEGACY + "ghost();\n", "tsconfig.json": settings})
     assert report.findings or notice in " ".join(report.notices)
 
 
 def test_javascript_counts_where_it_is_checked(tsc, kills):
-    before = SHOP | {"tsconfig.json": tsconfig(allowJs=True), "src/a.js": LEGACY, "src/b.js": "// @ts-check\n" + LEGACY}
-    assert kills(before, {"src/tax.ts": NO_TAX}) == ["src/b.js:2 applyTax", *KILL]
+    after = {"src/a.js": "ghost();\n", "src/b.js": "// @ts-check\nghost();\n"}
+    assert kills(SHOP | {"tsconfig.json": tsconfig(allowJs=True)}, after) == ["src/b.js:2 ghost"]
 
 
 def test_generated_files_come_from_the_users_tree(tsc, workspace, judge):

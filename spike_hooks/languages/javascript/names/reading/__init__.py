@@ -1,0 +1,32 @@
+"""From the source of a file to its facts, with tree-sitter."""
+
+import re
+
+from spike_hooks.languages.javascript import grammar_of
+from spike_hooks.languages.javascript.names.facts import Facts, is_declaration, is_typescript
+from spike_hooks.languages.javascript.names.reading.exports import read_exports
+from spike_hooks.languages.javascript.names.reading.imports import read_imports
+from spike_hooks.languages.javascript.names.reading.nodes import ParsedFile, declared_names
+from spike_hooks.languages.treesitter import parse
+
+
+def read_facts(path: str, source: bytes) -> Facts:
+    source = source.removeprefix(b"\xef\xbb\xbf")
+    root = parse(grammar_of(path), source)
+    if root.has_error and not is_typescript(path):
+        # Most of Flow's syntax is TypeScript's too.
+        root = min(root, parse("typescript.tsx", source), key=lambda tree: tree.has_error)
+    file = ParsedFile(source, root)
+    try:
+        imports, exports = read_imports(file, is_typescript(path)), read_exports(file, is_declaration(path))
+    except RecursionError:
+        return Facts()
+    is_script = not exports.system and not any(found.kind in ("import", "require") for found in imports)
+    declares_globals = re.search(rb"\bdeclare\s+(global|module)\b|///\s*<reference|export as namespace", source)
+    return Facts(
+        imports,
+        exports._replace(is_open=exports.is_open or root.has_error),
+        is_parsed=not root.has_error,
+        is_global=bool(declares_globals) or (is_script and any(map(declared_names, root.named_children))),
+        has_ts_check=b"@ts-check" in source,
+    )
