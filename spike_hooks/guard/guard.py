@@ -1,6 +1,6 @@
-"""The revert guard: do the tests fail without the patch's source?"""
+"""The guard: each test is compared with itself on the base. Does one turn green, and does none turn red?"""
 
-import re
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,19 +9,22 @@ from typing import NamedTuple
 from spike_hooks.checkout.prepared import PreparedCheckout
 from spike_hooks.checkout.process import plain_text
 from spike_hooks.git.patch import Patch
-from spike_hooks.guard.expectations import rewritten_expectations
+from spike_hooks.guard import advice, ids
+from spike_hooks.guard.base import Base
+from spike_hooks.guard.edits import Edits, rewritten_expectations, stopped_tests
 from spike_hooks.guard.experiment import Experiment
-from spike_hooks.guard.proof import Judgement, Removal, assign_blame, weigh
+from spike_hooks.guard.failures import Failures, failing, sort_failures
+from spike_hooks.guard.memory import Blame, Results
+from spike_hooks.guard.proof import Proof, Search
 from spike_hooks.guard.split import SplitPatch
 from spike_hooks.guard.suite import NO_COMMAND, Suite, SuiteRun
 from spike_hooks.model import GuardResult, Progress, silent
 from spike_hooks.policy import Policy
 from spike_hooks.project.detect import test_command
 
-_KILLED = Judgement("killed", "the gate kills this tree")
-_NOTHING_TO_GUARD = Judgement("skipped", "nothing to guard: no code and no test changed")
-_COMPILED_SOURCE = r".*\.(c|cc|cpp|h|hpp|pyx|pxd|rs|f90|proto)"
-_COMPILED_PRODUCT = r".*(\.so|\.dylib|_pb2\.py|\.pb\.go)"
+_KILLED = GuardResult("killed", "the gate kills this tree")
+_NO_CODE = Proof("skipped", "only tests, docs or code that cannot change behaviour changed, and no test broke")
+_REUSED = "no test was run: these trees were tested for an earlier receipt, and these are its results"
 
 
 class GuardRequest(NamedTuple):
@@ -35,6 +38,7 @@ class GuardRequest(NamedTuple):
     run_tests: bool = True  # False: say only what can be told without running any of the tree's code
     is_vetting: bool = False  # then only results that `vet` stored are reused
     sandbox: bool = False
+    deep: bool = False  # hollow new functions even where that takes runs of the whole suite
 
 
 class Guarded(NamedTuple):
@@ -44,7 +48,7 @@ class Guarded(NamedTuple):
     split: SplitPatch
     experiment: Experiment | None = None  # None: no tests ran
     patched: SuiteRun | None = None  # the whole suite with the patch
-    missing: tuple[str, ...] = ()  # the new names that make it weak
+    base: SuiteRun | None = None  # the whole suite on the base, perhaps from the store
 
 
 @contextmanager
@@ -53,72 +57,116 @@ def open_guard(request: GuardRequest, progress: Progress = silent) -> Iterator[G
     patch, policy = request.patch, request.policy
     command = test_command(patch.repo, patch.base, policy) or test_command(patch.repo, patch.tree, policy)
     split = SplitPatch(patch, policy, command)
-    if judgement := _without_running(request, split, command):
-        yield Guarded(GuardResult(judgement.verdict, judgement.reason, command), split)
+    if result := _without_running(request, split, command):
+        yield Guarded(result._replace(test=command), split)
         return
     trees = [patch.tree, patch.base]
     with PreparedCheckout(
         patch.repo, trees, command, policy, request.environment, request.commit, request.sandbox
     ) as checkout:
-        suite = Suite(patch.repo, checkout, command, policy)
-        experiment = Experiment(split, suite, request.log_dir, request.reuse, progress)
-        patched = experiment.run("with the patch", patch.tree)
-        result, missing = _by_running(request, experiment, patched)
-        reason = " ".join(plain_text(result.reason).split())
-        yield Guarded(result._replace(test=command, reason=reason), split, experiment, patched, missing)
+        suite = Suite(checkout, command, policy)
+        setting = [command, policy.setup, request.sandbox]
+        results = Results(patch.repo, suite, setting, request.is_vetting, request.reuse)
+        question = json.dumps([trees, policy, request.killed, request.deep])
+        earlier = results.verdict_of(question, request.commit, request.log_dir)
+        experiment = Experiment(split, suite, request.log_dir, progress)
+        base = Base(experiment, results)
+        if earlier:
+            result, patched = earlier[0]._replace(notices=(*earlier[0].notices, _REUSED)), earlier[1]
+            experiment.tests = patched.outcomes
+        else:
+            result, patched = judge(request, experiment, base, results)
+            result = result._replace(test=command, reason=" ".join(plain_text(result.reason).split()))
+            results.keep_verdict(question, request.commit, request.log_dir, result, patched)
+        yield Guarded(result, split, experiment, patched, base.known)
 
 
-def _without_running(request: GuardRequest, split: SplitPatch, command: str) -> Judgement | None:
+def _without_running(request: GuardRequest, split: SplitPatch, command: str) -> GuardResult | None:
     if request.killed:
         return None if command else _KILLED
-    if not split.tests and split.depth != "code" and not split.changes_doctests:
-        return _NOTHING_TO_GUARD
+    # Tests may read the docs, which is worth a reviewer's wait but not a committer's.
+    checks_docs = request.is_vetting and request.run_tests and command and split.patch.changes
+    if not split.tests and split.depth == "comments" and not checks_docs:
+        return GuardResult("skipped", "nothing to guard: no code and no test changed")
     if not request.run_tests:
-        return Judgement("inconclusive", "the gate ships it, but no tests were run")
+        return GuardResult("inconclusive", "the gate ships it, but no tests were run")
     if command:
         return None
     if request.policy.test is not None:
-        return Judgement("skipped", "the gate runs alone here: `test` is empty")
-    return Judgement("inconclusive", NO_COMMAND) if split.depth == "code" else Judgement("skipped", "no source changed")
+        return GuardResult("skipped", "the gate runs alone here: `test` is empty")
+    if split.depth == "code":
+        return GuardResult("inconclusive", NO_COMMAND)
+    return GuardResult("skipped", "no source changed")
 
 
-def _by_running(
-    request: GuardRequest, experiment: Experiment, patched: SuiteRun
-) -> tuple[GuardResult, tuple[str, ...]]:
-    guard_rc = None
-    if request.killed:
-        judgement = _KILLED
-    elif patched.problem:
-        judgement = Judgement("inconclusive", patched.problem)
-    elif patched.failures:
-        judgement = assign_blame(experiment, patched)
-    else:
-        judgement, guard_rc = _revert(experiment, patched)
-    has_new_code = not request.killed and not patched.problem and experiment.split.depth == "code"
-    flags = rewritten_expectations(experiment, patched) if has_new_code else ()
-    verdict, reason, fail_to_pass, missing = judgement
-    return GuardResult(verdict, reason, "", patched.rc, guard_rc, fail_to_pass, flags), missing
-
-
-def _revert(experiment: Experiment, patched: SuiteRun) -> tuple[Judgement, int | None]:
+def judge(request: GuardRequest, experiment: Experiment, base: Base, results: Results) -> tuple[GuardResult, SuiteRun]:
+    """The verdict, and the run of the whole suite with the patch."""
     split = experiment.split
-    nothing_to_revert = Judgement("skipped", "only tests, docs or comments changed, and the tests pass")
-    if split.depth == "comments":
-        return nothing_to_revert, None
-    removal = Removal("without the patch", split.without(split.source), split.additions)
-    reverted = experiment.run(removal.words, removal.tree)
-    judgement = weigh(experiment, patched, removal, reverted)
-    if judgement.verdict == "unguarded":
-        # A docstring needs no test, but may have one: it can be a command's help text.
-        judgement = nothing_to_revert if split.depth == "docstrings" else _stale_build(experiment) or judgement
-    return judgement, reverted.rc
+    patched = experiment.run("with the patch", split.patch.tree, watched=True)
+    experiment.tests = patched.outcomes
+    results.keep_run(split.patch.tree, patched)
+    if request.killed:
+        return _KILLED._replace(test_rc=patched.rc), patched
+    if problem := patched.problem or (not request.policy.setup and advice.stale_build(experiment)):
+        return GuardResult("inconclusive", problem, test_rc=patched.rc), patched
+    failures = sort_failures(experiment, base, patched)
+    if failures.unwatched:
+        patched = failures.unwatched._replace(reads=patched.reads)
+        results.keep_run(split.patch.tree, patched)
+    blamed = _blamed_earlier(request, patched, failures)
+    known = tuple(test for test in failures.known if test not in blamed)
+    edits = Edits(split)
+    proof = _objection(patched, failures, blamed) or _prove(request, experiment, base, patched, edits, failures)
+    flaky = tuple(dict.fromkeys([*failures.flaky, *proof.flaky]))
+    flags = rewritten_expectations(edits, base, patched, flaky)
+    # After a new failure the command may have stopped early.
+    if patched.outcomes and (split.tests or split.depth == "code") and not failures.broken and not failures.doubt:
+        flags += stopped_tests(split, base, patched)
+    reason = proof.reason + (
+        "" if proof.verdict in ("failed", "inconclusive") else _old_failures(patched, known, flaky)
+    )
+    guard_rc = proof.run.rc if proof.run else None
+    result = GuardResult(
+        proof.verdict, reason, "", patched.rc, guard_rc, proof.fail_to_pass, tuple(flags), known, flaky
+    )
+    return result, patched
 
 
-def _stale_build(experiment: Experiment) -> Judgement | None:
-    """Both runs use the build products of the user's tree, so they cannot tell two versions of their source apart."""
-    sources = [change.path for change in experiment.split.source if re.fullmatch(_COMPILED_SOURCE, change.path)]
-    products = [item.path for item in experiment.suite.checkout.ignored if re.fullmatch(_COMPILED_PRODUCT, item.path)]
-    if not sources or not products:
-        return None
-    cause = f"{sources[0]} changed, but both runs used the same {products[0]}"
-    return Judgement("inconclusive", f"{cause}; make `test` build it")
+def _blamed_earlier(request: GuardRequest, patched: SuiteRun, failures: Failures) -> dict[str, str]:
+    """`vet` judges a whole branch at once, and trusts nothing that a hook stored."""
+    if request.is_vetting or not patched.outcomes:
+        return {}
+    old = [test for test in patched.failures if test not in {*failures.broken, *failures.flaky}]
+    return Blame(request.patch.repo, request.patch.tree, request.commit).settle(failures.broken, old)
+
+
+def _objection(patched: SuiteRun, failures: Failures, blamed: Mapping[str, str]) -> Proof | None:
+    if failures.broken:
+        return Proof("failed", f"{failing(failures.broken, patched)}, and did not on the base")
+    if blamed:
+        commit = next(iter(blamed.values()))
+        return Proof(
+            "inconclusive", f"{ids.mention(blamed, 'fail')} since commit {commit} on this branch; fix that first"
+        )
+    return Proof("inconclusive", failures.doubt) if failures.doubt else None
+
+
+def _prove(
+    request: GuardRequest, experiment: Experiment, base: Base, patched: SuiteRun, edits: Edits, failures: Failures
+) -> Proof:
+    split = experiment.split
+    if split.depth == "comments" or (split.depth != "code" and not split.tests):
+        return _NO_CODE
+    proof = Search(experiment, base, patched, edits, failures.flaky).find(bool(patched.outcomes) or request.deep)
+    # A docstring needs no test, but may have one: it can be a command's help text.
+    if split.depth != "code" and proof.verdict != "accepted":
+        return _NO_CODE._replace(flaky=proof.flaky, run=proof.run)
+    proof = advice.in_other_languages(proof, split, patched)
+    return proof._replace(reason=proof.reason or advice.why_unguarded(experiment, patched, request.commit))
+
+
+def _old_failures(patched: SuiteRun, known: tuple[str, ...], flaky: tuple[str, ...]) -> str:
+    causes = [f"{ids.mention(known, 'fail')} on the base too"] if known else []
+    if failed := [test for test in flaky if test in patched.failures]:
+        causes.append(f"{ids.mention(failed, 'flip')} on the base")
+    return f"; the command exits with {patched.rc} because {' and '.join(causes)}" if causes else ""

@@ -1,6 +1,5 @@
 """New functions, kept by name but emptied. A test that still passes does not test them."""
 
-from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -16,15 +15,15 @@ class HollowTree(NamedTuple):
     names: frozenset[str]  # of the functions, and of the classes, modules and files that hold them
 
 
-def hollow_new_functions(split: SplitPatch, is_chosen: Callable[[str], bool] = bool) -> HollowTree | None:
-    """The patched tree with its new functions hollow, if it has any. `is_chosen` is asked about each file."""
+def hollow_new_functions(split: SplitPatch) -> HollowTree | None:
+    """The patched tree with its new functions hollow, if it has any."""
     repo = split.patch.repo
     old_entries = {change.path: change.old for change in split.source}
     entries: dict[str, Entry | None] = {}
     names: set[str] = set()
     for path, old, new in split.source:
         language = language_of(path)
-        if not new or not language or not isinstance(language.runner, Hollower) or not is_chosen(path):
+        if not new or not language or not isinstance(language.runner, Hollower):
             continue
         before = split.content(old or old_entries.get(split.patch.renames.get(path, "")))
         if hollowed := language.runner.hollow(before, split.content(new)):

@@ -1,16 +1,28 @@
 """The joint answer of every language's runner. A command that none of them knows is judged by its exit code."""
 
 import re
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from spike_hooks.checkout.process import Finished
 from spike_hooks.languages.roles.additions import Additions
-from spike_hooks.languages.roles.runner import NO_TESTS, THE_COMMAND, Error, Failure, Launch, OutputReader, Report
+from spike_hooks.languages.roles.runner import (
+    NO_TESTS,
+    THE_COMMAND,
+    Coverage,
+    Error,
+    Failure,
+    Launch,
+    OutputReader,
+    Report,
+)
 from spike_hooks.languages.table import LANGUAGES
 
 _NO_RUNNER = r"(?m)^\S+: No module named \S+$|^.*: (command )?not found$|^error: Failed to spawn: .*"
 _NO_SUCH_FILE = r"(?im)^.*(no such file|not ?found|can(no|')t (open|find)|does not exist|ENOENT|^\S*Command\b).*$"
 _CANNOT_EXECUTE = (126, 127)
 _FIRST_SIGNAL, _LAST_SIGNAL = 129, 159
+_Value = TypeVar("_Value")
 
 
 def prepare(launch: Launch) -> Launch:
@@ -27,10 +39,26 @@ def read(launch: Launch, finished: Finished) -> Report:
     if not reports or (finished.rc and not is_explained):
         reports.append(_read_output(launch, finished))
     return Report(
-        {test: outcome for report in reports for test, outcome in report.outcomes.items()},
-        {test: failure for report in reports for test, failure in report.failures.items()},
+        _joined(report.outcomes for report in reports),
+        _joined(report.failures for report in reports),
         next((report.problem for report in reports if report.problem), None),
+        _joint_coverage(reports),
+        _joined(report.durations for report in reports),
+        _joined(report.paths for report in reports),
+        _joined(report.reads for report in reports),
     )
+
+
+def _joined(mappings: Iterable[Mapping[str, _Value]]) -> dict[str, _Value]:
+    return {key: value for mapping in mappings for key, value in mapping.items()}
+
+
+def _joint_coverage(reports: list[Report]) -> Coverage | None:
+    """Each runner watches its own language's files. The tests of one that cannot may have run anything."""
+    known = [report.coverage for report in reports if report.coverage]
+    blind = (report.outcomes for report in reports if not report.coverage)
+    unseen = frozenset[str]().union(*blind, *(coverage.unseen for coverage in known))
+    return Coverage(_joined(coverage.tests for coverage in known), unseen) if known else None
 
 
 def _read_output(launch: Launch, finished: Finished) -> Report:

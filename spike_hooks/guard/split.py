@@ -22,7 +22,7 @@ class SplitPatch:
         self._blob = lru_cache(maxsize=64)(patch.repo.blob)
         self._harnesses = [Harness(patch.repo, tree, policy, command) for tree in (patch.base, patch.tree)]
         self._changes = {change.path: change for change in patch.changes}
-        self._folders = Folders({*patch.repo.files(patch.tree), *self._changes}, self._both_versions)
+        self.folders = Folders({*patch.repo.files(patch.tree), *self._changes}, self._both_versions)
         self.source: list[Change] = []
         self.tests: list[Change] = []
         for change in patch.changes:
@@ -36,7 +36,7 @@ class SplitPatch:
     def class_of(self, path: str) -> PathClass:
         # What runs the tests stays with them: a run that fails for want of it proves nothing.
         runs_tests = any(harness.has_all_of(path) or path in harness.trace.test_files for harness in self._harnesses)
-        return "test" if runs_tests and path != POLICY_FILE else classify(path, self._policy, self._folders)
+        return "test" if runs_tests and path != POLICY_FILE else classify(path, self._policy, self.folders)
 
     def _changes_harness(self, path: str) -> bool:
         before, after = (harness.digests([path]) for harness in self._harnesses)
@@ -63,7 +63,3 @@ class SplitPatch:
         if not (old and new and old.is_file and old.mode == new.mode):
             return "code"
         return depth_of_change(change.path, self.content(old), self.content(new))
-
-    @property
-    def changes_doctests(self) -> bool:
-        return self.depth == "docstrings" and any(b">>>" in self.content(change.new) for change in self.source)

@@ -64,7 +64,7 @@ def test_a_fix_that_is_a_submodule_bump(project, guard, tmp_path):
     Workspace(project.root / "lib").commit({"rate.txt": "2"})
     project.commit({"tests/test_rate.py": "def test_rate():\n    assert open('lib/rate.txt').read() == '2'\n"})
     assert guard(project).verdict == "accepted"
-    assert "assert '1' == '2'" in guard.logs["002-without-the-patch"]
+    assert "assert '1' == '2'" in guard.logs["003-without-the-patch"]
 
 
 @pytest.mark.parametrize("read_only", [False, True])

@@ -69,7 +69,7 @@ def contents(folder):
 
 def assert_proven(result, guard):
     assert (result.verdict, result.fail_to_pass) == ("accepted", ("tests/test_floor.py::test_floor",)), guard.logs
-    assert "No module named 'app.fees'" in guard.logs["002-without-the-patch"]
+    assert "No module named 'app.fees'" in guard.logs["003-without-the-patch"]
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -160,21 +160,20 @@ def test_an_extension_that_was_built_once_cannot_show_its_source_unguarded(proje
     assert guard(project).verdict == "inconclusive"
 
 
-def test_a_green_run_is_reused_until_its_environment_changes(project, guard):
+def test_the_bases_results_are_reused_until_the_installed_packages_change(project, guard):
     project.commit({".gitignore": ".venv/\n__pycache__/\n"})
     venv = make_venv(project.root / ".venv", project)
-    project.commit(PROVEN_FIX)
+    project.commit({"tests/test_floor.py": "def test_floor(): pass\n"})
 
-    def reused(**options):
-        assert guard(project, **options).verdict == "accepted"
-        return [name for name, log in guard.logs.items() if "[reused" in log]
+    def runs_the_base(**options):
+        assert guard(project, **options).verdict == "skipped"
+        return "002-on-the-base" in guard.logs
 
-    assert reused() == []
-    assert reused() == ["001-with-the-patch"]
-    assert reused(reuse=False) == []
-    assert reused(env={"FEATURE": "1"}) == []
+    assert runs_the_base()
+    assert not runs_the_base()
+    assert runs_the_base(reuse=False)
     (next(venv.glob("lib/*/site-packages")) / "upgraded.py").touch()
-    assert reused() == []
+    assert runs_the_base()
 
 
 def test_a_venv_outside_the_project_is_found_by_asking_its_manager(project, guard, tmp_path):

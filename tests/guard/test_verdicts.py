@@ -5,7 +5,6 @@ from workspace import FIXED_PRICING, PRICING, PROJECT, PROVEN_FIX, PROVING_TEST,
 
 FLOOR = "tests/test_floor.py::test_floor"
 WITH_TAX = PRICING + "\n\ndef with_tax(net):\n    return net * 2\n"
-RED_TEST = {"tests/test_red.py": "def test_red():\n    assert False\n"}
 COUNTED = """
 import os
 
@@ -32,20 +31,13 @@ ONLY_NEW = {
     | new_test("assert pricing.total(1, 1, fee=2) == 2"),
     "positional": source("def total(price, discount, fee=0):\n    return price - discount + fee\n")
     | new_test("assert pricing.total(1, 1, 2) == 2"),
-    "hasattr": source(WITH_TAX) | new_test("assert hasattr(pricing, 'with_tax')"),
-    "mock": source(WITH_TAX) | new_test("with mock.patch('app.pricing.with_tax'): pass", "from unittest import mock"),
-    "rethrown": source(WITH_TAX) | new_test("try: pricing.with_tax\nexcept AttributeError: pytest.fail('no')"),
-    "default": source(WITH_TAX) | new_test("tax = getattr(pricing, 'with_tax', None)\nassert tax is not None"),
-    "fallback": source(WITH_TAX)
-    | new_test("try:\n from app.pricing import with_tax\nexcept ImportError:\n with_tax = None\nwith_tax(1)"),
-    "conftest": source(WITH_TAX) | {"tests/conftest.py": "from app.pricing import with_tax\n"},
     "file": {"app/rates.json": "{}"} | new_test("assert open('app/rates.json').read() == '{}'"),
     "file-exists": {"app/rates.json": "{}"} | new_test("assert os.path.exists('app/rates.json')"),
     "script": {"app/cli.py": "print('hi')\n"}
     | new_test("assert subprocess.run([sys.executable, '-m', 'app.cli'], capture_output=True).stdout == b'hi\\n'"),
     "package": {"app/fees/__init__.py": "", "app/fees/flat.py": "FEE = 1\n"} | new_test("import app.fees"),
-    "victim-of-order": source(WITH_TAX)
-    | new_test("assert SEEN == [2]", "SEEN = []\ndef test_first():\n    SEEN.append(pricing.with_tax(1))"),
+    "victim-of-order": source(PRICING + "RATE = 2\n")
+    | new_test("assert SEEN == [2]", "SEEN = []\ndef test_first():\n    SEEN.append(pricing.RATE)"),
 }
 
 
@@ -54,6 +46,33 @@ def test_failing_for_want_of_something_new_is_weak(project, guard, patch):
     project.commit(patch)
     result = guard(project)
     assert (result.verdict, result.fail_to_pass) == ("weak", ()), result.reason
+
+
+ONLY_NAMED = {
+    "hasattr": source(WITH_TAX) | new_test("assert hasattr(pricing, 'with_tax')"),
+    "mock": source(WITH_TAX) | new_test("with mock.patch('app.pricing.with_tax'): pass", "from unittest import mock"),
+    "rethrown": source(WITH_TAX) | new_test("try: pricing.with_tax\nexcept AttributeError: pytest.fail('no')"),
+    "default": source(WITH_TAX) | new_test("tax = getattr(pricing, 'with_tax', None)\nassert tax is not None"),
+    "fallback": source(WITH_TAX)
+    | new_test("try:\n from app.pricing import with_tax\nexcept ImportError:\n with_tax = None\nwith_tax(1)"),
+    "conftest": source(WITH_TAX)
+    | {"tests/conftest.py": "from app.pricing import with_tax\n"}
+    | new_test("assert callable(pricing.with_tax)"),
+}
+
+
+@pytest.mark.parametrize("patch", ONLY_NAMED.values(), ids=ONLY_NAMED)
+def test_a_new_function_that_may_as_well_be_hollow_is_unguarded(project, guard, patch):
+    project.commit(patch)
+    result = guard(project)
+    assert (result.verdict, result.reason.partition(":")[0]) == ("unguarded", "hollowing decided it")
+
+
+def test_old_tests_do_not_prove_a_function_that_was_split_off(project, guard):
+    split = "def total(price, discount):\n    return less(price, discount)\ndef less(a, b):\n    return a - b\n"
+    tests = PROJECT["tests/test_pricing.py"].replace("import total", "import less, total")
+    project.commit(source(split) | {"tests/test_pricing.py": f"{tests}def test_less():\n    assert callable(less)\n"})
+    assert guard(project).verdict == "unguarded"
 
 
 CRASHES = {
@@ -115,20 +134,6 @@ def test_cases_may_come_from_the_source(project, guard):
     assert guard(project).verdict == "accepted"
 
 
-def test_a_test_that_stays_red_spoils_real_proof(project, guard):
-    project.commit(RED_TEST)
-    project.commit(PROVEN_FIX)
-    result = guard(project)
-    assert (result.verdict, result.test_rc, result.guard_rc) == ("inconclusive", 1, None)
-    assert "test_red" in result.reason
-
-
-def test_a_red_test_that_moves_is_still_the_parents(project, guard):
-    project.commit(RED_TEST)
-    project.commit({"tests/test_red.py": None, "tests/test_moved.py": RED_TEST["tests/test_red.py"]})
-    assert guard(project).verdict == "inconclusive"
-
-
 def test_a_linter_that_objects_to_the_revert_is_no_test(project, guard):
     project.commit(UNPROVEN_FIX)
     assert guard(project, "python -m pytest -q && grep -q max app/pricing.py").verdict == "inconclusive"
@@ -155,13 +160,14 @@ def test_a_wrapper_that_hides_the_plugin_is_read_from_its_output(project, guard)
     hidden = 'env -i PATH="$PATH" PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q'
     project.commit(source(WITH_TAX) | new_test("assert pricing.with_tax(1) == 2"))
     assert guard(project, hidden).verdict == "weak"
+    assert guard(project, hidden, deep=True).verdict == "accepted"
     project.commit(PROVEN_FIX | {"tests/test_new.py": None})
     assert guard(project, hidden).verdict == "accepted"
 
 
 UNITTEST = {
     "accepted": (source(FIXED_PRICING), "self.assertEqual(pricing.total(5, 8), 0)"),
-    "weak": (source(WITH_TAX), "self.assertEqual(pricing.with_tax(1), 2)"),
+    "weak": (source(PRICING + "RATE = 2\n"), "self.assertEqual(pricing.RATE, 2)"),
     "unguarded": (source(FIXED_PRICING), "pass"),
     "failed": (source(FIXED_PRICING), "self.fail()"),
     "inconclusive": (source(FIXED_PRICING), "self.assertEqual(pricing.total(5, 8), 0); os._exit(0)"),
@@ -204,12 +210,18 @@ def test_source_that_is_named_like_a_test_is_reverted(project, guard):
 def test_a_first_commit(workspace, guard):
     workspace.commit(PROJECT)
     result = guard(workspace, test=None)
-    assert (result.verdict, result.test) == ("weak", "python -m pytest -q")
+    assert (result.verdict, result.test) == ("accepted", "python -m pytest -q")
 
 
-def test_comments_and_docstrings_need_no_run(project, guard):
-    project.commit(source('"""Prices."""\n# Totals\n' + PRICING))
+def test_comments_need_a_run_only_in_vet(project, guard):
+    project.commit(source("# Totals\n" + PRICING))
     assert (guard(project).verdict, guard.logs) == ("skipped", {})
+    assert (guard(project, is_vetting=True).verdict, list(guard.logs)) == ("skipped", ["001-with-the-patch"])
+
+
+def test_an_inert_patch_is_skipped_once_its_suite_passes(project, guard):
+    project.commit(source('"""Prices."""\n' + PRICING))
+    assert (guard(project).verdict, list(guard.logs)) == ("skipped", ["001-with-the-patch"])
 
 
 def test_a_docstring_can_be_proven(project, guard):
@@ -256,10 +268,10 @@ def test_an_edited_row_is_a_rewritten_expectation(project, guard):
     assert rewritten(guard(project)) == ["tests/test_new.py"]
 
 
-def test_repairing_a_red_test_rewrites_nothing(project, guard):
+def test_a_red_test_that_is_edited_to_pass_is_rewritten(project, guard):
     project.commit(new_test("assert pricing.total(5, 8) == 99"))
     project.commit(UNPROVEN_FIX | new_test("assert pricing.total(5, 8) == 0"))
-    assert rewritten(guard(project)) == []
+    assert rewritten(guard(project)) == ["tests/test_new.py"]
 
 
 def test_tests_that_are_only_added_cost_no_further_run(project, guard):
@@ -270,6 +282,6 @@ def test_tests_that_are_only_added_cost_no_further_run(project, guard):
     )
     project.commit(UNPROVEN_FIX | {"tests/test_pricing.py": added})
     assert guard(project).verdict == "accepted"
-    steps = ["with-the-patch", "without-the-patch", "again-without-the-patch", "again-with-the-patch"]
+    steps = ["with-the-patch", "on-the-base", "without-the-patch", "again-without-the-patch", "again-with-the-patch"]
     assert [name[4:] for name in guard.logs] == steps
-    assert "1 failed in" in guard.logs["003-again-without-the-patch"]
+    assert "1 failed in" in guard.logs["004-again-without-the-patch"]

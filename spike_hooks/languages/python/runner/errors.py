@@ -6,9 +6,9 @@ from pathlib import Path
 
 from spike_hooks.checkout.process import Finished
 from spike_hooks.languages.roles.additions import Additions
-from spike_hooks.languages.roles.runner import NO_TESTS, THE_COMMAND, Error, Failure, Launch, Report
+from spike_hooks.languages.roles.runner import EVERY_TEST, NO_TESTS, THE_COMMAND, Error, Failure, Launch, Report
 
-UNITTEST_COMMAND = r"[\w./= -]*(-m unittest|manage\.py test)\b[\w./= -]*"
+_UNITTEST_COMMAND = r"[\w./= -]*(-m unittest|manage\.py test)\b[\w./= -]*"
 _UNITTEST_FAILURE = r"(?m)^={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+ \(\S+\)).*\n"
 _PYTEST_FAILURE = r"(?m)^_+ (?:ERROR (?:collecting|at \w+ of) )?([^\s_].*?) _+\n"
 _PYTEST_SUMMARY = r"(?m)^=* ?((?:\d+ \w+,? )+|no tests ran )in \d[\d.]*s"
@@ -48,7 +48,9 @@ def read_output(launch: Launch, finished: Finished) -> Report | None:
     # JavaScript's `TypeError: ...` would pass for Python's, and lose the stack that tells them apart.
     errors = parse_errors(output, launch.checkout) if finished.rc and not re.search(_JAVASCRIPT_FRAME, output) else ()
     problem = _empty_run(launch.command, finished)
-    return Report({}, {THE_COMMAND: Failure(errors)} if errors else {}, problem) if errors or problem else None
+    # Django imports the project before it loads any test.
+    failed = EVERY_TEST if re.fullmatch(_UNITTEST_COMMAND, launch.command) else THE_COMMAND
+    return Report({}, {failed: Failure(errors)} if errors else {}, problem) if errors or problem else None
 
 
 def _named_failures(launch: Launch, output: str) -> dict[str, Failure]:
@@ -77,7 +79,7 @@ def _empty_run(command: str, finished: Finished) -> str | None:
     if unittest_runs or pytest_runs:
         counts = [int(ran) - sum(map(int, re.findall(r"=(\d+)", notes))) for ran, notes in unittest_runs]
         return None if any(counts) or re.search(r"\d (passed|failed|error)", str(pytest_runs)) else NO_TESTS
-    if not finished.rc and re.fullmatch(UNITTEST_COMMAND, command):
+    if not finished.rc and re.fullmatch(_UNITTEST_COMMAND, command):
         return "unittest ended without its summary; see the log for the test that ended it"
     return None
 
