@@ -11,7 +11,8 @@ from hashlib import blake2b
 from pathlib import Path
 
 from spike_hooks.errors import GitError, SpikeError
-from spike_hooks.git.repo import SUBMODULE_MODE, Repo, complaint, split_nul
+from spike_hooks.git.program import complaint
+from spike_hooks.git.repo import SUBMODULE_MODE, Repo, split_nul
 
 # `git rev-parse --local-env-vars` omits these.
 _HOOK_VARIABLES = r"GIT_(AUTHOR_\w+|COMMITTER_DATE|EDITOR|REFLOG_ACTION|NAMESPACE|QUARANTINE_PATH|OPTIONAL_LOCKS)"
@@ -25,11 +26,10 @@ _STAND_IN_AUTHOR = {
 
 def without_git_variables(repo: Repo, environment: Mapping[str, str]) -> dict[str, str]:
     """An environment in which git cannot find its way back to `repo`."""
-    local = repo.text("rev-parse", "--local-env-vars").split()
     return {
         name: value
         for name, value in environment.items()
-        if name not in local and not re.fullmatch(_HOOK_VARIABLES, name)
+        if name not in repo.local_variables and not re.fullmatch(_HOOK_VARIABLES, name)
     }
 
 
@@ -66,7 +66,7 @@ def switch_checkout(repo: Repo, checkout: Path, tree: str, commit: str | None = 
 
 def remove_leftovers(repo: Repo) -> None:
     """Remove the checkouts of processes that have died."""
-    for folder in _temporary_root(repo).glob(f"{_prefix(repo)}*"):
+    for folder in repo.temporary_root.glob(f"{_prefix(repo)}*"):
         with suppress(OSError), _opened(folder) as descriptor:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             remove_folder(folder)
@@ -80,15 +80,6 @@ def remove_folder(folder: Path) -> None:
             for child in folder.iterdir():
                 remove_folder(child)
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def _temporary_root(repo: Repo) -> Path:
-    # Inside the repository, a runner would pick up the settings of the user's tree.
-    for candidate in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
-        folder = Path(candidate).resolve()
-        if not any(folder.is_relative_to(tree) for tree in (*users_trees(repo), repo.common_dir)):
-            return folder
-    raise SpikeError("there is no temporary folder outside this repository; set TMPDIR to one")
 
 
 def _prefix(repo: Repo) -> str:
@@ -107,7 +98,7 @@ def _opened(folder: Path) -> Iterator[int]:
 @contextmanager
 def _claimed_folder(repo: Repo) -> Iterator[Path]:
     """A new folder, locked for as long as this process uses it."""
-    folder = Path(tempfile.mkdtemp(prefix="spike-", dir=_temporary_root(repo)))
+    folder = Path(tempfile.mkdtemp(prefix="spike-", dir=repo.temporary_root))
     with _opened(folder) as descriptor:
         try:
             # It gets its name only once it is locked, or another process could take it for a leftover.
@@ -134,7 +125,7 @@ def _populate(repo: Repo, checkout: Path, tree: str, commit: str | None) -> None
     object_format = "sha256" if len(tree) == 64 else "sha1"
     files_backend = {"GIT_DEFAULT_REF_FORMAT": "files"}
     own.run("init", "-q", "--template=", f"--object-format={object_format}", extra_env=files_backend)
-    (own.git_dir / "objects/info/alternates").write_bytes(os.fsencode(repo.common_dir / "objects") + b"\n")
+    (own.git_dir / "objects/info/alternates").write_bytes(os.fsencode(repo.objects_dir) + b"\n")
     with suppress(FileNotFoundError):
         shutil.copyfile(repo.common_dir / "shallow", own.git_dir / "shallow")
     # Version tools such as setuptools-scm need the tags.

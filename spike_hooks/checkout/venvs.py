@@ -4,15 +4,18 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.checkout.disposable import users_trees
+from spike_hooks.checkout.disposable import users_trees, without_git_variables
 from spike_hooks.checkout.process import run_command
+from spike_hooks.git.program import run_git
 from spike_hooks.git.repo import Repo
+from spike_hooks.invocation import users_environment
 
 _USUAL_NAMES = (".venv", "venv", "env", ".env")
+_VENV_CODE = ("pyvenv.cfg", "bin/python", "lib", "lib64")  # what starting its Python depends on
 _VENV_QUERIES = {"poetry.lock": ("poetry", "env", "info", "--path"), "Pipfile.lock": ("pipenv", "--venv")}
 _QUERY_SECONDS = 20
 _LARGEST_SCRIPT = 64 * 1024
@@ -27,26 +30,62 @@ class Venvs(NamedTuple):
         return [venv for venv in (self.active, *self.in_tree.values()) if venv]
 
 
+def is_tracked(repo: Repo, path: Path | str) -> bool:
+    """Whether git tracks this program or venv, or a link on the way to it. A branch could have put anything there."""
+    spellings = (Path(os.path.abspath(path)), Path(path).resolve())
+    environment = without_git_variables(repo, repo.environment)
+    for home in users_trees(repo):
+        inside = [place for place in spellings if place.is_relative_to(home)]
+        links = [step for place in inside for step in place.parents if step.is_relative_to(home) and step.is_symlink()]
+        parts = [part for place in inside for part in ([place / name for name in _VENV_CODE] if place.is_dir() else [])]
+        named = [*links, *parts, *(place for place in inside if place.is_symlink() or not place.is_dir())]
+        if named and run_git(["--literal-pathspecs", "ls-files", "--", *map(str, named)], home, environment).stdout:
+            return True
+    return False
+
+
+def project_venv(repo: Repo) -> Path | None:
+    """The activated venv, else the project's own. This runs nothing of the project's, so the gate may ask."""
+    environment = users_environment()
+    candidates = (*_activated(repo, environment, is_ours=False), *_in_tree(repo, "").values())
+    return _first_usable(repo, candidates)
+
+
+def _first_usable(repo: Repo, candidates: Iterable[Path]) -> Path | None:
+    for venv in filter(_is_venv, candidates):
+        if not is_tracked(repo, venv) and not is_tracked(repo, venv / "bin/python"):
+            return venv
+    return None
+
+
 def find_venvs(repo: Repo, command: str, environment: Mapping[str, str]) -> Venvs:
     """The active one is the activated venv, else the project's own, else the one whose `python` is on PATH."""
-    named = re.findall(r"(?:^|[\s=;&|(\"'])(?:\./)?([\w.][\w./-]*)/bin/", command)
-    folders = [f"{folder}/" for folder in re.findall(r"\bcd +([\w][\w./-]*)", command)]
-    in_tree: dict[str, Path] = {}
-    for home in users_trees(repo):
-        usual = [folder + name for folder in (*folders, "") for name in _USUAL_NAMES]
-        others = sorted(found.parent.name for found in home.glob("*/pyvenv.cfg"))
-        for path in map(os.path.normpath, (*named, *usual, *others)):
-            if _is_venv(home / path) and not path.startswith(".."):
-                in_tree.setdefault(path, home / path)
-    chosen = [environment.get(name) for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")]
-    activated = [repo.root / path for path in chosen if path]
-    # `uvx` and the like activate the venv that holds spike-hooks, which says nothing about the project.
-    foreign = [venv for venv in activated if venv.resolve() != Path(sys.prefix).resolve()]
-    candidates = [*foreign, *in_tree.values()] or _managed_elsewhere(repo, environment)
-    candidates += activated
+    in_tree = {path: venv for path, venv in _in_tree(repo, command).items() if not is_tracked(repo, venv)}
+    candidates = [*_activated(repo, environment, is_ours=False), *in_tree.values()]
+    candidates = candidates or _managed_elsewhere(repo, environment)
+    candidates += _activated(repo, environment, is_ours=True)
     if python := shutil.which("python", path=environment.get("PATH")):
         candidates.append(Path(python).absolute().parent.parent)
-    return Venvs(next(filter(_is_venv, candidates), None), in_tree)
+    return Venvs(_first_usable(repo, candidates), in_tree)
+
+
+def _activated(repo: Repo, environment: Mapping[str, str], is_ours: bool) -> list[Path]:
+    """`uvx` and the like activate the venv that holds spike-hooks, which says nothing about the project."""
+    venvs = [repo.root / path for path in map(environment.get, ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")) if path]
+    return [venv for venv in venvs if (venv.resolve() == Path(sys.prefix).resolve()) == is_ours]
+
+
+def _in_tree(repo: Repo, command: str) -> dict[str, Path]:
+    named = re.findall(r"(?:^|[\s=;&|(\"'])(?:\./)?([\w.][\w./-]*)/bin/", command)
+    folders = [f"{folder}/" for folder in re.findall(r"\bcd +([\w][\w./-]*)", command)]
+    found: dict[str, Path] = {}
+    for home in users_trees(repo):
+        usual = [folder + name for folder in (*folders, "") for name in _USUAL_NAMES]
+        others = sorted(settings.parent.name for settings in home.glob("*/pyvenv.cfg"))
+        for path in map(os.path.normpath, (*named, *usual, *others)):
+            if _is_venv(home / path) and not path.startswith(".."):
+                found.setdefault(path, home / path)
+    return found
 
 
 def _managed_elsewhere(repo: Repo, environment: Mapping[str, str]) -> list[Path]:

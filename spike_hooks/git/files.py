@@ -36,11 +36,12 @@ class TreeFiles:
 
     def load(self, paths: Iterable[str]) -> None:
         """Fetch in one go the contents that `read` will be asked for."""
-        oids = (entry.oid for entry in self.find(paths).values() if entry.mode != SUBMODULE_MODE)
-        self._contents.update(self._repo.blobs(oid for oid in oids if oid not in self._contents))
+        oids = {entry.oid for entry in self.find(paths).values() if entry.mode != SUBMODULE_MODE}
+        oids -= self._contents.keys()
+        self._contents.update(self._repo.blobs(oids - self._repo.absent(oids)))
 
     def read(self, path: str) -> bytes | None:
-        """The content of a file, or the target of a symlink."""
+        """The content of a file, or the target of a symlink. None also if a partial clone cannot fetch it."""
         self.load([path])
         entry = self.find([path]).get(path)
         return self._contents.get(entry.oid) if entry else None
@@ -51,6 +52,12 @@ class TreeFiles:
 
     def containing(self, text: str, patterns: Iterable[str]) -> list[str]:
         """The files that match one of git's path patterns and hold `text`."""
+        if self._repo.is_partial:
+            # `git grep` would fetch one blob at a time, and give up at the first that it cannot get.
+            query: tuple[str, ...] = ("diff-tree", "-r", "-z", "--name-only", self._repo.empty_tree, self._tree, "--")
+            paths = split_nul(self._repo.run(*query, *patterns))
+            self.load(paths)
+            return [path for path in paths if text.encode() in (self.read(path) or b"")]
         query = ("grep", "-z", "-l", "-F", "--no-color", "--no-recurse-submodules", "-e", text, self._tree, "--")
-        output = self._repo.attempt(*query, *patterns, extra_env={"GIT_LITERAL_PATHSPECS": "0"}).stdout
+        output = self._repo.attempt(*query, *patterns).stdout
         return [name.partition(":")[2] for name in split_nul(output)]

@@ -7,7 +7,8 @@ import git
 
 from spike_hooks.errors import GitError, SpikeError
 from spike_hooks.git.operations import NOTES_REF
-from spike_hooks.git.repo import Repo, complaint
+from spike_hooks.git.program import complaint, git_command
+from spike_hooks.git.repo import Repo
 
 # Our own commits need an author also where the user has set none.
 _IDENTITY = {f"GIT_{role}_{part}": "spike-hooks" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
@@ -20,7 +21,7 @@ class Branch(NamedTuple):
 
 def _attempt(repo: Repo, *arguments: str, extra_env: Mapping[str, str] | None = None) -> tuple[int, str, str]:
     return git.Git(repo.root).execute(
-        ["git", *arguments],
+        [*git_command(repo.environment), *arguments],
         env={**repo.environment, **(extra_env or {})},
         with_extended_output=True,
         with_exceptions=False,

@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import IO, cast
 
-from spike_hooks.errors import GitError
+from spike_hooks.errors import MissingObject
+from spike_hooks.git.program import git_command
 from spike_hooks.git.repo import Entry, Repo
 
 FOLDER_MODE = "40000"
@@ -33,7 +34,7 @@ class ObjectReader:
     @cached_property
     def _git(self) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            ["git", "cat-file", "--batch"],
+            [*git_command(self._repo.environment), "cat-file", "--batch"],
             cwd=self._repo.root,
             env=self._repo.environment,
             stdin=subprocess.PIPE,
@@ -44,10 +45,15 @@ class ObjectReader:
     def close(self) -> None:
         if "_git" in vars(self):
             with suppress(BrokenPipeError), self._git:
-                pass
+                del self._git
 
     def read_many(self, oids: Sequence[str], limit: int) -> Iterator[bytes | None]:
         """Each object's content, or None if it has more than `limit` bytes. Read nothing else until this ends."""
+        if absent := self._repo.absent(oids):
+            raise MissingObject(min(absent))
+        return self._read_present(oids, limit)
+
+    def _read_present(self, oids: Sequence[str], limit: int) -> Iterator[bytes | None]:
         for start in range(0, len(oids), _REQUESTS_PER_BATCH):
             batch = oids[start : start + _REQUESTS_PER_BATCH]
             requests = cast(IO[bytes], self._git.stdin)
@@ -61,7 +67,9 @@ class ObjectReader:
         answers = cast(IO[bytes], self._git.stdout)
         announced = answers.readline().rpartition(b" ")[2].strip()
         if not announced.isdigit():
-            raise GitError(f"git has no object {oid}; fetch it, or run `git fsck`")
+            # Git exits when it cannot fetch an object, so the next request needs a new process.
+            self.close()
+            raise MissingObject(oid)
         size = int(announced)
         if size <= limit:
             return answers.read(size + 1)[:-1]
@@ -70,7 +78,7 @@ class ObjectReader:
         return None
 
     def read(self, oid: str, limit: int) -> bytes | None:
-        return next(self.read_many([oid], limit))
+        return next(self._read_present([oid], limit))
 
     def folder(self, tree: str) -> Mapping[str, Entry]:
         """What one tree object lists, by name."""

@@ -1,7 +1,9 @@
 """The difference between two trees."""
 
+import subprocess
 from functools import cached_property
 
+from spike_hooks.git.program import git_command
 from spike_hooks.git.repo import Repo, split_nul
 
 
@@ -23,14 +25,22 @@ class Patch:
         fields = split_nul(self.repo.run(*query))
         return dict(zip(fields[2::3], fields[1::3], strict=True))
 
+    def _diff_command(self, *options: str) -> tuple[str, ...]:
+        return ("diff-tree", "-p", "-M", "--ignore-submodules=none", *options, self.base, self.tree)
+
     @cached_property
     def diff(self) -> bytes:
-        """What `git diff --binary` prints with default settings."""
-        return self.repo.run("diff-tree", "-p", "-M", "--binary", self.base, self.tree)
+        """What `git diff` prints with default settings. A binary file is only named."""
+        return self.repo.run(*self._diff_command())
 
-    @property
+    @cached_property
     def diff_lines(self) -> int:
-        return self.diff.count(b"\n")
+        """The lines of `git diff --binary`, which can be far too many to hold."""
+        if b"\nBinary files " not in self.diff:
+            return self.diff.count(b"\n")
+        command = [*git_command(self.repo.environment), *self._diff_command("--binary")]
+        with subprocess.Popen(command, cwd=self.repo.root, env=self.repo.environment, stdout=subprocess.PIPE) as git:
+            return sum(1 for _ in git.stdout or ())
 
     @property
     def file_count(self) -> int:

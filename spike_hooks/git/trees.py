@@ -1,13 +1,14 @@
 """Trees that no commit holds yet. Each is built in a scratch index, so the user's is never written."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from spike_hooks.errors import GitError, SpikeError
-from spike_hooks.git.repo import Entry, Repo, complaint, split_nul
+from spike_hooks.git.program import complaint
+from spike_hooks.git.repo import Entry, Repo, split_nul
 
 # A split index would leave a shared file in the git dir, and writing any index fires a hook.
 _PRIVATE_INDEX = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
@@ -51,7 +52,7 @@ class _ScratchIndex(NamedTuple):
 
 @contextmanager
 def _scratch_index(repo: Repo) -> Iterator[_ScratchIndex]:
-    path = repo.git_dir / f"spike-index-{os.urandom(6).hex()}"
+    path = (repo.objects_dir if repo.is_read_only else repo.git_dir) / f"spike-index-{os.urandom(6).hex()}"
     try:
         yield _ScratchIndex(repo, path)
     finally:
@@ -66,17 +67,12 @@ def staged_tree(repo: Repo) -> str:
         return index.git("write-tree")
 
 
-def working_tree(repo: Repo, even_if_ignored: Iterable[str] = ()) -> str:
+def working_tree(repo: Repo) -> str:
     """The files as they are on disk: staged, unstaged and untracked, but not ignored."""
     with _scratch_index(repo) as index:
         index.copy_users_index()
         index.git("add", "--update")
         index.git("update-index", "--add", "--remove", "-z", "--stdin", stdin=b"\0".join(index.untracked_work()))
-        if forced := [os.fsencode(path) for path in even_if_ignored if os.path.lexists(repo.root / path)]:
-            # Dropping them first also drops any assume-unchanged mark, which would hide an edit.
-            index.git("update-index", "--force-remove", "-z", "--stdin", stdin=b"\0".join(forced))
-            literal = b"\0".join(b":(literal)" + path for path in forced)
-            index.git("add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=literal)
         return index.git("write-tree")
 
 
@@ -89,7 +85,17 @@ def overlay(repo: Repo, tree: str, replacements: Mapping[str, Entry | None]) -> 
     with _scratch_index(repo) as index:
         index.git("read-tree", "--no-sparse-checkout", tree)
         index.git("update-index", "-z", "--add", "--replace", "--index-info", stdin=os.fsencode(records))
-        return index.git("write-tree")
+        return index.git("write-tree", "--missing-ok")  # or a partial clone would fetch every blob
+
+
+def filtered_paths(repo: Repo, tree: str, driver: str) -> list[str]:
+    """The paths to which a tree's own attributes give the filter `driver`."""
+    with _scratch_index(repo) as index:
+        index.git("read-tree", "--no-sparse-checkout", tree)
+        paths = os.fsencode("\0".join(repo.files(tree)))
+        query = ("check-attr", "--cached", "-z", "--stdin", "filter")
+        fields = split_nul(repo.run(*query, stdin=paths, extra_env={"GIT_INDEX_FILE": str(index.path)}))
+    return [path for path, value in zip(fields[::3], fields[2::3], strict=True) if value == driver]
 
 
 def write_blob(repo: Repo, content: bytes) -> str:

@@ -3,8 +3,8 @@
 import json
 import os
 import time
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from spike_hooks import __version__
@@ -12,6 +12,7 @@ from spike_hooks.errors import GitError, SpikeError, describe
 from spike_hooks.gate.clone_state import trusted_policy
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
+from spike_hooks.git.trees import write_blob
 from spike_hooks.local.snapshot import clone_state
 from spike_hooks.model import (
     GOOD_VERDICTS,
@@ -27,12 +28,17 @@ from spike_hooks.model import (
 )
 from spike_hooks.receipts.evaluate import Submission, evaluate
 from spike_hooks.receipts.versions import runtime_versions
+from spike_hooks.receipts.worker import worktree_of
 from spike_hooks.store import ledger, runs
 from spike_hooks.store.audit import read_audit
 from spike_hooks.store.queue import SECRET_NAME, Job, settle
 
 # A job that has taken this many workers down with it gets a receipt that says so.
 _MOST_TRIES = 3
+
+
+class _Disturbed(SpikeError):
+    """Something outside took away what a job was working with, so its result says nothing about the patch."""
 
 
 class _Outcome(NamedTuple):
@@ -114,6 +120,11 @@ def _record(repo: Repo, job: Job, outcome: _Outcome, started: float) -> Json:
         "spike": job.attempt.spike if job.attempt else None,
         "attempt": job.attempt,
     }
+    if repo.is_read_only:
+        notice = f"not stored, because the git dir is read-only; the logs are in {runs.run_dir(repo, job.run)}"
+        unstored: Json = to_json(receipt | {"notices": (*gate.notices, *guard.notices, notice), "stored": False})
+        runs.prune(repo, runs.run_dir(repo, job.run))
+        return unstored
     stored = ledger.append(repo, to_json(receipt))
     runs.save_outcome(repo, stored)
     if job.commit:
@@ -121,42 +132,64 @@ def _record(repo: Repo, job: Job, outcome: _Outcome, started: float) -> Json:
         # The ledger has the receipt; a locked notes ref is no reason to make it again.
         with suppress(GitError):
             ledger.attach_note(repo, job.commit, json.dumps(stored).encode() + b"\n")
+    runs.prune(repo, runs.run_dir(repo, job.run))
     return stored
+
+
+@contextmanager
+def _undisturbed(repo: Repo) -> Iterator[None]:
+    """Raises `_Disturbed`, in place of any result or error, if the repository is moved or collected meanwhile."""
+    # No ref holds this blob, nor the trees that the guard builds. A `git gc` that takes those takes this too.
+    canary = write_blob(repo, b"spike-hooks is at work\n")
+    watched = [path for path in (repo.root, repo.git_dir, repo.objects_dir / canary[:2] / canary[2:]) if path.exists()]
+    identity = repo.common_dir.stat()
+    try:
+        yield
+    finally:
+        if not (all(path.exists() for path in watched) and os.path.samestat(identity, repo.common_dir.stat())):
+            raise _Disturbed("the repository was moved, collected or lost this worktree meanwhile; run it again")
 
 
 def make_receipt(repo: Repo, job: Job, progress: Progress = silent) -> Json:
     started = time.monotonic()
-    return _record(repo, job, _judge(repo, job, progress), started)
+    with _undisturbed(repo):
+        outcome = _judge(repo, job, progress)
+    return _record(repo, job, outcome, started)
 
 
-def _worktree_of(clone: Repo, job: Job) -> Repo:
-    """The worktree that a job came from or, if that was removed meanwhile, the main one."""
-    for folder in (Path(job.root), clone.common_dir.parent):
-        with suppress(SpikeError, OSError):
-            repo = Repo.discover(folder, job.environment)
-            if repo.common_dir == clone.common_dir:
-                return repo
-    return clone
+def _judge_queued(clone: Repo, job: Job) -> tuple[Repo, _Outcome]:
+    """Nobody is there to read an error, so it becomes an `inconclusive` verdict."""
+    repo = worktree_of(clone, job)
+    try:
+        if job.tries > _MOST_TRIES:
+            raise SpikeError(f"its worker died {_MOST_TRIES} times; run `receipt` on it in the foreground")
+        with _undisturbed(repo):
+            return repo, _judge(repo, job, silent)
+    except _Disturbed:
+        raise
+    except Exception as error:
+        gate = GateResult(job.bases[0] if job.bases else None, job.tree, job.stopped_by)
+        guard = GuardResult("killed" if gate.killed else "inconclusive", f"it could not be tested: {describe(error)}")
+        return repo, _Outcome(gate, guard, {"spike-hooks": __version__})
 
 
 def process_queued(clone: Repo, job: Job) -> None:
-    """Make a queued job's receipt. Nobody is there to read an error, so it becomes an `inconclusive` one."""
+    """Make a queued job's receipt, and start again if the repository changes under it."""
     if runs.read_outcome(clone, job.run) or (ledger.last_receipt(clone) or {}).get("run") == job.run:
         return  # The last worker died between appending the receipt and dropping the job.
     secrets = {name: value for name, value in os.environ.items() if SECRET_NAME.search(name)}
     job = job._replace(environment=job.environment | secrets)
-    repo = _worktree_of(clone, job)
-    started = time.monotonic()
-    try:
-        if job.tries > _MOST_TRIES:
-            raise SpikeError(f"its worker died {_MOST_TRIES} times; run `receipt` on it in the foreground")
-        outcome = _judge(repo, job, silent)
-    except Exception as error:
-        gate = GateResult(job.bases[0] if job.bases else None, job.tree, job.stopped_by)
-        guard = GuardResult("killed" if gate.killed else "inconclusive", f"it could not be tested: {describe(error)}")
-        outcome = _Outcome(gate, guard, {"spike-hooks": __version__})
+    while True:
+        if os.getcwd() != str(clone.common_dir):
+            raise _Disturbed("the repository was moved")
+        if not job.attempt and clone.attempt("cat-file", "-e", job.commit or job.tree).returncode:
+            return  # The commit was abandoned, and git has collected it.
+        started = time.monotonic()
+        with suppress(_Disturbed):
+            repo, outcome = _judge_queued(clone, job)
+            break
     _record(repo, job, outcome, started)
-    is_bad = outcome.guard.verdict not in GOOD_VERDICTS
+    is_bad = outcome.guard.verdict not in GOOD_VERDICTS or any(item.kind == "not-run" for item in outcome.reading.read)
     if job.commit and (is_bad or outcome.guard.flags):
         runs.terminal_inbox(repo).add(job.run)
     if job.commit and is_bad:
