@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from spike_hooks.checkout.disposable import users_trees, without_git_variables
+from spike_hooks.checkout.disposable import remove_folder, users_trees, without_git_variables
 from spike_hooks.checkout.redirect import probe_folder
 from spike_hooks.checkout.venvs import Venvs, make_stand_in
 from spike_hooks.git.repo import Repo
@@ -18,6 +18,17 @@ _NOT_THE_USERS = (
     r"|PYTEST_(CURRENT_TEST|XDIST_WORKER.*)|OLDPWD|_"
 )
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
+# For a command that nobody chose. Each of these tools would otherwise fetch what it finds missing.
+NO_INSTALLS = {
+    "UV_NO_SYNC": "1",
+    "UV_PYTHON_DOWNLOADS": "never",
+    "npm_config_yes": "false",
+    "npm_config_manage_package_manager_versions": "false",
+    "COREPACK_ENABLE_NETWORK": "0",
+    "COREPACK_ENABLE_AUTO_PIN": "0",
+}
+# pnpm would take the copied packages for another project's, and install them again.
+_PACKAGES_ARE_CURRENT = {f"{tool}_config_verify_deps_before_run": "false" for tool in ("npm", "pnpm")}
 
 
 def committers_environment(repo: Repo, environment: Mapping[str, str]) -> dict[str, str]:
@@ -31,9 +42,9 @@ def committers_environment(repo: Repo, environment: Mapping[str, str]) -> dict[s
 
 def checkout_environment(repo: Repo, checkout: Path, venvs: Venvs, base: Mapping[str, str]) -> dict[str, str]:
     """Give the checkout its stand-in venvs, and return the environment that uses them."""
-    environment = dict(base, PWD=str(checkout))
+    environment = {**base, **_PACKAGES_ARE_CURRENT, "PWD": str(checkout)}
     # A shared folder of bytecode would outlive the checkout, and could hold another tree's.
-    for name in ("PYTHONPYCACHEPREFIX", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"):
+    for name in ("PYTHONPYCACHEPREFIX", "UV_PROJECT_ENVIRONMENT", "UV_SYSTEM_PYTHON", "VIRTUAL_ENV"):
         environment.pop(name, None)
     active = _place_stand_ins(checkout, venvs)
     for name in _SEARCH_PATHS:
@@ -43,7 +54,7 @@ def checkout_environment(repo: Repo, checkout: Path, venvs: Venvs, base: Mapping
     if active:
         # Without both settings, `uv run` would reinstall the project, or build an environment without it.
         environment |= {"VIRTUAL_ENV": str(active), "UV_PROJECT_ENVIRONMENT": str(active), "UV_NO_SYNC": "1"}
-        _prepend(environment, "PATH", active / "bin")
+    _prepend(environment, "PATH", (active or _own_venv(checkout)) / "bin")
     _prepend(environment, "PYTHONPATH", probe_folder(checkout))
     _provide_python(environment, probe_folder(checkout) / "bin")
     return environment
@@ -59,6 +70,11 @@ def checkout_command(repo: Repo, checkout: Path, command: str) -> str:
     return re.sub(r"(?<![\w$])PYTHONPATH=(?=\S)", lambda found: f"{found[0]}{probe}:", command)
 
 
+def _own_venv(checkout: Path) -> Path:
+    """For the stand-in of a venv outside the user's tree or, if there is no venv, for what pip installs."""
+    return probe_folder(checkout).with_name("venv")
+
+
 def _prepend(environment: dict[str, str], name: str, folder: Path) -> None:
     environment[name] = os.pathsep.join(filter(None, (str(folder), environment.get(name))))
 
@@ -67,14 +83,14 @@ def _place_stand_ins(checkout: Path, venvs: Venvs) -> Path | None:
     """Each stand-in goes where the user has the venv, since scripts and Makefiles name it by that path."""
     active = None
     probe = probe_folder(checkout)
+    remove_folder(_own_venv(checkout))
     for path, venv in venvs.in_tree.items():
         if not os.path.lexists(checkout / path) and (checkout / path).resolve().is_relative_to(checkout):
             make_stand_in(venv, checkout / path, probe)
             if venvs.active and venv.samefile(venvs.active):
                 active = checkout / path
     if venvs.active and not active:
-        active = probe.with_name("venv")
-        shutil.rmtree(active, ignore_errors=True)
+        active = _own_venv(checkout)
         make_stand_in(venvs.active, active, probe)
     return active
 

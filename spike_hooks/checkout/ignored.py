@@ -1,23 +1,26 @@
 """Files that git ignores but tests and compilers need, brought from the user's tree into a checkout."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.checkout.disposable import remove_folder, users_trees
+from spike_hooks.checkout.disposable import users_trees
+from spike_hooks.checkout.packages import NODE_MODULES as NODE_MODULES
+from spike_hooks.checkout.packages import TOOL_CACHES, link_destination
 from spike_hooks.git.repo import Repo, split_nul
 from spike_hooks.policy import path_matcher
 
-NODE_MODULES = "node_modules"
 # Build products that sit among the source: generated modules, extensions, catalogues and package metadata.
 _BUILT = (
     *("/*_version.py", "version.py", "_version.py", "__version__.py", "*_pb2*.py", "*.so", "*.dylib", "*.mo"),
     *("*.egg-info/", "*.go", "go.work", "*.ts", "*.[cm]ts", "*.tsx", "gen/", "generated/", "__generated__/"),
     *("/.python-version", "/.tool-versions"),
 )
-_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", "__pycache__")
+# Yarn's Plug'n'Play has these in place of node_modules.
+_PLUG_AND_PLAY = (".pnp.*", "**/.yarn/")
 
 
 class Ignored(NamedTuple):
@@ -54,10 +57,21 @@ def _untracked(repo: Repo, home: Path, patterns: tuple[str, ...]) -> list[str]:
         query = ("-C", str(home), "ls-files", "-z", "--others", "--ignored", *options)
         return split_nul(repo.attempt(*query, extra_env=place | index).stdout)
 
-    paths = [path for path in listing("--exclude-standard", "--directory") if path_matcher(_BUILT)(path)]
+    paths = list(filter(path_matcher((*_BUILT, *_PLUG_AND_PLAY)), listing("--exclude-standard", "--directory")))
     if patterns:
         paths += listing(*(f"--exclude={pattern}" for pattern in patterns))
     return [path.rstrip("/") for path in paths]
+
+
+def has_room_for(item: Ignored, checkout: Path) -> bool:
+    """Whether `item` is yet to be brought into a checkout, and can be."""
+    target = checkout / item.path
+    # A link that the tree itself holds could lead the copy out of the checkout.
+    if os.path.lexists(target) or not Path(os.path.realpath(target)).is_relative_to(checkout):
+        return False
+    # A folder made only for a build product would be importable, although this tree does not have it.
+    needs_its_folder = path_matcher(_BUILT)(item.path) or target.name == NODE_MODULES
+    return (item.home / item.path).exists() and (target.parent.is_dir() or not needs_its_folder)
 
 
 def bring(items: Iterable[Ignored], checkout: Path, read_only: bool = False) -> None:
@@ -65,52 +79,44 @@ def bring(items: Iterable[Ignored], checkout: Path, read_only: bool = False) -> 
 
     With `read_only` the caller vouches that nothing will write to them. Packages are then linked, which is much faster.
     """
-    for home, path in items:
-        source, target = home / path, checkout / path
-        # A link that the tree itself holds could lead the copy out of the checkout.
-        if os.path.lexists(target) or not source.exists() or not target.resolve().is_relative_to(checkout):
-            continue
-        # A folder made only for a build product would be importable, although this tree does not have it.
-        if target.parent.is_dir() or not (path_matcher(_BUILT)(path) or target.name == NODE_MODULES):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            _Copier(home, checkout, read_only).copy(source, target)
-
-
-def drop_caches(items: Iterable[Ignored], checkout: Path) -> None:
-    """Remove what tools have cached among the packages that were brought into a checkout."""
     for item in items:
-        if item.path.endswith(NODE_MODULES) and (checkout / item.path).resolve().is_relative_to(checkout):
-            for cache in _CACHES:
-                remove_folder(checkout / item.path / cache)
+        if has_room_for(item, checkout):
+            (checkout / item.path).parent.mkdir(parents=True, exist_ok=True)
+            _copy(item.home / item.path, checkout / item.path, item.home, checkout, read_only)
 
 
-class _Copier(NamedTuple):
-    home: Path
-    checkout: Path
-    read_only: bool
+def _copy(source: Path, target: Path, home: Path, checkout: Path, read_only: bool) -> None:
+    if source.name in (".pnp.cjs", ".pnp.js", ".pnp.data.json"):
+        target.write_bytes(os.fsencode(_relocated_map(os.fsdecode(source.read_bytes()), source.parent, target.parent)))
+    elif source.is_file():
+        shutil.copy2(source, target)
+    elif source.is_dir():
+        target.mkdir()
+        for entry in source.iterdir():
+            if entry.name in TOOL_CACHES:
+                continue
+            if entry.is_symlink():
+                (target / entry.name).symlink_to(link_destination(entry, [home], checkout))
+            elif read_only and not entry.name.startswith("@"):
+                (target / entry.name).symlink_to(entry)
+            else:
+                _copy(entry, target / entry.name, home, checkout, read_only)
 
-    def copy(self, source: Path, target: Path) -> None:
-        if source.is_file():
-            shutil.copy2(source, target)
-        elif source.is_dir():
-            target.mkdir()
-            for entry in os.scandir(source):
-                if entry.name not in _CACHES:
-                    self._copy_entry(entry, target / entry.name)
 
-    def _copy_entry(self, entry: os.DirEntry[str], target: Path) -> None:
-        source = Path(entry.path)
-        if entry.is_symlink():
-            target.symlink_to(self._destination(source))
-        elif self.read_only and not entry.name.startswith("@"):
-            target.symlink_to(source)
+def _relocated_map(script: str, old: Path, new: Path) -> str:
+    """Yarn's map of packages finds its global cache by relative paths, which hold only in the user's tree."""
+
+    def relocate(found: re.Match[str]) -> str:
+        if found["virtual"]:  # The number counts the steps up from .yarn/.
+            place = os.path.normpath(f"{old}/.yarn/{'../' * int(found['steps'])}{found['path']}")
         else:
-            self.copy(source, target)
+            place = os.path.normpath(old / found["path"])
+        if Path(place).is_relative_to(old):
+            return found[0]
+        if not found["virtual"]:
+            return f'{found["key"]}{os.path.relpath(place, new)}/"'
+        path = os.path.relpath(place, new / ".yarn")
+        return f'{found["key"]}{found["virtual"]}{path.count("../")}/{path.replace("../", "")}/"'
 
-    def _destination(self, link: Path) -> Path:
-        as_written = Path(os.path.normpath(link.parent / os.readlink(link)))
-        resolved = Path(os.path.realpath(link))
-        for destination in (as_written, resolved):
-            if destination.is_relative_to(self.home):
-                return self.checkout / destination.relative_to(self.home)
-        return resolved
+    virtual = r"(?P<virtual>\./\.yarn/__virtual__/[^/]+/)(?P<steps>\d+)/"
+    return re.sub(rf'(?P<key>"packageLocation": ")({virtual})?(?P<path>[^"]*)"', relocate, script)

@@ -1,20 +1,31 @@
 """One checkout, made ready for each run of a test command in turn."""
 
 import os
+import re
+import stat
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.checkout.disposable import disposable_checkout, switch_checkout
-from spike_hooks.checkout.environment import checkout_command, checkout_environment, committers_environment
-from spike_hooks.checkout.ignored import NODE_MODULES, bring, drop_caches, needed_by_tests
+from spike_hooks.checkout.absent import Absent, find_absent, pointers_read
+from spike_hooks.checkout.disposable import Checkout, empty_checkout, is_real_folder, remove_folder, users_trees
+from spike_hooks.checkout.environment import NO_INSTALLS, checkout_command, checkout_environment, committers_environment
+from spike_hooks.checkout.ignored import Ignored, bring, has_room_for, needed_by_tests
+from spike_hooks.checkout.packages import NODE_MODULES, TOOL_CACHES, PackageCopy, link_workspace_packages
 from spike_hooks.checkout.process import Finished, run_command
-from spike_hooks.checkout.redirect import first_party_modules, install_probe
-from spike_hooks.checkout.venvs import find_venvs
+from spike_hooks.checkout.redirect import first_party_modules, install_probe, record_folder
+from spike_hooks.checkout.sandbox import Sandbox, without_secrets
+from spike_hooks.checkout.venvs import Venvs, find_venvs
 from spike_hooks.git.repo import Repo
 from spike_hooks.policy import Policy
+
+
+class FailedRun(NamedTuple):
+    output: str = ""  # with the checkout's paths made relative
+    pointers_read: frozenset[str] = frozenset()
 
 
 class Ready(NamedTuple):
@@ -24,7 +35,10 @@ class Ready(NamedTuple):
 
 
 class PreparedCheckout(ExitStack):
-    """The runs take turns in one folder, cleaned in between, because build caches and test ids depend on its path."""
+    """The runs take turns in one folder, cleaned in between, because build caches and test ids depend on its path.
+
+    `trees` are the patched tree and then the base.
+    """
 
     def __init__(
         self,
@@ -41,53 +55,147 @@ class PreparedCheckout(ExitStack):
         self._trees = trees
         self._policy = policy
         self._commit = commit
-        self._sandbox = sandbox
-        self._root: Path | None = None
-        self.environment = committers_environment(repo, environment)
-        self._venvs = find_venvs(repo, command, self.environment)
+        self._command = command
+        self._is_sandboxed = sandbox
+        self._ready: Ready | None = None
+        self._packages = ExitStack()
+        self._copies: dict[str, PackageCopy] = {}
+        self._brought: dict[str, tuple[int, int]] = {}
+        self._trees_run: set[str] = set()
+        self.last_failure = FailedRun()
+        self.environment = (NO_INSTALLS if policy.test is None else {}) | committers_environment(repo, environment)
+        if sandbox:
+            self.environment = without_secrets(self.environment)
         self.ignored = needed_by_tests(repo, trees[0], policy.copy)
+
+    @cached_property
+    def absent(self) -> list[Absent]:
+        """What this clone lacks of any of the trees."""
+        found = (item for tree in self._trees for item in find_absent(self._repo, tree, self._commit or "HEAD"))
+        return list(dict.fromkeys(found))
 
     @property
     def inputs(self) -> list[str]:
-        """The files and folders outside the tree that every run gets."""
-        return [str(home / path) for home, path in self.ignored] + [f"{venv}/bin" for venv in self._venvs.all]
+        """What every run depends on besides its tree: the files and folders that it gets, and those that it lacks."""
+        given = [str(home / path) for home, path in self.ignored] + [f"{venv}/bin" for venv in self._venvs.all]
+        return given + [f"{item.path} (absent)" for item in self.absent]
+
+    @property
+    def is_pristine(self) -> bool:
+        """Whether the latest run may be stored for other branches: in a sandbox, if no other tree's code came first."""
+        return not self._is_sandboxed or len(self._trees_run) == 1
 
     def switch_to(self, tree: str) -> Ready:
-        root = self._clean(tree)
-        bring(self.ignored, root)
+        root = self._checkout.root
+        if self._is_sandboxed and tree in self._trees[1:] and self._trees_run - {tree}:
+            # The base's results are kept for other branches, so nothing that this one has left may reach them.
+            self._return_packages()
+            self._checkout.clear()
+            self._sandbox.forget()
+            self._trees_run.clear()
+        self._trees_run.add(tree)
+        for path in self._checkout.switch(tree, self._commit, self._can_stay):
+            if os.path.basename(path) == "__pycache__":
+                _drop_stale_bytecode((root / path).parent)
+            for cache in TOOL_CACHES if path.endswith(NODE_MODULES) else ():
+                remove_folder(root / path / cache)
+        for item in self.ignored:
+            if has_room_for(item, root):
+                self._bring(item)
+        if self._copies:
+            link_workspace_packages(root, self._manifests)
         environment = checkout_environment(self._repo, root, self._venvs, self.environment)
-        return Ready(root, environment, Path(tempfile.mkdtemp(prefix="run-", dir=root.parent.parent)))
+        scratch = Path(tempfile.mkdtemp(prefix="run-", dir=root.parent.parent))
+        self._ready = Ready(root, environment, scratch)
+        return self._ready
 
     def localize(self, command: str) -> str:
-        assert self._root
-        return checkout_command(self._repo, self._root, command)
+        return checkout_command(self._repo, self._checkout.root, command)
 
     def run(self, command: str, environment: Mapping[str, str], timeout: float) -> Finished:
-        assert self._root
-        return run_command(["/bin/sh", "-c", command], self._root, environment, timeout)
+        assert self._ready
+        root = self._ready.root
+        with pointers_read(root, self.absent) as read:
+            if self._is_sandboxed:
+                readable = [*_with_alternates(self._checkout.borrowed)]
+                readable += [place for copy in self._copies.values() for place in copy.outside]
+                own = (self._ready.scratch, record_folder(root))
+                finished = self._sandbox.run(command, environment, timeout, readable, own)
+            else:
+                finished = run_command(["/bin/sh", "-c", command], root, environment, timeout)
+        if finished.rc != 0 and self.absent:
+            self.last_failure = FailedRun(finished.output.replace(f"{root}/", ""), frozenset(read))
+        return finished
 
-    def _clean(self, tree: str) -> Path:
-        if self._root is None:
-            self._root = self.enter_context(disposable_checkout(self._repo, tree, self._commit))
-            modules = first_party_modules(self._repo, self._trees, self._policy.names.roots)
-            install_probe(self._repo, self._root, modules, self._venvs.all)
-            return self._root
-        switch_checkout(self._repo, self._root, tree, self._commit, NODE_MODULES, "__pycache__")
-        drop_caches(self.ignored, self._root)
-        for folder, inside, _ in os.walk(self._root):
-            if "__pycache__" in inside:
-                _drop_stale_bytecode(Path(folder))
-            inside[:] = {*inside} - {".git", NODE_MODULES, "__pycache__"}
-        return self._root
+    @cached_property
+    def _venvs(self) -> Venvs:
+        return find_venvs(self._repo, self._command, self.environment)
+
+    @cached_property
+    def _checkout(self) -> Checkout:
+        checkout = self.enter_context(empty_checkout(self._repo))
+        self.callback(self._return_packages)
+        modules = first_party_modules(self._repo, self._trees, self._policy.names.roots)
+        install_probe(self._repo, checkout.root, modules, self._venvs.all)
+        return checkout
+
+    @cached_property
+    def _sandbox(self) -> Sandbox:
+        words = re.findall(r"[\w.@+~/-]*/[\w.@+-]+", f"{self._command} {self._policy.setup}")
+        named = [home / os.path.expanduser(word) for word in words for home in users_trees(self._repo) or [Path("/")]]
+        programs = [path for path in named if os.path.isfile(path) and os.access(path, os.X_OK)]
+        programs += [venv / "bin/python" for venv in self._venvs.all]
+        return Sandbox(self._repo, self._checkout.root, self.environment, programs)
+
+    @cached_property
+    def _manifests(self) -> list[str]:
+        paths = dict.fromkeys(path for tree in self._trees for path in self._repo.files(tree))
+        return [path for path in paths if path.rpartition("/")[2] == "package.json" and NODE_MODULES not in path]
+
+    def _can_stay(self, path: str) -> bool:
+        place = self._checkout.root / path
+        if place.name in (NODE_MODULES, "__pycache__"):
+            return is_real_folder(place) and os.access(place, os.R_OK | os.W_OK | os.X_OK)
+        return path in self._brought and self._brought[path] == _status(place)
+
+    def _bring(self, item: Ignored) -> None:
+        root = self._checkout.root
+        source, target = item.home / item.path, root / item.path
+        if target.name == NODE_MODULES:
+            homes = list(dict.fromkeys([item.home, *users_trees(self._repo)]))
+            self._copies[item.path] = PackageCopy(source, target, homes, root)
+            self._packages.enter_context(self._copies[item.path].lent(self._repo.temporary_root))
+        else:
+            bring([item], root)
+            if target.is_file():
+                self._brought[item.path] = _status(target)
+
+    def _return_packages(self) -> None:
+        self._packages.close()
+        self._copies.clear()
+
+
+def _status(file: Path) -> tuple[int, int]:
+    status = file.lstat()
+    return status.st_ino, status.st_ctime_ns
+
+
+def _with_alternates(stores: list[Path]) -> list[Path]:
+    for store in stores:  # The list grows as it is read.
+        with suppress(OSError):
+            lines = os.fsdecode((store / "info/alternates").read_bytes()).splitlines()
+            stores += {(store / line).resolve() for line in lines if line and line[0] != "#"}.difference(stores)
+    return stores
 
 
 def _drop_stale_bytecode(folder: Path) -> None:
     """The rest is kept for the next run, since compiling it again can cost as much as the tests."""
-    with suppress(OSError):
-        # Python compares whole seconds and sizes, which a one-character fix can leave the same.
-        for compiled in [] if (folder / "__pycache__").is_symlink() else (folder / "__pycache__").iterdir():
-            source = folder / f"{compiled.name.partition('.')[0]}.py"
-            if source.is_symlink() or not source.exists() or source.stat().st_ctime_ns >= compiled.stat().st_mtime_ns:
-                compiled.unlink()
-        # An empty folder would still be importable.
-        os.removedirs(folder / "__pycache__")
+    # Python compares whole seconds and sizes, which a one-character fix can leave the same.
+    for compiled in os.scandir(folder / "__pycache__"):
+        try:
+            source = os.lstat(f"{folder}/{compiled.name.partition('.')[0]}.py")
+            is_stale = not stat.S_ISREG(source.st_mode) or source.st_ctime_ns >= compiled.stat().st_mtime_ns
+        except OSError:
+            is_stale = True
+        if is_stale:
+            remove_folder(Path(compiled))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.checkout.disposable import users_trees
+from spike_hooks.checkout.disposable import remove_folder, users_trees
 from spike_hooks.git.repo import Repo
 
 _SITECUSTOMIZE = "import spike_imports\nspike_imports.install()\nspike_imports.run_hidden_sitecustomize()\n"
@@ -30,9 +30,15 @@ def probe_folder(checkout: Path) -> Path:
     return checkout.parent.parent / "probe"
 
 
+def record_folder(checkout: Path) -> Path:
+    """Apart from the probe, which a sandbox keeps read-only."""
+    return checkout.parent.parent / "imports"
+
+
 def install_probe(repo: Repo, checkout: Path, modules: dict[str, str], venvs: Sequence[Path]) -> None:
     folder = probe_folder(checkout)
     folder.mkdir()
+    record_folder(checkout).mkdir()
     shutil.copy(Path(__file__).with_name("spike_imports.py"), folder)
     (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
     settings = {
@@ -40,18 +46,18 @@ def install_probe(repo: Repo, checkout: Path, modules: dict[str, str], venvs: Se
         "homes": [str(home) for home in users_trees(repo)],
         "venvs": [str(venv) for venv in venvs],
         "modules": modules,
-        "record": str(folder / "record"),
+        "record": str(record_folder(checkout) / "record"),
     }
     (folder / "settings").write_bytes(marshal.dumps(settings, _MARSHAL_VERSION))
 
 
 def take_imports(checkout: Path) -> Imports:
     """What the probe has noted since the last call."""
-    record = probe_folder(checkout) / "record"
+    record = record_folder(checkout) / "record"
     lines: list[str] = []
-    with suppress(FileNotFoundError):
-        lines = sorted(set(os.fsdecode(record.read_bytes()).splitlines()))
-        record.unlink()
+    with suppress(OSError):
+        lines = sorted(set(os.fsdecode(record.read_bytes().replace(b"\0", b"")).splitlines()))
+    remove_folder(record)
     own = str(checkout.parent.parent)
     return Imports(
         tuple(line[5:] for line in lines if line.startswith("leak ")),

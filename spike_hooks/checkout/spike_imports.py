@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
+_OWN_PREFIX = os.path.join(os.path.dirname(_HERE), "venv")
 _EXTENSIONS = tuple(EXTENSION_SUFFIXES)
 
 
@@ -30,6 +31,23 @@ def _is_installed(path: str) -> bool:
 
 def _location(spec: ModuleSpec | None) -> str | None:
     return os.path.realpath(spec.origin) if spec and spec.origin and spec.has_location else None
+
+
+def _confine_pip() -> None:
+    """With no venv, pip would change the user's own Python. Told that it runs in one, it writes only there."""
+    if {"install", "uninstall"}.intersection(sys.argv[1:]) and not {"--user", "--target", "-t"}.intersection(sys.argv):
+        sys.prefix = sys.exec_prefix = _OWN_PREFIX
+        sys.modules.pop("sysconfig", None)  # It has noted the old prefix.
+
+
+def _see_confined_packages() -> None:
+    packages = os.path.join(_OWN_PREFIX, "lib", "python{}.{}".format(*sys.version_info), "site-packages")
+    is_a_stand_in = os.path.exists(os.path.join(_OWN_PREFIX, "pyvenv.cfg"))
+    if sys.prefix == sys.base_prefix and os.path.isdir(packages) and not is_a_stand_in:
+        import site
+
+        sys.path.insert(next((i for i, entry in enumerate(sys.path) if _is_installed(entry)), len(sys.path)), packages)
+        site.addsitedir(packages)
 
 
 class _Redirect:
@@ -57,6 +75,8 @@ class _Redirect:
         # Another finder may ask all the others in turn, as this one does.
         if name in self._asking:
             return None
+        if name == "pip" and sys.prefix == sys.base_prefix:
+            _confine_pip()
         self._asking.add(name)
         try:
             finders = [
@@ -120,6 +140,7 @@ def install() -> None:
         return
     with open(os.path.join(_HERE, "settings"), "rb") as settings:
         redirect = _Redirect(**marshal.load(settings))
+    _see_confined_packages()
     twins = [redirect.twin(entry) if os.path.isabs(entry) else None for entry in sys.path]
     sys.path[:] = [twin if twin and os.path.isdir(twin) else sys.path[index] for index, twin in enumerate(twins)]
     # pytest's own finder stays in front, so that it can rewrite assertions.

@@ -10,7 +10,7 @@ from spike_hooks.model import Attempt, Finding
 from spike_hooks.store.files import read_record, shared_dir, write_atomically, write_record
 
 _VERSION = 1
-SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|KEY|AUTH", re.IGNORECASE)
+SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|KEY|AUTH|COOKIE|WEBHOOK|_(PAT|PASS|PWD|DSN)$", re.IGNORECASE)
 _WAIVED = b"waived"
 
 

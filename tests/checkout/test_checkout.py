@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from workspace import PROJECT, PROVEN_FIX, Workspace
 
-from spike_hooks.checkout.disposable import disposable_checkout, remove_leftovers, switch_checkout
+from spike_hooks.checkout.disposable import disposable_checkout, empty_checkout, remove_leftovers
 from spike_hooks.checkout.ignored import bring, node_modules
 from spike_hooks.guard.suite import run_suite
 from spike_hooks.policy import Policy
@@ -29,10 +29,12 @@ def test_a_checkout_has_tags_but_no_way_back_and_is_removed(project):
 def test_a_switch_leaves_nothing_of_the_last_run(project):
     project.commit({"app/fees/flat.py": ""})
     repo = project.repo()
-    with checkout_of(project) as checkout:
+    with empty_checkout(repo) as switching:
+        switching.switch(repo.tree_of("HEAD"))
+        checkout = switching.root
         Workspace(checkout).write({"app/tax.py": "edited", "app/fees/__pycache__/flat.pyc": "", "out/log": ""})
         (checkout / "out").chmod(0o500)
-        switch_checkout(repo, checkout, repo.tree_of("HEAD^"))
+        switching.switch(repo.tree_of("HEAD^"))
         files = [path for path in checkout.rglob("*") if path.is_file() and ".git" not in path.parts]
         assert {str(path.relative_to(checkout)): path.read_text() for path in files} == PROJECT
         assert not (checkout / "app/fees").exists()
