@@ -10,6 +10,7 @@ from spike_hooks.checkout.prepared import PreparedCheckout
 from spike_hooks.checkout.process import plain_text
 from spike_hooks.git.patch import Patch
 from spike_hooks.guard import advice, ids
+from spike_hooks.guard.absent import account_for_absent
 from spike_hooks.guard.base import Base
 from spike_hooks.guard.edits import Edits, rewritten_expectations, stopped_tests
 from spike_hooks.guard.experiment import Experiment
@@ -76,6 +77,7 @@ def open_guard(request: GuardRequest, progress: Progress = silent) -> Iterator[G
             experiment.tests = patched.outcomes
         else:
             result, patched = judge(request, experiment, base, results)
+            result = account_for_absent(result, patch, checkout)
             result = result._replace(test=command, reason=" ".join(plain_text(result.reason).split()))
             results.keep_verdict(question, request.commit, request.log_dir, result, patched)
         yield Guarded(result, split, experiment, patched, base.known)

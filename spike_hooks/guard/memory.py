@@ -14,6 +14,7 @@ from spike_hooks.guard.suite import Suite, SuiteRun
 from spike_hooks.languages.roles.runner import Coverage, Error, Failure
 from spike_hooks.model import Flag, GuardResult, Json
 from spike_hooks.store.cache import Cache
+from spike_hooks.store.files import make_folder
 
 REUSE_SECONDS = 3600  # what a result cannot show, such as a database or the date, changes sooner or later
 # These differ between two shells, or two commits, of one person.
@@ -43,7 +44,7 @@ class Results:
         return _decode(record["run"]) if record else None
 
     def keep_run(self, tree: str, run: SuiteRun) -> None:
-        if run.outcomes and not run.problem:
+        if run.outcomes and not run.problem and self._suite.checkout.is_pristine:
             self._put(tree, {"run": _encode(run._replace(coverage=None, reads={}))})
 
     def verdict_of(self, question: str, commit: str | None, log_dir: Path) -> tuple[GuardResult, SuiteRun] | None:
@@ -52,7 +53,7 @@ class Results:
         if not record or not commit or commit in record["commits"]:
             return None
         self._cache.put(self._setting + question, _dump(record | {"commits": [*record["commits"], commit]}))
-        log_dir.mkdir(parents=True, exist_ok=True)
+        make_folder(log_dir)
         for log in Path(record["logs"]).glob("*.log"):
             with suppress(OSError):
                 shutil.copy(log, log_dir)
