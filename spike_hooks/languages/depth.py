@@ -1,30 +1,37 @@
 """How far a change to a file goes, in any language or in none that we know."""
 
+import json
 import re
 import tomllib
+from typing import Any
 
-from spike_hooks.languages.roles.syntax import LARGEST_PARSED, Depth
+from spike_hooks.languages.roles.syntax import LARGEST_PARSED, Depth, Source, SyntaxReader, code_of
 from spike_hooks.languages.table import language_of
 
-__all__ = ["Depth", "depth_of_change"]
+__all__ = ["Depth", "depth_of_change", "syntax_of"]
 
 _HASH_COMMENTS = r"(.*/)?(.*\.(ya?ml|cfg|ini|mk)|Makefile|Dockerfile|.*requirements[^/]*\.(txt|in))"
-_TEXT_BLOCK = r"<<|[:-] +[|>][-+]?\s*\n|^define |\\\n"
+_TEXT_BLOCK = r"<<|[:-] +[|>][-+]?\s*\n|^define |\\\n|^# ?(syntax|escape)="
+# The tables in which a manifest states its own version.
+_VERSION_TABLES = {"pyproject.toml": ("project", "tool.poetry"), "Cargo.toml": ("package",), "package.json": ("",)}
+
+
+def syntax_of(path: str, content: bytes) -> SyntaxReader | None:
+    language = language_of("script.py" if b"python" in _shebang(content) else path)
+    return language.syntax if language else None
 
 
 def depth_of_change(path: str, old: bytes, new: bytes) -> Depth:
     """In doubt it is code."""
     if _shebang(old) != _shebang(new) or max(len(old), len(new)) > LARGEST_PARSED:
         return "code"
+    if syntax := syntax_of(path, new):
+        versions = syntax.read(path, old, new)
+        return _depth_of_statements(*versions) if versions else "code"
+    if path.endswith((".sh", ".bash")) or _shebang(old).endswith(b"sh"):
+        return "comments" if _is_same_script(old, new) else "code"
     try:
-        if language := language_of("script.py" if b"python" in _shebang(old) else path):
-            return language.syntax.depth(path, old, new)
-        if path.endswith((".sh", ".bash")) or _shebang(old).endswith(b"sh"):
-            from spike_hooks.languages.treesitter import same_code
-
-            return "comments" if same_code("bash", old, new, b"^#!") else "code"
-        before, after = old.decode("utf-8-sig"), new.decode("utf-8-sig")
-        return "comments" if before != after and _essence(path, before) == _essence(path, after) else "code"
+        return _depth_of_settings(path, old.decode("utf-8-sig"), new.decode("utf-8-sig"))
     except (ValueError, RecursionError):
         return "code"
 
@@ -33,9 +40,49 @@ def _shebang(content: bytes) -> bytes:
     return content.partition(b"\n")[0] if content.startswith(b"#!") else b""
 
 
-def _essence(path: str, text: str) -> object:
-    if path.endswith(".toml"):
-        return repr(tomllib.loads(text))
-    if re.fullmatch(_HASH_COMMENTS, path) and not re.search(_TEXT_BLOCK, text, re.MULTILINE):
-        return [line for line in text.split("\n") if line.strip() and not line.lstrip().startswith("#")]
-    return text
+def _depth_of_statements(old: Source, new: Source) -> Depth:
+    directives = [[it.text for it in source.comments.values() if not it.silences] for source in (old, new)]
+    if directives[0] != directives[1] or code_of(old.statements) != code_of(new.statements):
+        return "code"
+    return "comments" if old.tokens == new.tokens else "docstrings"
+
+
+def _is_same_script(old: bytes, new: bytes) -> bool:
+    from spike_hooks.languages.treesitter import parse, walk
+
+    before, after = (
+        [
+            (
+                node.type,
+                node.text if node.type == "string" or not node.children else None,
+                node.parent and node.parent.type,
+            )
+            for node in walk(parse("bash", content))
+            if node.type != "comment"
+        ]
+        for content in (old, new)
+    )
+    return before == after and not any(kind in ("ERROR", "heredoc_body") for kind, _, _ in before)
+
+
+def _depth_of_settings(path: str, old: str, new: str) -> Depth:
+    name = path.rpartition("/")[2]
+    if path.endswith(".toml") or name in _VERSION_TABLES:
+        before, after = map(tomllib.loads if path.endswith(".toml") else json.loads, (old, new))
+        if repr(before) == repr(after):
+            return "comments"
+        for table in _VERSION_TABLES.get(name, ()):
+            _drop_version(before, table)
+            _drop_version(after, table)
+        return "docstrings" if repr(before) == repr(after) else "code"
+    if re.fullmatch(_HASH_COMMENTS, path) and not re.search(_TEXT_BLOCK, f"{old}\n{new}", re.MULTILINE):
+        lines = [[line for line in text.split("\n") if line.lstrip()[:1] not in ("", "#")] for text in (old, new)]
+        return "comments" if lines[0] == lines[1] else "code"
+    return "code"
+
+
+def _drop_version(settings: Any, table: str) -> None:
+    for key in filter(None, table.split(".")):
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    if isinstance(settings, dict) and isinstance(settings.get("version"), str):
+        settings["version"] = ""

@@ -1,13 +1,12 @@
 """Syntax trees of JavaScript, TypeScript, Go and shell. Importing this is slow, so do it only when a file needs it."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
 from tree_sitter import Language, Node, Parser
 
-__all__ = ["Node", "parse", "same_code", "text", "walk"]
+__all__ = ["Node", "parse", "text", "walk"]
 
 
 @cache
@@ -32,16 +31,3 @@ def walk(root: Node) -> Iterator[Node]:
         node = pending.pop()
         yield node
         pending += reversed(node.children)
-
-
-def same_code(grammar: str, old: bytes, new: bytes, directive: bytes) -> bool:
-    """Whether two files differ only in white space, and in comments that do not match `directive`."""
-
-    def outline(root: Node) -> Iterator[object]:
-        for node in walk(root):
-            if node.type != "comment" or re.search(directive, node.text or b""):
-                is_verbatim = not node.children or node.type.endswith(("string", "jsx_element", "heredoc_body"))
-                yield node.type, node.text if is_verbatim else sum(child.type != "comment" for child in node.children)
-
-    before, after = parse(grammar, old), parse(grammar, new)
-    return not before.has_error and not after.has_error and list(outline(before)) == list(outline(after))
