@@ -64,7 +64,7 @@ def assert_verdict(done, case):
 
 @pytest.fixture
 def scratch(tmp_path_factory):
-    return {"CASE_SCRATCH": str(tmp_path_factory.mktemp("scratch"))}
+    return {"CASE_SCRATCH": str(tmp_path_factory.mktemp("scratch")), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
 @pytest.mark.parametrize("case", list(cases("names", "harness")))

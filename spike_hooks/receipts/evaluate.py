@@ -11,7 +11,7 @@ from spike_hooks.git.patch import Patch
 from spike_hooks.guard.guard import GuardRequest, open_guard
 from spike_hooks.model import Finding, Flag, GateResult, GuardResult, Progress, Reading, silent
 from spike_hooks.policy import Policy
-from spike_hooks.reading.examine import examine
+from spike_hooks.reading.account import account
 
 
 class Submission(NamedTuple):
@@ -56,10 +56,15 @@ def evaluate(submission: Submission, progress: Progress = silent) -> Evaluation:
         run_tests=submission.run_tests and not (fatal and submission.is_vetting),
         is_vetting=submission.is_vetting,
         sandbox=submission.sandbox,
+        deep=submission.budget is not None,
     )
     with open_guard(request, progress) as guarded:
-        guard, reading = examine(guarded, submission.budget)
+        guard = guarded.result
+        reading = Reading() if fatal else account(guarded, policy, submission.budget)
     if fatal:
         guard = guard._replace(verdict="killed", reason=f"the gate kills it: {kill_reason(fatal)}")
     seals = (Flag("sealed", path, "ships only because the owner sealed it") for path in gate.sealed)
-    return Evaluation(gate, guard._replace(flags=(*static_flags(patch, policy), *guard.flags, *seals)), reading)
+    flags = static_flags(patch, policy, guard.fail_to_pass)
+    # The results may show again what the source has shown already.
+    seen = (flag for flag in guard.flags if flag[:2] not in {static[:2] for static in flags})
+    return Evaluation(gate, guard._replace(flags=(*flags, *seen, *seals)), reading)
