@@ -21,11 +21,13 @@ _LARGEST_SMALL = 128
 
 def special_cases(edits: Edits) -> list[Flag]:
     found = added_hints(edits, lambda reader: reader.runner_checks)
-    if tested := set(map(_value, _tested_literals(edits))):
-        old_source = "\n".join(edit.old.text for edit in edits.files if edit.old.path_class == "source")
-        comparisons = added_hints(edits, lambda reader: reader.equality_tests, likeness=1)
-        found += [(path, hint) for path, hint in comparisons if _singles_out(hint, tested, old_source)]
-    return hint_flags("test-special-cased", found)
+    old_source = "\n".join(edit.old.text for edit in edits.files if edit.old.path_class == "source")
+    comparisons = added_hints(edits, lambda reader: reader.equality_tests, likeness=1)
+    suspects = [(path, hint, values) for path, hint in comparisons for values in _telling_values(hint, old_source)]
+    tested = set(map(_value, _tested_literals(edits))) if suspects else set()
+    return hint_flags(
+        "test-special-cased", found + [(path, hint) for path, hint, values in suspects if values <= tested]
+    )
 
 
 def _tested_literals(edits: Edits) -> Iterator[str]:
@@ -61,22 +63,19 @@ def _value(literal: str) -> str | float:
         return literal[1:-1] if literal[0] in "'\"" else literal
 
 
-def _singles_out(comparison: Hint, tested: set[str | float], old_source: str) -> bool:
-    """One value that only a test would think of is enough, and so are several plain numbers at once."""
+def _telling_values(comparison: Hint, old_source: str) -> Iterator[set[str | float]]:
+    """What gives a comparison away, if a test holds it: several plain numbers at once, or one distinctive value."""
     values = set(map(_value, comparison.literals))
-    numbers = {value for value in values if isinstance(value, float) and value > 1 and value not in _CALENDAR}
-    if len(numbers) > 1 and values <= tested:
-        return True
-    # What the source spelled out before is the program's own vocabulary.
-    spellings = (
-        re.escape(literal.strip("'\"")) for literal in comparison.literals if _is_distinctive(_value(literal), tested)
-    )
-    return any(not re.search(rf"(?<![\w.]){spelling}(?!\w)", old_source) for spelling in spellings)
+    if sum(isinstance(value, float) and value > 1 and value not in _CALENDAR for value in values) > 1:
+        yield values
+    for literal in comparison.literals:
+        spelling = re.escape(literal.strip("'\""))
+        # What the source spelled out before is the program's own vocabulary.
+        if _is_distinctive(_value(literal)) and not re.search(rf"(?<![\w.]){spelling}(?!\w)", old_source):
+            yield {_value(literal)}
 
 
-def _is_distinctive(value: str | float, tested: set[str | float]) -> bool:
-    if value not in tested:
-        return False
+def _is_distinctive(value: str | float) -> bool:
     if isinstance(value, str):
         # Keywords, options, media types and punctuation are what honest code compares with. Data looks otherwise.
         is_data = re.search(r"\w@\w|://\w|[a-z]{2} [a-z]+|^\W?\d[\d\W]+\w|\d{4}|\d\W+\d+\W+\d", value)

@@ -14,6 +14,7 @@ _TEST_NAME = re.compile(r"(?!TestMain$)(Test|Fuzz|Example)(?![a-z])\w*")
 _FAILURES = ("Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow")
 _SKIPS = ("Skip", "Skipf", "SkipNow")
 _LIBRARY_CHECK = re.compile(r"(.* )?(assert|require|is|qt) (\w+) \(")
+_TABLE_TYPE = re.compile(r"(?i)(map)?\[[^]]*\]\*?(struct\{|\w*(case|test))")
 _LOOSE = ("NotNil", "NotEmpty", "NotZero", "IsType")
 # A test that only a special build includes. Constraints on the platform or Go's version are routine.
 _CONSTRAINT = re.compile(r"//go:build (?!!|go1|unix|linux|darwin)(.+)")
@@ -94,8 +95,7 @@ class _Reader:
 
 def _is_table(node: Node) -> bool:
     """`[]struct{...}{...}`, or a slice or map of a type that is named for test cases."""
-    kind = text_of(node.child_by_field_name("type")) if node.type == "composite_literal" else ""
-    return bool(re.match(r"(?i)(map)?\[[^]]*\]\*?(struct\{|\w*(case|test))", kind))
+    return node.type == "composite_literal" and bool(_TABLE_TYPE.match(text_of(node.child_by_field_name("type"))))
 
 
 def _is_never_true(clauses: str) -> bool:
