@@ -1,5 +1,6 @@
 """The Python checker, as the name gate calls it."""
 
+import re
 from collections.abc import Callable
 from contextlib import closing
 
@@ -9,10 +10,16 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.languages.roles.names import NameReport
 from spike_hooks.policy import Policy
 
-PATHS = r"\.(py[iwx]?|proto)$|(^|/)(pyproject\.toml|setup\.cfg|(bin|scripts)/[^./]+)$"
+PATHS = (
+    r"\.(py[iwx]?|proto|ipynb|sh)$|(^|/)(pyproject\.toml|setup\.cfg|(bin|scripts)/[^./]+)$|(^|/)templates/"
+    r"|(^|/)(Dockerfile|Procfile|(docker-)?compose[^/]*\.ya?ml$|\.github/workflows/)"
+)
 
 
 def compare(patch: Patch, policy: Policy, is_test: Callable[[str], bool]) -> NameReport:
+    changes = (change for change in patch.changes if re.search(PATHS, change.path))
+    if all(change.new and "templates/" in change.path and not change.path.endswith(".py") for change in changes):
+        return NameReport()  # of templates, only one that goes can break a name
     from spike_hooks.languages.python.names.comparison import PatchCheck
     from spike_hooks.languages.python.names.pair import open_pair
 

@@ -1,15 +1,18 @@
 """One patch, from its changed files to its report."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Change
 from spike_hooks.languages.python.names import paths, wording
-from spike_hooks.languages.python.names.facts import NEWER_BUILTINS, Ref, imported_words
+from spike_hooks.languages.python.names.calls import CallCheck
+from spike_hooks.languages.python.names.facts import NEWER_BUILTINS, imported_words
+from spike_hooks.languages.python.names.frameworks import framework_findings
 from spike_hooks.languages.python.names.interpreters import OURS
 from spike_hooks.languages.python.names.judge import Judge, new_blind_stars
 from spike_hooks.languages.python.names.pair import TreePair
-from spike_hooks.languages.python.names.removals import RemovalFinder, RemovedName, suspects
+from spike_hooks.languages.python.names.removals import RemovalFinder, callers, suspects
 from spike_hooks.languages.python.names.resolving import Fault, Standard
 from spike_hooks.languages.python.names.resolving.finder import BUILT_SUFFIXES
 from spike_hooks.languages.roles.names import NameReport
@@ -20,8 +23,8 @@ from spike_hooks.policy import Policy
 Suspects = Mapping[str, tuple[set[str | None], ...]]
 
 
-def _suspicion(groups: tuple[set[str | None], ...]) -> Callable[[Ref], bool]:
-    return lambda ref: any(None in names or not names.isdisjoint(ref.parts) for names in groups)
+def _suspicion(groups: tuple[set[str | None], ...]) -> Callable[[Sequence[str]], bool]:
+    return lambda parts: any(None in names or not names.isdisjoint(parts) for names in groups)
 
 
 def _adds_or_deletes_module(change: Change) -> bool:
@@ -43,30 +46,33 @@ def _orphan_stubs(patch: Patch) -> set[str]:
 class PatchCheck:
     def __init__(self, pair: TreePair, policy: Policy) -> None:
         self._ignored = policy.names.ignore
+        self._disabled = policy.names.disable
         self._pair = pair
         self._old, self._new = pair.old.tree, pair.new.tree
         self._judge = Judge(pair)
         self._wording = wording.Wording(pair)
+        self._calls = CallCheck(pair, self._wording.close_match)
         self._notices: list[str] = []
         pair.new.finder.orphan_stubs = _orphan_stubs(pair.patch)
 
-    def _removals(self) -> set[RemovedName]:
+    def _removals(self) -> RemovalFinder:
         finder = RemovalFinder(self._pair.old, self._pair.new)
         for path in self._pair.changed:
-            if self._new.entry(path) and self._old.entry(self._pair.old_path(path)):
+            if not path.endswith(".ipynb") and self._new.entry(path) and self._old.entry(self._pair.old_path(path)):
                 finder.file_changed(self._pair.old_path(path), path)
         for after, before in self._pair.moved_classes.items():
             finder.compare(before, after)
         for change in filter(_adds_or_deletes_module, self._pair.patch.changes):
             finder.file_added_or_deleted(change.path)
-        return finder.removals
+        return finder
 
     def suspects(self) -> Suspects:
-        removals = self._removals()
-        lost = {removal.name for removal in removals}
+        finder = self._removals()
+        lost = {removal.name for removal in finder.removals} | {name.rpartition(".")[2] for _, name in finder.reshaped}
         mentioned: dict[str, set[str | None]] = {}
-        for path, name in suspects(removals, self._pair.words):
+        for path, name in chain(suspects(finder.removals, self._pair.words), callers(finder, self._pair)):
             mentioned.setdefault(path, set()).add(name)
+            lost.update([name] if name else ())
         found: dict[str, tuple[set[str | None], ...]] = {path: (names,) for path, names in mentioned.items()}
         for path in self._pair.changed:  # they share one set, which may have a name for each of them
             found[path] = (lost, {*imported_words(self._old.facts(path)) - imported_words(self._new.facts(path))})
@@ -74,9 +80,19 @@ class PatchCheck:
 
     def report(self, suspects: Suspects) -> NameReport:
         findings = [found for path in sorted(suspects) for found in self._findings(path, _suspicion(suspects[path]))]
+        if "import-cycle" not in self._disabled and any(map(self._loads_differently, self._pair.changed)):
+            from spike_hooks.languages.python.names.cycles import new_cycles
+
+            findings += new_cycles(self._pair)
+        findings += framework_findings(self._pair)
         return NameReport(tuple(findings), tuple(self._removed()), tuple(self._notices))
 
-    def _findings(self, path: str, is_suspect: Callable[[Ref], bool]) -> list[Finding]:
+    def _loads_differently(self, path: str) -> bool:
+        before, after = self._old.facts(self._pair.old_path(path)), self._new.facts(path)
+        is_same = [step[1:4] for step in before.load_steps] == [step[1:4] for step in after.load_steps]
+        return bool(after.load_steps) and not (is_same and before.bound_early.keys() <= after.bound_early.keys())
+
+    def _findings(self, path: str, is_suspect: Callable[[Sequence[str]], bool]) -> list[Finding]:
         if self._new.facts(path).error:
             return list(self._unreadable(path))
         by_cause: dict[object, Finding] = {}
@@ -86,6 +102,8 @@ class PatchCheck:
                 finding = self._wording.finding(fault)
                 if not self._depends_on_version(finding, fault):
                     by_cause[cause] = finding
+        for finding in self._calls.findings(path, is_suspect):
+            by_cause.setdefault(finding.message, finding)
         findings = list(by_cause.values())
         lines = {finding.line for finding in findings if finding.rule == "missing-module"}
         for ref in new_blind_stars(self._pair, self._pair.old_path(path), path):
@@ -136,6 +154,6 @@ class PatchCheck:
                 for name, meaning in before.names.items()
                 if name not in after.names and not isinstance(meaning, tuple)
             ]
-            if gone and not after.error:
+            if gone and not after.error and not path.endswith(".ipynb"):
                 module = self._pair.old.finder.dotted(path)
                 yield from (Removed(module, name) for name in sorted(gone))

@@ -3,9 +3,10 @@
 import builtins
 import marshal
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
+MAX_OTHER_BYTES = 256 * 1024  # of a template or a launch file; anything larger is data
 
 # A module as an import spells it ("..text"; "" for the file itself), then attributes of it.
 Link = tuple[str, tuple[str, ...]]
@@ -37,6 +38,14 @@ MOCKED = 256  # mock.patch lets a builtin be patched on any module
 SUPPRESSED = 512  # by a noqa comment
 ON_INSTANCE = 1024  # self.x, as against cls.x
 EXPECTS_ERROR = 2048  # inside `with raises(...)`
+IN_TABLE = 4096  # a dotted path in a table, a task schedule or a settings file
+LAUNCHED = 8192  # named on a command line
+RUN_AS_MAIN = 16384  # by `python -m`, which runs a package's __main__
+
+# Steps of a chain that are not attributes. The last four follow a class.
+CALL = "()"
+DECLARED = "<declared>"  # what is annotated with it
+SELF, CLS, SUPER = "<self>", "<cls>", "<super>"
 
 # Ways in which a module makes names, or finds modules, at run time.
 SERVES_ATTRIBUTES = 1  # it answers lookups from outside
@@ -80,6 +89,53 @@ def dotted_ref(text: str, line: int, flags: int = 0, scope: str = "") -> Ref | N
     return Ref("dotted", ".".join(parts[:size]), tuple(parts[size:]), 0, flags, line, scope)
 
 
+class Arguments(NamedTuple):
+    positional: int
+    keywords: tuple[str, ...]
+    has_star: bool
+    has_double_star: bool
+
+
+class Access(NamedTuple):
+    """A call, or an attribute of an instance. After `store = Store()`, `store.fetch(1)` is Store, (), fetch."""
+
+    module: str
+    steps: tuple[str, ...]
+    arguments: tuple[int, tuple[str, ...], bool, bool] | None  # the fields of Arguments; None if it is not called
+    flags: int
+    line: int
+
+
+class Signature(NamedTuple):
+    positional: tuple[str, ...]
+    positional_only: int  # how many of them cannot be passed by keyword
+    keyword_only: tuple[str, ...]
+    required: frozenset[str]
+    has_star: bool
+    has_double_star: bool
+    binding: Literal["static", "method", "class"]  # what, if anything, is passed for its first parameter
+    is_abstract: bool
+    returns: Link | None
+
+
+# What a name that is bound once holds: the fields of a Signature, or the Link of a chain that ends in an instance.
+Shape = tuple[Any, ...]
+
+
+def signature_of(shape: Shape | None) -> Signature | None:
+    return Signature._make(shape) if shape and len(shape) > 2 else None
+
+
+class LoadStep(NamedTuple):
+    """An import, or a use of what was imported, that runs while its module loads."""
+
+    line: int
+    module: str
+    attrs: tuple[str, ...]
+    flags: int  # CONDITIONAL, in any branch; MAY_LACK_IMPORT; EAGER_ANNOTATION
+    bindings: int | None  # for an import, how many top-level bindings come before it
+
+
 class ClassFacts(NamedTuple):
     bases: tuple[Link | None, ...]  # None: a base that is computed
     members: Mapping[str, Meaning]  # with what its methods store on self and cls
@@ -121,6 +177,12 @@ class Facts(NamedTuple):
     served: frozenset[str] | None = None  # all that its __getattr__ answers to, if it spells that out
     local_names: Mapping[str, str] = {}  # of each function and class, with spaces between
     dynamics: int = 0
+    placeholders: frozenset[str] = frozenset()  # top-level names that are only ever given None
+    # The next three hold plain tuples, which load many times faster than named ones.
+    accesses: tuple[tuple[Any, ...], ...] = ()
+    shapes: Mapping[str, Shape] = {}  # by qualified name
+    load_steps: tuple[tuple[Any, ...], ...] = ()
+    bound_early: Mapping[str, int] = {}  # the place among the bindings of each name that is bound before an import
     declared: Declared = Declared()
     error: ReadError | None = None
 

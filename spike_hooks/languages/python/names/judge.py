@@ -1,7 +1,7 @@
 """Decides, for the references of one file, which of them a patch newly leaves unresolved."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from spike_hooks.languages.python.names.facts import (
@@ -36,7 +36,7 @@ class Judge:
     def __init__(self, pair: TreePair) -> None:
         self._pair, self._old, self._new = pair, pair.old, pair.new
 
-    def faults(self, path: str, is_suspect: Callable[[Ref], bool]) -> Iterator[Fault]:
+    def faults(self, path: str, is_suspect: Callable[[Sequence[str]], bool]) -> Iterator[Fault]:
         """Looks at the references that the patch wrote, and at those older ones that are suspect."""
         old_path = self._pair.old_path(path)
         before, after = self._old.tree.facts(old_path), self._new.tree.facts(path)
@@ -45,8 +45,8 @@ class Judge:
             if ref.flags & SUPPRESSED:
                 continue
             if ref.kind in ("self", "super"):
-                fault = self._receiver_fault(path, ref) if is_suspect(ref) else None
-            elif ref.key not in old_keys or is_suspect(ref) or (ref.kind == "global" and before is not after):
+                fault = self._receiver_fault(path, ref) if is_suspect(ref.parts) else None
+            elif ref.key not in old_keys or is_suspect(ref.parts) or (ref.kind == "global" and before is not after):
                 fault = self._fault(path, ref, is_written=ref.key not in old_keys)
             else:
                 continue

@@ -6,7 +6,7 @@ from spike_hooks.languages.python.names.resolving import Class, Missing, Outcome
 from spike_hooks.languages.python.names.resolving.resolver import Resolver
 
 
-def _descendants(pair: TreePair, ancestor: Class) -> list[Class]:
+def descendants(pair: TreePair, ancestor: Class) -> list[Class]:
     names = pair.words.routes_to_class(ancestor.short_name)
     files = sorted(pair.words.defining(names))
     classes = (
@@ -25,7 +25,7 @@ def _is_instantiated(pair: TreePair, one: Class) -> bool:
 
 def _hosts(pair: TreePair, home: Class) -> list[Class]:
     """The classes that `self` may be an instance of. One that is only ever subclassed may rely on its subclasses."""
-    family = [home, *_descendants(pair, home)]
+    family = [home, *descendants(pair, home)]
     parents = {base for one in family for base in pair.new.lineage(one)[1:]}
     return [one for one in family if one not in parents or _is_instantiated(pair, one)]
 

@@ -40,7 +40,7 @@ class TreePair:
             for path, was, now in patch.changes
             if paths.may_hold_names(path, was) or paths.may_hold_names(path, now)
         )
-        self.renames = {now: was for now, was in patch.renames.items() if was.endswith(paths.SOURCE_SUFFIXES)}
+        self.renames = {now: was for now, was in patch.renames.items() if was in self.changed}
 
     def old_path(self, path: str) -> str:
         return self.renames.get(path, path)

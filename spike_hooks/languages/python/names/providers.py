@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from posixpath import basename, join
+from posixpath import basename, dirname, join
 
 from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import GETTEXT_BUILTINS, Link, closest
+from spike_hooks.languages.python.names.facts import GETTEXT_BUILTINS, LAUNCHED, Link, closest
 from spike_hooks.languages.python.names.pair import TreePair
 from spike_hooks.languages.python.names.resolving import Class, Fault, Missing, Module, Standard, projects
 
@@ -21,6 +21,7 @@ def may_exist(pair: TreePair, fault: Fault) -> bool:
         return _is_set_from_outside(pair, fault) or _may_be_instrumented(pair, fault)
     return (
         _may_be_installed_namespace(pair, fault)
+        or _runs_elsewhere(pair, fault)
         or _is_registered(pair, fault)
         or _is_generated(pair, fault)
         or _is_third_party(pair, fault)
@@ -50,6 +51,14 @@ def _is_injected_builtin(pair: TreePair, name: str) -> bool:
     return any((*module.split("."), *attrs)[-1].strip("_") in ("builtins", "builtin") for module, attrs in owners)
 
 
+def is_assigned_anywhere(pair: TreePair, user: str, name: str, module: str = "") -> bool:
+    """Whether some file sets an attribute of this name on another object. `module` narrows the search to its users."""
+    routes = pair.words.routes_to_module(paths.module_name(module)) if module else None
+    files = {*_files_with(pair, name, routes, _store_pattern(name)), user}
+    facts = (pair.new.tree.facts(path) for path in files if pair.is_test(user) or not pair.is_test(path))
+    return any(stored == name for one in facts for _, stored in one.stores)
+
+
 def _store_pattern(name: str) -> str:
     return rf"""\.{name}\b[^\n(]*(?<![=!<>])=(?!=)|["']{name}["']|(?:as|for) [\w.]+\.{name}\b"""
 
@@ -73,8 +82,41 @@ def _is_set_from_outside(pair: TreePair, fault: Fault) -> bool:
         _may_be_owner(pair, path, link, missing, is_any=stored == "*")
         for path in _able_to_supply(pair, files, fault)
         for link, stored in pair.new.tree.facts(path).stores
-        if stored in (missing.name, "*")
+        if stored == "*" or (stored == missing.name and not _only_overrides(pair, path, fault))
     )
+
+
+def _only_overrides(pair: TreePair, setter: str, fault: Fault) -> bool:
+    """A script that assigns to a name which its module lost does not supply it to the module's other users."""
+    owner, name = fault.missing.owner, fault.missing.name
+    if not fault.was_there or not isinstance(owner, Module) or setter == fault.path:
+        return False
+    if dirname(setter).partition("/")[0] == dirname(owner.source).partition("/")[0]:
+        # It may be the program itself, which fills in a placeholder or has taken the value over.
+        was_set = any(stored == name for _, stored in pair.old.tree.facts(pair.old_path(setter)).stores)
+        if not was_set or name in pair.old.tree.facts(pair.old_path(owner.source)).placeholders:
+            return False
+    module = paths.module_name(setter)
+    if paths.stem(setter) in ("__init__", "conftest", "sitecustomize"):
+        return False
+    importers = (path for path in sorted(pair.words.mentioning(module)) if path != setter and not pair.is_test(path))
+    refs = (ref for path in importers for ref in pair.new.tree.facts(path).refs if not ref.flags & LAUNCHED)
+    return not any(ref.kind in ("import", "dotted") and module in ref.parts for ref in refs)
+
+
+def _runs_elsewhere(pair: TreePair, fault: Fault) -> bool:
+    """A command may run in any folder, and an image may hold files under other paths."""
+    parts, finder = fault.ref.parts[: fault.missing.depth + 1], pair.new.finder
+    if not fault.ref.flags & LAUNCHED or fault.missing.name == "__main__":
+        return False
+    for folder in pair.words.holding(parts[0]):
+        found = finder.child((folder,), parts[0])
+        for part in parts[1:]:
+            is_defined = found and part in pair.new.tree.facts(found.source).names
+            found = found if is_defined else found and finder.child(found.folders, part)
+        if found and (fault.path in pair.changed or pair.old.finder.child((folder,), parts[0])):
+            return True
+    return False
 
 
 def _may_be_owner(pair: TreePair, path: str, link: Link | None, missing: Missing, is_any: bool) -> bool:
@@ -110,7 +152,7 @@ def _is_registered(pair: TreePair, fault: Fault) -> bool:
     """Whether some file puts it in sys.modules, or names a task after it."""
     ref, missing = fault.ref, fault.missing
     spelt = ".".join(ref.parts[: missing.depth + 1])
-    words = {"modules", "task", "shared_task"} if ref.kind == "dotted" else {"modules"}
+    words = {"modules", "task", "shared_task", "periodic_task"} if ref.kind == "dotted" else {"modules"}
     files = _able_to_supply(pair, _files_with(pair, missing.name, words, rf"""{re.escape(spelt)}["']"""), fault)
     return any(f".{name}".endswith(f".{spelt}") for path in files for name in pair.new.tree.facts(path).registers)
 

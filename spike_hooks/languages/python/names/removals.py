@@ -1,18 +1,23 @@
 """What a patch takes away, and so which references elsewhere are worth a second look."""
 
+import re
 from collections.abc import Iterable, Iterator
-from posixpath import basename, join
+from posixpath import basename, dirname, join
 from typing import NamedTuple
 
 from spike_hooks.languages.python.names import facts as model
 from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import Facts, imported_words
+from spike_hooks.languages.python.names.facts import Facts, Shape, imported_words, signature_of
+from spike_hooks.languages.python.names.pair import TreePair
 from spike_hooks.languages.python.names.resolving import Class, Missing, Module, Outcome, Standard, Vague
 from spike_hooks.languages.python.names.resolving.resolver import Resolver
 from spike_hooks.languages.python.names.search import WordIndex
 
 # No source can define these, so they stand for every name that only a dynamic module may have.
 _ANY_NAMES = ("<public>", "_<private>")
+_DASH_M = "m"  # as an owner, it narrows a search to the files with `-m`
+# If no more files than this mention a name, all are read, whether or not they show how they came by its owner.
+_FEW_FILES = 25
 
 
 class RemovedName(NamedTuple):
@@ -58,12 +63,30 @@ def _views(resolver: Resolver, owner: Module | Class, name: str) -> list[Outcome
     return [*(resolver.attribute(owner, name, flags) for flags in (0, model.TYPING)), resolver.exported(owner, name)]
 
 
+def _accepts_as_much(old: Shape | None, new: Shape | None) -> bool:
+    """Whether a function has only gained optional parameters, so that no caller needs a look."""
+    before, after = signature_of(old), signature_of(new)
+    if before is None or after is None:
+        return False
+    return (
+        after.positional[: len(before.positional)] == before.positional
+        and (not before.has_star or after.positional == before.positional)
+        and after.positional_only <= before.positional_only
+        and {*before.keyword_only} <= {*after.keyword_only}
+        and after.required <= before.required
+        and after.has_star >= before.has_star
+        and after.has_double_star >= before.has_double_star
+        and after.binding == before.binding
+    )
+
+
 class RemovalFinder:
     def __init__(self, old: Resolver, new: Resolver) -> None:
         self._old = old
         self._new = new
         self._compared: set[tuple[Outcome | None, Outcome | None]] = set()
         self.removals: set[RemovedName] = set()
+        self.reshaped: set[tuple[str, str]] = set()  # the path and qualified name of what may not fit its callers
 
     def file_changed(self, old_path: str, new_path: str) -> None:
         before, after = self._old.tree.facts(old_path), self._new.tree.facts(new_path)
@@ -80,6 +103,14 @@ class RemovalFinder:
         for name, found in before.classes.items():
             if name in after.classes and after.classes[name] != found:
                 self.compare(Class(old_path, name), Class(new_path, name))
+        for name in {name for name, _ in before.shapes.items() ^ after.shapes.items()}:
+            holder, _, member = name.rpartition(".")
+            if holder in before.classes:
+                existed = not isinstance(self._old.member(Class(old_path, holder), member, model.ON_INSTANCE), Missing)
+            else:
+                existed = name in after.names and name in before.names if not holder else name in before.shapes
+            if existed and not _accepts_as_much(before.shapes.get(name), after.shapes.get(name)):
+                self.reshaped.add((new_path, name))
 
     def _unloaded(self, before: Facts, after: Facts, module: Module) -> set[str]:
         """The submodules that a package no longer imports."""
@@ -106,6 +137,9 @@ class RemovalFinder:
             self.compare(self._old.finder.top(name, importer), self._new.finder.top(name, importer))
         else:
             self.compare(before, after)
+        was_script = before and after and after.folders and not before.folders
+        if was_script or (name == "__main__" and not after):  # `python -m` needs a package's __main__
+            self.removals.add(RemovedName(name if was_script else basename(folder), _DASH_M))
 
     def compare(self, before: Outcome | None, after: Outcome | None) -> None:
         """Two things that go by the same name."""
@@ -153,7 +187,7 @@ def suspects(removals: Iterable[RemovedName], index: WordIndex) -> Iterator[tupl
         relatives = index.defining(index.origins(routes)) if is_member else ()
         for name in names:
             # `from . import name` mentions no module.
-            mentions = index.mentioning(name or "import")
+            mentions = index.spelling(name or "import")
             found = {
                 path for path in mentions if not owner or path in relatives or not routes.isdisjoint(path.split("/"))
             }
@@ -162,3 +196,32 @@ def suspects(removals: Iterable[RemovedName], index: WordIndex) -> Iterator[tupl
             elif owner:
                 found |= index.mentioning(name, and_any_of=routes)
             yield from ((path, name) for path in found)
+
+
+def callers(finder: RemovalFinder, pair: TreePair) -> Iterator[tuple[str, str]]:
+    """Each file that may call what changed its shape, or use a removed member of an instance, with the name."""
+    index, tree = pair.words, pair.new.tree
+    members = {(one.owner, one.name) for one in finder.removals if one.is_member and one.name}
+    searches = [(name, index.routes_to_class(owner), rf"\.{name}\b") for owner, name in members]
+    for path, qualified in finder.reshaped:
+        *owners, name = qualified.split(".")
+        is_member = ".".join(owners) in tree.facts(path).classes
+        if is_member and name == "__init__":
+            searches += [(one, set(), rf"\b{one}( *\(| as |:)|\({one}\b") for one in index.routes_to_class(owners[-1])]
+        elif is_member:
+            searches.append((name, index.routes_to_class(owners[-1]), rf"\.{name}\b"))
+        elif not owners:  # a package may pass it on, under any name
+            routes = index.routes_to_module(paths.module_name(path)) | {basename(dirname(path))}
+            searches += [(one, routes, rf"\b{one}( *\(|\.| as )") for one in index.routes_to_module(name)]
+    held: dict[str, set[str]] = {}  # the names under which the changed files keep instances of each class
+    for path in pair.changed if searches else ():
+        for holder, shape in tree.facts(path).shapes.items():
+            link = signature.returns if (signature := signature_of(shape)) else shape
+            held.setdefault("".join(link[1][-2:-1]) if link else "", set()).add(holder.rpartition(".")[2])
+    for name, routes, pattern in searches:
+        files = index.mentioning(name)
+        if routes and len(files) > _FEW_FILES:
+            files = index.mentioning(name, and_any_of=routes.union(*(held.get(route, ()) for route in routes if route)))
+        for path in files:
+            if path in pair.changed or tree.has_read(path) or re.search(pattern, tree.text(path)):
+                yield path, name

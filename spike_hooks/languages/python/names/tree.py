@@ -1,19 +1,21 @@
 """One git tree, read only as far as it is asked about."""
 
+import marshal
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from posixpath import basename, join
+from typing import Any
 
 import spike_hooks
 from spike_hooks.git.objects import ObjectReader, is_folder
 from spike_hooks.git.repo import Entry, Repo
 from spike_hooks.languages.python.names import facts, paths
-from spike_hooks.languages.python.names.facts import MAX_SOURCE_BYTES, Declared, Facts, ReadError
+from spike_hooks.languages.python.names.facts import MAX_OTHER_BYTES, MAX_SOURCE_BYTES, Declared, Facts, ReadError
 from spike_hooks.languages.python.names.interpreters import OURS, Interpreter, Interpreters
 from spike_hooks.store.cache import Cache
 
-_FORMAT = 10
+_FORMAT = 11
 _MAX_STORED = 1000
 _MAX_REMEMBERED = 3000
 _TOO_LARGE = Facts(error=ReadError(False, 1, f"is larger than {MAX_SOURCE_BYTES >> 20} MiB"))
@@ -30,7 +32,8 @@ _remembered: dict[str, Facts] = {}
 def _kind(path: str) -> str:
     """As much of a file's name as decides how it is read."""
     name = basename(path)
-    return name if name in paths.MANIFESTS or "." not in name else name[name.rindex(".") :]
+    is_telling = name in paths.MANIFESTS or "." not in name or paths.is_launch_file(name)
+    return name if is_telling else name[name.rindex(".") :]
 
 
 class FactsCache:
@@ -39,6 +42,8 @@ class FactsCache:
     def __init__(self, repo: Repo, objects: ObjectReader, interpreters: Interpreters) -> None:
         self._objects = objects
         self.interpreters = interpreters
+        self._derived: dict[str, Any] = {}
+        self._stored = 0
         self._cache = Cache(repo, "python-facts", _FORMAT, keep=_MAX_STORED)
 
     def facts(self, path: str, oid: str, python: Interpreter = OURS) -> Facts:
@@ -52,11 +57,25 @@ class FactsCache:
                 found = self._read(kind, self._objects.read(oid, MAX_SOURCE_BYTES), python)
                 if found is None:
                     return Facts(error=ReadError(False, 1, f"could not be read with {python.program}"))
-                self._cache.put(key, facts.dump(found))
+                self._stored += 1
+                if self._stored <= _MAX_STORED:  # any more would only push the first ones out
+                    self._cache.put(key, facts.dump(found))
             if len(_remembered) > _MAX_REMEMBERED:
                 _remembered.clear()
             _remembered[key] = found
         return found
+
+    def derived(self, oid: str, reader: Callable[[bytes], Any]) -> Any:
+        """What a framework's reader makes of a blob, which must be something that marshal can store."""
+        key = f"{oid} {reader.__module__}.{reader.__name__} {OURS.minor}"
+        if key not in self._derived:
+            stored = self._cache.get(key)
+            self._derived[key] = (
+                marshal.loads(stored) if stored else reader(self._objects.read(oid, MAX_SOURCE_BYTES) or b"")
+            )
+            if not stored:
+                self._cache.put(key, marshal.dumps(self._derived[key]))
+        return self._derived[key]
 
     def _read(self, kind: str, content: bytes | None, python: Interpreter) -> Facts | None:
         is_source = kind.endswith(paths.SOURCE_SUFFIXES)
@@ -66,10 +85,18 @@ class FactsCache:
             answer = self.interpreters.ask(python, _READER, f"{kind == '.pyi':d}{content.hex()}".encode())
             return facts.load(bytes.fromhex(answer.decode())) if answer else None
         found = Facts()
-        if is_source or re.match(rb"#!.*(python|uv run)", content):
+        if kind == ".ipynb":
+            from spike_hooks.languages.python.names.reading.notebooks import read_notebook
+
+            found = read_notebook(content)
+        elif is_source or re.match(rb"#!.*(python|uv run)", content):
             from spike_hooks.languages.python.names.reading import read_source
 
             found = read_source(content, is_stub=kind == ".pyi")
+        elif len(content) <= MAX_OTHER_BYTES and (paths.is_launch_file(kind) or re.match(rb"#!.*sh\b", content)):
+            from spike_hooks.languages.python.names.launch_files import read_launch_file
+
+            found = read_launch_file(kind, content)
         if kind in paths.MANIFESTS or kind in (".txt", ".in"):
             from spike_hooks.languages.python.names.declarations import read_manifest
 
@@ -122,6 +149,10 @@ class Tree:
     def declared_around(self, path: str) -> Iterator[Declared]:
         """What the projects around a file declare, the nearest first."""
         return (self.declared(join(one, name)) for one in paths.ancestors(path) for name in paths.PROJECT_FILES)
+
+    def derived(self, path: str, reader: Callable[[bytes], Any]) -> Any:
+        entry = self.entry(path)
+        return self._cache.derived(entry.oid, reader) if entry and entry.is_file else reader(b"")
 
     def has_read(self, path: str) -> bool:
         return path in self._facts

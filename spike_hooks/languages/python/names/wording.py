@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import closest
+from spike_hooks.languages.python.names.facts import IN_TABLE, LAUNCHED, closest
 from spike_hooks.languages.python.names.pair import TreePair
 from spike_hooks.languages.python.names.resolving import Class, Fault, Module, Standard
 from spike_hooks.model import Finding
@@ -19,7 +19,7 @@ class Wording:
         self._pair = pair
         self._matches_left = _MAX_CLOSE_MATCHES
 
-    def _close_match(self, name: str, choices: Iterable[str]) -> str:
+    def close_match(self, name: str, choices: Iterable[str]) -> str:
         self._matches_left -= 1
         match = closest(name, choices, 0.72) if self._matches_left >= 0 else None
         return f"; did you mean {match}?" if match else ""
@@ -38,7 +38,11 @@ class Wording:
             rule = "missing-attribute" if isinstance(missing.owner, Class) else "missing-name"
             message = f"{owner} {'no longer defines' if fault.was_there else 'does not define'} {name}"
             message += ", which its __all__ lists" if fault.ref.kind == "export" else ""
-            message += self._new_home(fault) or self._close_match(name, self._neighbours(fault))
+            message += self._new_home(fault) or self.close_match(name, self._neighbours(fault))
+        if fault.path.endswith(".ipynb"):
+            rule = "notebook"
+        elif fault.ref.flags & (LAUNCHED | IN_TABLE):
+            rule = "launch-target" if fault.ref.flags & LAUNCHED else "dotted-path"
         return Finding("names", rule, fault.path, fault.ref.line, name, message)
 
     def _undefined(self, fault: Fault) -> str:
@@ -48,7 +52,7 @@ class Wording:
                 return f"{name} is defined only under TYPE_CHECKING, but used at run time"
             return f"{name} has no value here: it is not yet assigned, or already deleted"
         nearby = (*self._neighbours(fault), *facts.local_names.get(fault.ref.scope, "").split())
-        hint = self._new_home(fault) or self._import_hint(fault) or self._close_match(name, nearby)
+        hint = self._new_home(fault) or self._import_hint(fault) or self.close_match(name, nearby)
         return f"{name} is {'no longer' if fault.was_there else 'not'} defined{hint}"
 
     def _import_hint(self, fault: Fault) -> str:
@@ -82,7 +86,7 @@ class Wording:
     def _module_hint(self, fault: Fault) -> str:
         if new_path := self._renamed_modules.get(fault.missing.name):
             return f"; now {self._new.finder.dotted(new_path)}"
-        return self._close_match(fault.missing.name, self._neighbours(fault))
+        return self.close_match(fault.missing.name, self._neighbours(fault))
 
     @cached_property
     def _new_definitions(self) -> dict[str, list[str]]:

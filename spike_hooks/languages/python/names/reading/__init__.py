@@ -6,24 +6,27 @@ import sys
 import warnings
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
+from typing import Any
 
 from spike_hooks.languages.python.names import facts as model
 from spike_hooks.languages.python.names.facts import (
     BUILTINS,
     CLASS_NAMES,
     HOST_NAMES,
+    SELF,
+    Access,
     ClassFacts,
     Declared,
     Facts,
     Kind,
     Link,
+    LoadStep,
     Meaning,
     ReadError,
     Ref,
 )
 from spike_hooks.languages.python.names.reading.notes import (
     RECEIVERS,
-    SELF,
     TOP_LEVEL,
     ClassDraft,
     NameUse,
@@ -31,12 +34,17 @@ from spike_hooks.languages.python.names.reading.notes import (
     Scope,
 )
 from spike_hooks.languages.python.names.reading.statements import StatementWalker
+from spike_hooks.languages.python.names.reading.values import ValueLinker
 
 _TOO_DEEP = Facts(error=ReadError(False, 1, "is nested too deeply to parse"))
 _PARSER_LIMITS = ("too many nested", "too many levels", "too complex")
 _NOQA = re.compile(rb"#\s*noqa(?:\s*:\s*([A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*)|(?!\s*:))", re.IGNORECASE)
 _NOQA_CODES = {"global": b"F821", "unbound": b"F821", "export": b"F822"}
 _ANY_ABSENCE = model.MAY_LACK_MODULE | model.MAY_LACK_IMPORT | model.MAY_LACK_ATTRIBUTE | model.MAY_LACK_GLOBAL
+_SILENCED = re.compile(rb"#\s*(?:(?:type|pyright|ty):\s*ignore|pylint:\s*disable)")
+
+# Not catch_warnings, which is unsafe in threads.
+warnings.filterwarnings("ignore", module="<judged>")
 
 
 def serve() -> None:
@@ -52,11 +60,10 @@ def read_source(source: bytes, is_stub: bool) -> Facts:
 
 
 def _read(source: bytes, is_stub: bool) -> Facts:
-    # Not catch_warnings, which is unsafe in threads.
-    warnings.filterwarnings("ignore", module="<judged>")
     walker = StatementWalker(is_stub)
     try:
-        walker.run(ast.parse(source, "<judged>").body)
+        body = ast.parse(source, "<judged>").body
+        walker.run(body)
     except (RecursionError, MemoryError):
         return _TOO_DEEP
     except (SyntaxError, ValueError) as error:
@@ -64,15 +71,18 @@ def _read(source: bytes, is_stub: bool) -> Facts:
         if any(limit in message for limit in _PARSER_LIMITS):
             return _TOO_DEEP
         return Facts(error=ReadError(True, getattr(error, "lineno", None) or 1, message))
-    return _conclude(walker, source)
+    return conclude(walker, body, source)
 
 
-def _conclude(notes: Notes, source: bytes) -> Facts:
+def conclude(notes: Notes, body: list[ast.stmt], source: bytes) -> Facts:
     refs = [*_settle_nonlocals(notes), *_statement_refs(notes), *(notes.exports or ())]
     for name, use in notes.aliases:
         notes.module.meanings[name].add(_link(use))
     stores = frozenset(_settle_stores(notes))
-    refs += filter(None, (_use_ref(use, notes) for use in notes.uses))
+    used = [(use, ref) for use in notes.uses if (ref := _use_ref(use, notes))]
+    refs += [ref for _, ref in used]
+    linker = ValueLinker(notes)
+    before_last_import = notes.module.history[: notes.imports[-1].bindings if notes.imports else 0]
     module = notes.module
     names = {name: module.meaning(name) for name in module.live | module.at_any_time}
     dynamics = notes.dynamics
@@ -95,7 +105,33 @@ def _conclude(notes: Notes, source: bytes) -> Facts:
         served=notes.served,
         local_names=_local_names(notes.scopes),
         dynamics=dynamics,
+        placeholders=frozenset(name for name in names if not module.meanings.get(name)),
+        accesses=() if notes.is_stub else _distinct_accesses(linker.accesses(), source),
+        shapes={} if notes.is_stub else linker.shapes(),
+        load_steps=tuple(map(tuple, sorted((*notes.imports, *_uses_on_load(used, body)), key=lambda step: step.line))),
+        bound_early={name: place for place, name in reversed(list(enumerate(before_last_import)))},
     )
+
+
+def _distinct_accesses(accesses: Iterator[Access], source: bytes) -> tuple[tuple[Any, ...], ...]:
+    """The first of each, less those on a line where a comment tells a checker that it is meant."""
+    lines = source.splitlines() if _SILENCED.search(source) else []
+    first: dict[tuple[object, ...], Access] = {}
+    for access in sorted(accesses, key=lambda access: access.line):
+        if not _SILENCED.search(b"".join(lines[access.line - 1 : access.line])):
+            first.setdefault(access[:4], access)
+    return tuple(map(tuple, first.values()))
+
+
+def _uses_on_load(used: list[tuple[NameUse, Ref]], body: list[ast.stmt]) -> Iterator[LoadStep]:
+    """The attributes of other modules that are sure to be read while this one loads."""
+    plain = ast.Assign | ast.AnnAssign | ast.Expr | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
+    branches = [range(one.lineno, (one.end_lineno or 0) + 1) for one in body if not isinstance(one, plain)]
+    for use, ref in used:
+        is_on_load = use.scope.frame.parent is None and not use.is_lazy and not ref.flags & ~model.EAGER_ANNOTATION
+        is_foreign = ref.module and ref.module.partition(".")[0] not in sys.stdlib_module_names
+        if is_on_load and ref.kind == "attribute" and is_foreign and not any(ref.line in lines for lines in branches):
+            yield LoadStep(ref.line, ref.module, ref.attrs, ref.flags, None)
 
 
 def _settle_nonlocals(notes: Notes) -> Iterator[Ref]:
@@ -105,6 +141,7 @@ def _settle_nonlocals(notes: Notes) -> Iterator[Ref]:
             yield Ref("unbound", scope.name, (name,), 0, 0, line, scope.name)
         elif owner and name in scope.at_any_time:
             owner.meanings[name].add(None)
+            owner.values.setdefault(name, []).append(None)
             owner.at_any_time.add(name)
             owner.at_run_time.add(name)
 
@@ -140,9 +177,12 @@ def _settle_stores(notes: Notes) -> Iterator[tuple[Link | None, str]]:
         meaning = _meaning(use) if use and use.attrs in ((), ("__class__",)) else None
         if isinstance(meaning, str):
             notes.classes[meaning].declared.add(name)
+            notes.classes[meaning].scope.values.setdefault(name, []).append(None)
         elif use and meaning and meaning[0] in RECEIVERS:
             draft = notes.classes[meaning[1][0]]
             (draft.on_instances if meaning[0] == SELF and not use.attrs else draft.declared).add(name)
+            if use not in notes.stores_of_none:
+                draft.scope.values.setdefault(name, []).append(notes.stored_values.get(use))
         else:
             yield _link(use), name
 

@@ -13,14 +13,14 @@ from spike_hooks.languages.python.names.facts import (
     TENTATIVE,
     TYPING,
 )
-from spike_hooks.languages.python.names.reading import dynamics, settings, strings
+from spike_hooks.languages.python.names.reading import dynamics, settings, strings, values
 from spike_hooks.languages.python.names.reading.guards import (
     depends_on_environment,
     is_named_like_class,
     last_name,
     text_of,
 )
-from spike_hooks.languages.python.names.reading.notes import Notes, split_chain
+from spike_hooks.languages.python.names.reading.notes import Notes, Value, split_chain
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _TYPING_MODULES = ("typing.", "typing_extensions.", "collections.")
@@ -53,9 +53,9 @@ class ExpressionWalker(Notes):
             self.walk(node)
         self.flags = outer
 
-    def assign(self, target: ast.expr) -> None:
+    def assign(self, target: ast.expr, value: Value = None, is_none: bool = False) -> None:
         if isinstance(target, ast.Name):
-            self.bind(target.id, None)
+            self.bind(target.id, None, value=value)
         elif isinstance(target, ast.Tuple | ast.List):
             for element in target.elts:
                 self.assign(element)
@@ -64,6 +64,8 @@ class ExpressionWalker(Notes):
         elif isinstance(target, ast.Attribute):
             owner = self.use_chain(target.value)
             self.stores.append((owner, target.attr))
+            self.stored_values[owner] = value
+            self.stores_of_none.update([owner] if is_none else ())
             if owner is None:
                 self.walk(target.value, target)
         elif isinstance(target, ast.Subscript):
@@ -123,12 +125,16 @@ class ExpressionWalker(Notes):
         self.enter("function", name)
         self.flags &= TYPING | CONDITIONAL
 
-    def _name(self, node: ast.Name, _parent: ast.AST) -> None:
+    def _name(self, node: ast.Name, parent: ast.AST) -> None:
         scope = self.scope
+        if node.id == "TypeError" and not isinstance(parent, ast.Raise) and getattr(parent, "func", None) is not node:
+            scope.frame.probed.add(values.EXPECTS_TYPE_ERROR)
         if not (scope.kind == "function" and node.id in scope.live and node.id in scope.at_run_time):
             self.use(node.id, (), node.lineno)
 
-    def _attribute(self, node: ast.Attribute, _parent: ast.AST) -> None:
+    def _attribute(self, node: ast.Attribute, parent: ast.AST) -> None:
+        if getattr(parent, "func", None) is not node:
+            values.note_access(self, node)
         root, attrs = split_chain(node)
         if isinstance(root, ast.Name):
             self.use(root.id, attrs, node.lineno)
@@ -146,6 +152,7 @@ class ExpressionWalker(Notes):
 
     def _call(self, node: ast.Call, parent: ast.AST) -> Iterable[ast.AST]:
         callee = self.origin(node.func)
+        values.note_access(self, node.func, node)
         strings.note_call(self, node, callee)
         settings.note_call(self, node, callee)
         dynamics.note_call(self, node, callee)
@@ -164,6 +171,10 @@ class ExpressionWalker(Notes):
         if dynamics.is_own_module(node) and not dynamics.only_reads(parent, node):
             dynamics.note_escaped_namespace(self, node)
         return (node.value, node.slice)
+
+    def _sequence(self, node: ast.List | ast.Tuple, _parent: ast.AST) -> Iterable[ast.AST]:
+        strings.note_command(self, node.elts)
+        return node.elts
 
     def _compare(self, node: ast.Compare, _parent: ast.AST) -> Iterable[ast.AST]:
         if last_name(node.comparators[0]) in ("globals", "locals", "vars", "dir", "__dict__"):
@@ -218,8 +229,8 @@ class ExpressionWalker(Notes):
 _HANDLERS: dict[type, Callable[[ExpressionWalker, Any, Any], Iterable[ast.AST] | None]] = {
     ast.Constant: lambda _walker, _node, _parent: None,
     ast.keyword: lambda _walker, node, _parent: (node.value,),
-    ast.Tuple: lambda _walker, node, _parent: node.elts,
-    ast.List: lambda _walker, node, _parent: node.elts,
+    ast.Tuple: ExpressionWalker._sequence,
+    ast.List: ExpressionWalker._sequence,
     ast.Name: ExpressionWalker._name,
     ast.Attribute: ExpressionWalker._attribute,
     ast.Call: ExpressionWalker._call,

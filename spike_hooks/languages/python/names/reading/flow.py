@@ -6,13 +6,14 @@ A use is faulted only when no path binds it, so every doubt here is settled by a
 import ast
 
 from spike_hooks.languages.python.names.facts import (
+    CALL,
     CONDITIONAL,
     MAY_LACK_ATTRIBUTE,
     MAY_LACK_GLOBAL,
     RUNS_AS_SCRIPT,
     TYPING,
 )
-from spike_hooks.languages.python.names.reading import guards
+from spike_hooks.languages.python.names.reading import guards, values
 from spike_hooks.languages.python.names.reading.expressions import ExpressionWalker
 
 # The names that are live at the end of a branch; None if nothing gets there.
@@ -111,7 +112,9 @@ class FlowWalker(ExpressionWalker):
         for item in node.items:
             self.walk(item.context_expr)
             if item.optional_vars:
-                self.assign(item.optional_vars)
+                manager = values.chain(self, item.context_expr)
+                enter = "__enter__" if isinstance(node, ast.With) else "__aenter__"
+                self.assign(item.optional_vars, manager and manager.then(enter, CALL))
         before, bindings = set(self.scope.live), len(self.scope.history)
         self.run(node.body, guards.with_flags(node))
         # A context manager can swallow an exception from anywhere in its block.
@@ -158,6 +161,7 @@ class FlowWalker(ExpressionWalker):
 
     def _on_Match(self, node: ast.Match) -> None:
         self.walk(node.subject)
+        self.probe(node.subject, "*")
         live = self.scope.live
         flags = CONDITIONAL if guards.depends_on_environment(node.subject) else 0
         exits: list[_Exit] = []

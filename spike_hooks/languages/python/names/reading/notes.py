@@ -1,14 +1,25 @@
 """What a walk of one file has seen so far: its scopes, the names that they bind and the names that they read."""
 
 import ast
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from spike_hooks.languages.python.names.facts import TYPING, Kind, Meaning, Ref, dotted_ref
+from spike_hooks.languages.python.names.facts import (
+    CLS,
+    SELF,
+    TYPING,
+    Kind,
+    Link,
+    LoadStep,
+    Meaning,
+    Ref,
+    Signature,
+    dotted_ref,
+)
 from spike_hooks.languages.python.names.reading.guards import last_name, text_of
 
 ScopeKind = Literal["module", "class", "function", "generator", "comprehension", "type-parameters"]
 # The first parameter of a method means one of these, with its class's qualified name as the one attribute.
-SELF, CLS = RECEIVERS = ("<self>", "<cls>")
+RECEIVERS = (SELF, CLS)
 TOP_LEVEL = "<top>"  # the owner of a top-level module, where code tests for one
 
 
@@ -21,6 +32,7 @@ class Scope:
         runs_in_place = kind in ("class", "comprehension", "type-parameters")
         self.frame: Scope = parent.frame if parent and runs_in_place else self
         self.meanings: dict[str, set[Meaning]] = {}  # every name that belongs here
+        self.values: dict[str, list[Value]] = {}  # what each binding of a name gives it
         self.at_run_time: set[str] = set()  # bound outside `if TYPE_CHECKING`
         self.at_any_time: set[str] = set()  # bound out of order: by an inner function, or inside an expression
         self.outer: dict[str, Literal["global", "nonlocal"]] = {}
@@ -84,6 +96,24 @@ class NameUse:
         return owner.frame is self.scope.frame and not self._is_ready_in(owner)
 
 
+class Chain(NamedTuple):
+    """A name or a Link, then attributes and the other steps that facts.py lists."""
+
+    root: NameUse | Link
+    steps: tuple[str, ...] = ()
+
+    def then(self, *steps: str) -> "Chain":
+        return Chain(self.root, self.steps + steps)
+
+
+class Function(NamedTuple):
+    signature: Signature
+    returns: Chain | None
+
+
+Value = Chain | Function | None  # None: anything else
+
+
 class ClassDraft:
     def __init__(self, scope: Scope, bases: list[NameUse | None], is_open: bool) -> None:
         self.scope = scope
@@ -121,6 +151,10 @@ class Notes:
         self.classes: dict[str, ClassDraft] = {}
         self.aliases: list[tuple[str, NameUse]] = []
         self.stores: list[tuple[NameUse | None, str]] = []
+        self.stored_values: dict[NameUse | None, Value] = {}  # by the owner in `stores`
+        self.stores_of_none: set[NameUse | None] = set()
+        self.accesses: list[tuple[Chain, ast.Call | None, Scope, int, int]] = []  # with their flags and lines
+        self.imports: list[LoadStep] = []
         self.called: list[NameUse | None] = []
         self.handed: list[NameUse | None] = []
         self.served: frozenset[str] | None = None
@@ -144,7 +178,7 @@ class Notes:
         if name not in self.scope.outer:
             self.scope.meanings.setdefault(name, set())
 
-    def bind(self, name: str, *meanings: Meaning, scope: Scope | None = None) -> None:
+    def bind(self, name: str, *meanings: Meaning, scope: Scope | None = None, value: Value = None) -> None:
         """With no meaning, the value is a placeholder that says nothing about the name's attributes."""
         scope = scope or self.scope
         declared = scope.outer.get(name)
@@ -155,6 +189,7 @@ class Notes:
             scope = self.module
             scope.at_any_time.add(name)
         scope.meanings.setdefault(name, set()).update(meanings)
+        scope.values.setdefault(name, []).extend([value] if meanings else [])
         scope.live.add(name)
         scope.history.append(name)
         if self.is_stub or not self.flags & TYPING:
@@ -191,7 +226,9 @@ class Notes:
     def probe(self, owner: ast.expr | None, name: str | None) -> None:
         """The code tests whether something has an attribute, so it is ready for a no."""
         holder = last_name(owner)
-        if holder.strip("_") in ("builtins", "builtin", "globals", "locals", "vars", "dir"):
+        if name == "*":  # its type, which says nothing about any other object
+            self.scope.frame.probed.add(f"{holder}.*")
+        elif holder.strip("_") in ("builtins", "builtin", "globals", "locals", "vars", "dir"):
             self.scope.frame.probed.update((name or "", f".{name}"))
         else:
             self.scope.frame.probed.add(

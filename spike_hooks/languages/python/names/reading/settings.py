@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from spike_hooks.languages.python.names.facts import TENTATIVE, word_set
+from spike_hooks.languages.python.names.facts import IN_TABLE, TENTATIVE, word_set
 from spike_hooks.languages.python.names.reading.guards import last_name, text_of
 from spike_hooks.languages.python.names.reading.notes import Notes
 
@@ -62,6 +62,10 @@ def _strings(node: ast.expr | None, name: str) -> Iterator[tuple[ast.Constant, s
         parts = [node.body, node.orelse]
     elif isinstance(node, ast.Call) and last_name(node) in ("get", "getenv", "env"):
         parts = [*node.args[1:2], *(keyword.value for keyword in node.keywords if keyword.arg == "default")]
+    elif isinstance(node, ast.Call) and last_name(node) in ("dict", "OrderedDict"):
+        parts = list(node.args)
+        for keyword in node.keywords:
+            yield from _entry_strings(ast.Constant(keyword.arg), keyword.value, name)
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):  # of lists; a sum of strings is no path
         parts += [operand for operand in (node.left, node.right) if isinstance(operand, ast.List | ast.Tuple)]
         node = node.left
@@ -82,6 +86,17 @@ def note_assignment(notes: Notes, target: ast.expr, value: ast.expr) -> None:
     name = (text_of(target.slice) or "") if isinstance(target, ast.Subscript) else last_name(target)
     if _is_setting(name) and (notes.scope.kind != "function" or not isinstance(target, ast.Name)):
         _note_paths(notes, name, value)
+    elif isinstance(value, ast.Dict | ast.List | ast.Tuple | ast.Set | ast.Call) and not _is_label(name):
+        # Any other table. In a function it is as likely to be a test's data, unless a key says that it is code.
+        for node, nearest in _strings(value, name):
+            text = text_of(node) or ""
+            is_table = (
+                notes.scope.kind != "function"
+                and (isinstance(value, ast.Dict) or last_name(value) == "dict")
+                and not _is_label(nearest)
+            )
+            if text.count(".") + text.count(":") > 1 and (is_table or _names_code(nearest)):
+                notes.refer_by_path(text, node.lineno, TENTATIVE | IN_TABLE)
 
 
 def note_call(notes: Notes, call: ast.Call, callee: str) -> None:

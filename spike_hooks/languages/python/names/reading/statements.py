@@ -1,29 +1,35 @@
 """Walks the statements that bind names: imports, assignments and definitions."""
 
 import ast
+import sys
 from typing import Any
 
 from spike_hooks.languages.python.names.facts import (
+    CLS,
     CONDITIONAL,
+    MAY_LACK_IMPORT,
     MAY_LACK_MODULE,
+    SELF,
+    TENTATIVE,
     TYPING,
     WRITES_GLOBALS,
+    LoadStep,
     Meaning,
     word_set,
 )
-from spike_hooks.languages.python.names.reading import dynamics, guards, settings, strings
+from spike_hooks.languages.python.names.reading import dynamics, guards, settings, strings, values
 from spike_hooks.languages.python.names.reading.expressions import parameters
 from spike_hooks.languages.python.names.reading.flow import FlowWalker
-from spike_hooks.languages.python.names.reading.notes import CLS, SELF, ClassDraft
+from spike_hooks.languages.python.names.reading.notes import ClassDraft, Value
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 # Class decorators that add no members, beyond those with two underscores at each end.
 _PLAIN_DECORATORS = word_set(
     "dataclass total_ordering final unique verify runtime_checkable define frozen mutable s attrs deprecated"
 )
+_GENERATE_INIT = word_set("dataclass define frozen mutable s attrs")
 
 
-def _receiver(method: _Function) -> str | None:
+def _receiver(method: values.Definition) -> str | None:
     """What the first parameter of a method is given."""
     decorators = " ".join(map(guards.last_name, method.decorator_list))
     if "static" in decorators or not (method.args.posonlyargs or method.args.args):
@@ -39,9 +45,18 @@ class StatementWalker(FlowWalker):
         if isinstance(node.value, ast.Call):
             dynamics.note_call_for_effect(self, node.value)
 
+    def _note_load_step(self, node: ast.stmt, module: str, attrs: tuple[str, ...]) -> None:
+        runs_on_import = self.scope.frame is self.module and not self.flags & TYPING and not self.is_in_main_block
+        if runs_on_import and module.partition(".")[0] not in sys.stdlib_module_names:
+            flags = (CONDITIONAL if node.col_offset else 0) | (
+                MAY_LACK_IMPORT if self.flags & (MAY_LACK_IMPORT | TENTATIVE) else 0
+            )
+            self.imports.append(LoadStep(node.lineno, module, attrs, flags, len(self.module.history)))
+
     def _on_Import(self, node: ast.Import) -> None:
         for alias in node.names:
             self.refer("import", alias.name, (), alias.lineno)
+            self._note_load_step(node, alias.name, ())
             top, dot, _ = alias.name.partition(".")
             if alias.asname:
                 self.bind(alias.asname, (alias.name, ()))
@@ -53,7 +68,10 @@ class StatementWalker(FlowWalker):
         module = "." * node.level + (node.module or "")
         self.refer("import", module, (), node.lineno)
         for alias in node.names:
+            self._note_load_step(node, module, (alias.name,))
             if alias.name == "*":
+                for earlier in self.module.values.values():  # which it may replace
+                    earlier.append(None)
                 self.stars.append(module)
                 self.refer("star", module, (), node.lineno)
                 continue
@@ -96,12 +114,19 @@ class StatementWalker(FlowWalker):
         self.walk_all((node.target, node.value))
         if isinstance(node.target, ast.Name):
             self.declare(node.target.id)
+            self.scope.values.setdefault(node.target.id, []).append(None)
             self._read_strings(node.target, node.value)
 
     def _on_AnnAssign(self, node: ast.AnnAssign) -> None:
+        declared = values.annotated(self, node.annotation)
+        if self.scope.kind == "class" and isinstance(node.target, ast.Name):
+            # Any other value may be a descriptor, which gives instances something else.
+            is_field = node.value is None or values.is_none(node.value) or guards.last_name(node.value) == "field"
+            declared = declared if is_field else None
+            self.scope.values.setdefault(node.target.id, []).append(declared)
         if node.value:
             self.walk(node.value)
-            self._assign_value(node.target, node.value)
+            self._assign_value(node.target, node.value, declared)
             if guards.last_name(node.annotation) == "TypeAlias":
                 self.read_quoted_types(node.value)
         elif not isinstance(node.target, ast.Name):
@@ -115,20 +140,22 @@ class StatementWalker(FlowWalker):
             self.declare(node.target.id)
         self.annotate(node.annotation, is_evaluated=self.scope.kind != "function")
 
-    def _assign_value(self, target: ast.expr, value: ast.expr) -> None:
+    def _assign_value(self, target: ast.expr, value: ast.expr, declared: Value = None) -> None:
         self._read_strings(target, value)
+        held = declared or (None if self.scope.kind == "class" else values.chain(self, value))
         if not isinstance(target, ast.Name):
-            self.assign(target)
+            self.assign(target, held, is_none=not declared and values.is_none(value))
             return
         # The word index sees only aliases that start a line, and it must see all that are followed.
         alias = self.use_chain(value) if self.scope is self.module and target.col_offset == 0 else None
         if alias and alias.name != target.id:
             self.aliases.append((target.id, alias))
             self.bind(target.id)
-        elif isinstance(value, ast.Constant) and value.value is None:
+            self.scope.values.setdefault(target.id, []).append(None)
+        elif values.is_none(value):
             self.bind(target.id)
         else:
-            self.bind(target.id, self._result_of(value) if isinstance(value, ast.Call) else None)
+            self.bind(target.id, self._result_of(value) if isinstance(value, ast.Call) else None, value=held)
 
     def _result_of(self, call: ast.Call) -> Meaning:
         if module := strings.imported_module(call):
@@ -170,7 +197,7 @@ class StatementWalker(FlowWalker):
         self.walk_all(decorators)
         return CONDITIONAL if any("skip" in guards.last_name(one).lower() for one in decorators) else 0
 
-    def _on_FunctionDef(self, node: _Function) -> None:
+    def _on_FunctionDef(self, node: values.Definition) -> None:
         home, outer = self.scope, self.flags
         flags = self._decorate(node.decorator_list)
         self.walk_all((*node.args.defaults, *node.args.kw_defaults))
@@ -178,13 +205,17 @@ class StatementWalker(FlowWalker):
         every = parameters(node.args)
         for annotation in (*(parameter.annotation for parameter in every), node.returns):
             self.annotate(annotation)
+        function = values.function_value(self, node)
+        starred = (node.args.vararg, node.args.kwarg)
+        declared = [None if one in starred else values.annotated(self, one.annotation) for one in every]
         self.enter_function(node.name)
         receiver = _receiver(node) if home.kind == "class" else None
         for position, parameter in enumerate(every):
-            self.bind(parameter.arg, (receiver, (home.name,)) if receiver and not position else None)
+            meaning = (receiver, (home.name,)) if receiver and not position else None
+            self.bind(parameter.arg, meaning, value=declared[position])
         self.run(node.body, flags)
         self.scope, self.flags = home, outer
-        self._define(node, None)
+        self._define(node, None, function)
         if node.name == "__getattr__" and home is self.module:
             self.served = dynamics.served_names(node.body)
 
@@ -204,11 +235,16 @@ class StatementWalker(FlowWalker):
         is_open = bool(decorators - _PLAIN_DECORATORS or metaclasses - {"ABCMeta"}) or scope.name in self.classes
         self.classes[scope.name] = ClassDraft(scope, bases, is_open)
         self.run(node.body, flags)
+        is_generated = decorators & _GENERATE_INIT or "NamedTuple" in map(guards.last_name, node.bases)
+        if is_generated and ("__init__" not in scope.values or decorators & _GENERATE_INIT - {"dataclass"}):
+            self.bind("__init__", None, value=values.generated_init(node))
         self.scope = home
         self._define(node, scope.name)
 
-    def _define(self, node: _Function | ast.ClassDef, meaning: Meaning) -> None:
-        self.bind(node.name, meaning)
+    def _define(self, node: values.Definition | ast.ClassDef, meaning: Meaning, value: Value = None) -> None:
+        self.bind(node.name, meaning, value=value)
+        if any(guards.last_name(one) in ("overload", "setter") for one in node.decorator_list):
+            del self.scope.values.get(node.name, [])[-1:]  # another definition says what the name holds
         if self.scope is self.module:
             self.callables.add(node.name)
             self.may_have_run_callable |= bool(node.decorator_list)

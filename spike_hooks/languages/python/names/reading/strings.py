@@ -4,7 +4,15 @@ import ast
 import re
 from collections.abc import Callable
 
-from spike_hooks.languages.python.names.facts import EXPECTS_ERROR, MOCKED, TENTATIVE, Ref
+from spike_hooks.languages.python.names.facts import (
+    EXPECTS_ERROR,
+    IN_TABLE,
+    LAUNCHED,
+    MOCKED,
+    RUN_AS_MAIN,
+    TENTATIVE,
+    Ref,
+)
 from spike_hooks.languages.python.names.reading.guards import last_name, text_of
 from spike_hooks.languages.python.names.reading.notes import TOP_LEVEL, Notes
 
@@ -81,6 +89,10 @@ def _hasattr(notes: Notes, call: ast.Call) -> None:
     notes.probe(_argument(call, 0), text_of(_argument(call, 1)))
 
 
+def _type_test(notes: Notes, call: ast.Call) -> None:
+    notes.probe(_argument(call, 0), "*")
+
+
 def _find_spec(notes: Notes, call: ast.Call) -> None:
     parts = [TOP_LEVEL, *(text_of(_argument(call, 0)) or "").split(".")]
     notes.scope.frame.probed.add(".".join(parts[-2:]))
@@ -116,11 +128,28 @@ def _may_load_object(notes: Notes, call: ast.Call) -> None:
         _note_dotted(notes, call.args[0], TENTATIVE)
 
 
+def _send_task(notes: Notes, call: ast.Call) -> None:
+    for node in (*call.args[:2], *(keyword.value for keyword in call.keywords if keyword.arg in ("func", "name", "f"))):
+        if "." in (text_of(node) or ""):
+            _note_dotted(notes, node, TENTATIVE | IN_TABLE)
+
+
+def note_command(notes: Notes, words: list[ast.expr]) -> None:
+    """A list that starts a module, as `[sys.executable, "-m", "app.worker"]` does."""
+    if len(words) > 2 and (last_name(words[0]) == "executable" or (text_of(words[0]) or "").startswith("python")):
+        options = [text_of(word) or "" for word in words]
+        at = next((at for at in range(1, len(words) - 1) if options[at] == "-m" or options[at][:1] != "-"), 0)
+        if options[at] == "-m" and all(map(str.isidentifier, (name := notes.text(words[at + 1]) or "").split("."))):
+            notes.refer("import", name, (), words[at + 1].lineno, TENTATIVE | LAUNCHED | RUN_AS_MAIN)
+
+
 def _task(notes: Notes, call: ast.Call) -> None:
     # A task that moves can keep its old dotted path as its name.
     notes.registers.update(filter(None, (text_of(keyword.value) for keyword in call.keywords if keyword.arg == "name")))
 
 
+# Celery, RQ, APScheduler and Django Q take a task by its dotted path.
+_TASK_SENDERS = "send_task signature enqueue enqueue_call enqueue_at enqueue_in add_job async_task schedule"
 # By the end of the callee's dotted name: its last two parts, else its last.
 _CALLS: dict[str, Callable[[Notes, ast.Call], None]] = {
     "patch": _patch,
@@ -132,6 +161,8 @@ _CALLS: dict[str, Callable[[Notes, ast.Call], None]] = {
     "delattr": _monkeypatch,
     "getattr": _getattr,
     "hasattr": _hasattr,
+    "isinstance": _type_test,
+    "type": _type_test,
     "find_spec": _find_spec,
     "importorskip": _find_spec,
     "import_module": _import_module,
@@ -144,7 +175,9 @@ _CALLS: dict[str, Callable[[Notes, ast.Call], None]] = {
     "uvicorn.run": _may_load_object,
     "from_object": _may_load_object,
     "config_from_object": _may_load_object,
+    **dict.fromkeys(_TASK_SENDERS.split(), _send_task),
     "task": _task,
+    "periodic_task": _task,
     "shared_task": _task,
 }
 # The builtin `setattr` needs no original, and an HTTP client's `patch` takes an address.

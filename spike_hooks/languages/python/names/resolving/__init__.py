@@ -5,7 +5,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import Ref
+from spike_hooks.languages.python.names.facts import Ref, Shape
 
 
 class Module(NamedTuple):
@@ -39,6 +39,14 @@ class Standard(NamedTuple):
     module_size: int  # how many of the parts must be modules
 
 
+class Shaped(NamedTuple):
+    """A function whose parameters we know, or an instance whose class we may."""
+
+    path: str
+    name: str  # qualified
+    shape: Shape
+
+
 class Vague(Enum):
     VALUE = "it exists, but we cannot look into it"
     DYNAMIC = "a first-party module may make it at run time"
@@ -62,9 +70,9 @@ class Fault(NamedTuple):
     was_there: bool  # before the patch
 
 
-Target = Module | Class | Standard | Vague
+Target = Module | Class | Standard | Shaped | Vague
 Outcome = Target | Missing
 
 
 def exists(outcome: Outcome) -> bool:
-    return isinstance(outcome, Module | Class) or outcome is Vague.VALUE
+    return isinstance(outcome, Module | Class | Shaped) or outcome is Vague.VALUE

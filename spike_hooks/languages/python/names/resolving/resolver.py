@@ -13,7 +13,16 @@ from spike_hooks.languages.python.names.facts import (
     Meaning,
     Ref,
 )
-from spike_hooks.languages.python.names.resolving import Class, Missing, Module, Outcome, Standard, Target, Vague
+from spike_hooks.languages.python.names.resolving import (
+    Class,
+    Missing,
+    Module,
+    Outcome,
+    Shaped,
+    Standard,
+    Target,
+    Vague,
+)
 from spike_hooks.languages.python.names.resolving.finder import ModuleFinder
 from spike_hooks.languages.python.names.resolving.stdlib import StandardLibrary
 from spike_hooks.languages.python.names.tree import Tree
@@ -41,7 +50,12 @@ class Resolver:
         if ref.kind in ("global", "export") or (ref.kind == "attribute" and not ref.module):
             first = self._own_name(path, parts[0], ref)
             return first if isinstance(first, Missing) else self._descend(first, parts, 1, 0, ref.flags)
-        return self._absolute_or_relative(path, ref.module, parts, len(ref.parts) - len(ref.attrs), ref.flags)
+        found = self._absolute_or_relative(path, ref.module, parts, len(ref.parts) - len(ref.attrs), ref.flags)
+        if ref.flags & model.RUN_AS_MAIN and parts == ref.parts and isinstance(found, Module) and found.folders:
+            main = self._submodule(found, "__main__")
+            is_unsure = found.is_guess or found.is_namespace
+            return main._replace(depth=len(parts) - 1, is_tentative=is_unsure) if isinstance(main, Missing) else found
+        return found
 
     def _own_name(self, path: str, name: str, ref: Ref) -> Outcome:
         module = self.finder.module_of(path)
@@ -79,8 +93,8 @@ class Resolver:
         for depth in range(start, len(parts)):
             if isinstance(found, Standard):
                 return Standard(found.parts + parts[depth:], found.module_size + max(module_size - depth, 0))
-            if isinstance(found, Vague):
-                return Vague.UNKNOWN if found is Vague.VALUE else found
+            if isinstance(found, Vague | Shaped):
+                return Vague.DYNAMIC if found is Vague.DYNAMIC else Vague.UNKNOWN
             if isinstance(found, Class):
                 step = self.member(found, parts[depth])
             elif depth < module_size:
@@ -143,6 +157,8 @@ class Resolver:
 
     def _defined(self, module: Module, name: str) -> Target | None:
         """What a name that a module binds stands for; None if it only imports it round in a circle."""
+        if shape := self.tree.facts(module.source).shapes.get(name):
+            return Shaped(module.source, name, shape)
         step = (module.source, name)
         if step in self._following:
             if self.finder.child(module.folders, name):

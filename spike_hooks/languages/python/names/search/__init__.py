@@ -6,6 +6,7 @@ The word index of one tree is kept in the git dir. It serves nearby trees too: t
 import marshal
 import mmap
 import os
+import re
 import struct
 import zlib
 from collections import defaultdict
@@ -84,7 +85,7 @@ class StoredDict:
         return marshal.loads(chunk[4:])
 
 
-_FILE = "python-words-3"
+_FILE = "python-words-4"
 # Scanning this many files on every run costs about as much as starting Python.
 _MAX_DRIFT = 100
 _PATHS_PER_PAGE = 64
@@ -96,7 +97,11 @@ _Lookup = StoredDict | dict[bytes, Any]
 
 
 def _is_indexed(file: _File) -> bool:
-    return paths.may_hold_names(*file) or file[0].endswith((".proto", ".pyx"))
+    return (
+        paths.may_hold_names(*file)
+        or file[0].endswith((".proto", ".pyx"))
+        or (file[1].is_file and paths.is_template(file[0]))
+    )
 
 
 def _entries(objects: ObjectReader, files: Sequence[_File]) -> dict[bytes, Any]:
@@ -172,6 +177,10 @@ class WordIndex:
     def mentioning(self, word: str, and_any_of: Iterable[str] | None = None) -> set[str]:
         others = None if and_any_of is None else _keys(b"", and_any_of)
         return self._ask(lambda table: _files(table, _keys(b"", [word]), others))
+
+    def spelling(self, text: str) -> set[str]:
+        """The files that have every word of a text, such as `shop/cart.html`."""
+        return set.intersection(*map(self.mentioning, re.findall(r"\w+", text) or [""]))
 
     def defining(self, class_names: Iterable[str]) -> set[str]:
         keys = _keys(words.DEFINES_CLASS, class_names)

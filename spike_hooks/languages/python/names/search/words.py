@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from spike_hooks.languages.python.names import paths
+from spike_hooks.languages.python.names.facts import MAX_OTHER_BYTES
 
 # Each of these, followed by a word, is a key of the index. The bare word is the key for the files that mention it.
 DEFINES_CLASS = b"="  # the files that define a class of this name
@@ -68,6 +69,12 @@ def _star_sources(path: str, source: bytes) -> Iterator[bytes]:
 
 def scan(path: str, source: bytes) -> tuple[set[bytes], list[tuple[bytes, bytes]]]:
     """The keys that lead to a file, and the pairs of a key and a word that it leads to."""
+    if path.endswith(".ipynb"):
+        from spike_hooks.languages.python.names.reading.notebooks import code_cells
+
+        source = "\n".join("\n".join(cell) for cell in code_cells(source)).encode(errors="replace")
+    elif paths.is_template(path) or (paths.is_launch_file(path) and not path.endswith(paths.SOURCE_SUFFIXES)):
+        return set(_words(source) if len(source) <= MAX_OTHER_BYTES else ()), []
     source = _normalised(source)
     keys = set(_words(source))
     links = []
