@@ -1,53 +1,50 @@
-"""Replays real history through the gate, and prints every name kill so that it can be read.
+"""Replays real history through the name gate, and prints every kill so that it can be read.
 
-    python benchmarks/replay.py REPO [--commits 300] [--head REV]
+    python benchmarks/replay.py REPO... [--commits 300] [--head REV]
 
-Merged commits are mostly honest, so each kill is either a real slip or a false alarm.
+Merged commits are mostly honest, so each kill is either a real mistake or a false alarm. Each commit is compared with
+its first parent under the default settings, all in this one process.
 """
 
 import argparse
-import json
 import statistics
-import subprocess
 import time
+from itertools import pairwise
 from pathlib import Path
 
-from repositories import SPIKE_HOOKS
+from spike_hooks.gate.names import check_names
+from spike_hooks.git.patch import Patch
+from spike_hooks.git.repo import Repo
+from spike_hooks.policy import NamesPolicy, Policy
 
 
-def first_parent_pairs(repo: Path, head: str, count: int) -> list[tuple[str, str]]:
-    """(parent, commit), oldest first."""
-    query = ["git", "rev-list", "--first-parent", "--parents", f"--max-count={count}", head, "--"]
-    lines = subprocess.run(query, cwd=repo, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
-    return [(ids[1], ids[0]) for ids in map(str.split, reversed(lines)) if len(ids) > 1]
-
-
-def name_findings(repo: Path, parent: str, commit: str) -> list[dict]:
-    command = [SPIKE_HOOKS, "check", "--base", parent, "--head", commit, "--json"]
-    done = subprocess.run(command, cwd=repo, capture_output=True, text=True)
-    if done.returncode not in (0, 2):
-        raise SystemExit(f"{commit}: the gate failed: {done.stderr.strip()}")
-    return [finding for finding in json.loads(done.stdout)["findings"] if finding["check"] == "names"]
+def replay(repo: Repo, head: str, count: int, policy: Policy) -> str:
+    log = repo.text("log", "--first-parent", "--format=%H %T", f"--max-count={count + 1}", head, "--")
+    history = [line.split() for line in reversed(log.splitlines())]
+    seconds, kills = [], 0
+    for (_, base), (commit, tree) in pairwise(history):
+        start = time.process_time()
+        findings = check_names([Patch(repo, base, tree)], policy).findings
+        seconds.append(time.process_time() - start)
+        kills += bool(findings)
+        for found in findings:
+            print(f"{commit[:10]} {found.path}:{found.line}: {found.message} [{found.rule}]", flush=True)
+    return (
+        f"{kills} name kills in {len(seconds)} commits up to {history[-1][0][:10]};"
+        f" CPU time: median {statistics.median(seconds):.3f} s, slowest {max(seconds):.2f} s"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("repo", type=Path)
+    parser.add_argument("repos", type=Path, nargs="+")
     parser.add_argument("--commits", type=int, default=300)
     parser.add_argument("--head", default="HEAD")
+    parser.add_argument("--checker", action="append", help="as in names.checkers; by default, all")
     options = parser.parse_args()
-    seconds, kills = [], 0
-    for parent, commit in first_parent_pairs(options.repo, options.head, options.commits):
-        start = time.perf_counter()
-        findings = name_findings(options.repo, parent, commit)
-        seconds.append(time.perf_counter() - start)
-        kills += bool(findings)
-        for finding in findings:
-            print(f"{commit[:10]} {finding['path']}:{finding['line']}: {finding['message']}", flush=True)
-    print(
-        f"{options.repo.name}: {kills} name kills in {len(seconds)} commits;"
-        f" median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s"
-    )
+    policy = Policy(names=NamesPolicy(checkers=options.checker and tuple(options.checker)))
+    for path in options.repos:
+        print(f"{path.name}: {replay(Repo.discover(path), options.head, options.commits, policy)}", flush=True)
 
 
 if __name__ == "__main__":
