@@ -172,7 +172,7 @@ class CallCheck:
 
     def _may_be_replaced(self, path: str, callee: Callee) -> bool:
         name = callee.name.removesuffix(".__init__").rpartition(".")[2]
-        is_patched = re.search(rf"""[."']{name}["']""", self._pair.new.tree.text(path))
+        is_patched = re.search(rf"""(patch|setattr)\b[^)]*[."']{name}["']""", self._pair.new.tree.text(path))
         return bool(is_patched) or is_assigned_anywhere(self._pair, path, name, callee.path)
 
 

@@ -26,7 +26,7 @@ _TAKE_APP = ("celery", "flask")
 _VARIABLES = "DJANGO_SETTINGS_MODULE|FLASK_APP"
 _CODE_KEYS = r"\(\)|_target_|class|class_path|factory|callable|handler|task|func|function"
 # A file with none of this names no Python code, and needs no parser.
-_WORTH_READING = rf"""(?i:python|coverage|uv run).*(-m|\.py)|["']?-m["']?,?\s|{_SERVERS}|celery|flask|{_VARIABLES}"""
+_PROGRAMS = f"python|coverage|uv run|{_SERVERS}|celery|flask|{_VARIABLES}"
 _MAY_NAME_CODE = rf"""({_CODE_KEYS})["']?\s*[:=]\s*["']?\w+\.\w"""
 _COMMAND_KEYS = word_set(
     """run command commands commands_pre commands_post entrypoint entry script before_script after_script args cmd cmds
@@ -40,7 +40,7 @@ _Entry = list[str] | str | Ref
 
 def read_launch_file(name: str, content: bytes) -> Facts:
     text = "\n".join(content.decode("utf-8-sig", "replace").splitlines())
-    if not re.search(f"{_WORTH_READING}|{_MAY_NAME_CODE}", text):
+    if not re.search(f"(?i:{_PROGRAMS})|{_MAY_NAME_CODE}", text):
         return Facts()
     refs: list[Ref] = []
     with suppress(*UNREADABLE):
@@ -109,7 +109,7 @@ def _settings(value: Any, key: str, seen: set[int]) -> Iterator[_Entry]:
 
 
 def _commands(shell: str) -> Iterator[list[str]]:
-    if re.search(_WORTH_READING, shell):
+    if re.search(_PROGRAMS, shell, re.IGNORECASE):
         from spike_hooks.languages.treesitter import parse, text, walk
 
         for node in walk(parse("bash", shell.encode(errors="replace"))):
@@ -144,7 +144,8 @@ def _launched(words: list[str]) -> Iterator[Ref | None]:
 
 
 def _module_or_script(arguments: list[str]) -> Ref | None:
-    for option, value in pairwise([*arguments, ""]):
+    kept = [word for before, word in pairwise(["", *arguments]) if before not in ("-W", "-X")]
+    for option, value in pairwise([*kept, ""]):
         if option == "-m":
             is_module = all(map(str.isidentifier, value.split(".")))
             return Ref("import", value, (), 0, LAUNCHED | RUN_AS_MAIN, 0, "") if is_module else None

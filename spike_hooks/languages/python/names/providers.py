@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname, join
 
 from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import GETTEXT_BUILTINS, LAUNCHED, Link, closest
+from spike_hooks.languages.python.names.facts import GETTEXT_BUILTINS, IN_TABLE, LAUNCHED, Link, closest
 from spike_hooks.languages.python.names.pair import TreePair
 from spike_hooks.languages.python.names.resolving import Class, Fault, Missing, Module, Standard, projects
 
@@ -14,6 +14,8 @@ def may_exist(pair: TreePair, fault: Fault) -> bool:
     ref, missing = fault.ref, fault.missing
     if ref.kind == "unbound":
         return False
+    if ref.flags & IN_TABLE and {"migrations", "alembic"} & {*fault.path.split("/")}:
+        return True  # a record of what was
     if ref.kind == "global" and not missing.depth:
         is_from_sphinx = (basename(fault.path), missing.name) == ("conf.py", "tags")
         return is_from_sphinx or _is_injected_builtin(pair, missing.name) or _is_set_from_outside(pair, fault)
@@ -151,10 +153,12 @@ def _may_be_instrumented(pair: TreePair, fault: Fault) -> bool:
 def _is_registered(pair: TreePair, fault: Fault) -> bool:
     """Whether some file puts it in sys.modules, or names a task after it."""
     ref, missing = fault.ref, fault.missing
-    spelt = ".".join(ref.parts[: missing.depth + 1])
+    spellings = {".".join(ref.parts[: missing.depth + 1]), ".".join(ref.parts)}
     words = {"modules", "task", "shared_task", "periodic_task"} if ref.kind == "dotted" else {"modules"}
-    files = _able_to_supply(pair, _files_with(pair, missing.name, words, rf"""{re.escape(spelt)}["']"""), fault)
-    return any(f".{name}".endswith(f".{spelt}") for path in files for name in pair.new.tree.facts(path).registers)
+    pattern = rf"""({"|".join(map(re.escape, spellings))})["']"""
+    files = _able_to_supply(pair, _files_with(pair, missing.name, words, pattern), fault)
+    names = (name for path in files for name in pair.new.tree.facts(path).registers)
+    return any(f".{name}".endswith(f".{spelt}") for name in names for spelt in spellings)
 
 
 def _is_generated(pair: TreePair, fault: Fault) -> bool:

@@ -15,7 +15,7 @@ from spike_hooks.languages.python.names.facts import MAX_OTHER_BYTES, MAX_SOURCE
 from spike_hooks.languages.python.names.interpreters import OURS, Interpreter, Interpreters
 from spike_hooks.store.cache import Cache
 
-_FORMAT = 11
+_FORMAT = 12
 _MAX_STORED = 1000
 _MAX_REMEMBERED = 3000
 _TOO_LARGE = Facts(error=ReadError(False, 1, f"is larger than {MAX_SOURCE_BYTES >> 20} MiB"))

@@ -9,9 +9,13 @@ from spike_hooks.model import Finding
 
 
 def _may_lose_fixture(pair: TreePair, path: str) -> bool:
-    before = pair.old.tree.facts(path)
+    before, after = pair.old.tree.facts(path), pair.new.tree.facts(path)
     if not (basename(path) == "conftest.py" or any("fixture" in "".join(ref.attrs[-1:]) for ref in before.refs)):
-        return basename(path).startswith("test") and bool(before.names.keys() - pair.new.tree.facts(path).names.keys())
+        # A test module can move away from its conftest, or drop the import of a name that it takes as a parameter.
+        gone = before.names.keys() - after.names.keys()
+        is_still_taken = bool(gone) and not gone.isdisjoint(" ".join(after.local_names.values()).split())
+        has_moved = bool(gone) and not pair.new.tree.entry(path)
+        return "test" in basename(path) and (is_still_taken or has_moved or before.stars != after.stars)
     dropped = set(pair.old.tree.text(path).split("\n")).difference(pair.new.tree.text(path).split("\n"))
     return any(word in line for line in dropped for word in ("def ", "class ", "fixture", "import ", "plugins", '",'))
 

@@ -10,6 +10,7 @@ from spike_hooks.languages.python.names import paths
 from spike_hooks.languages.python.names.facts import closest, word_set
 from spike_hooks.languages.python.names.pair import TreePair
 from spike_hooks.languages.python.names.reading.guards import last_name, text_of
+from spike_hooks.languages.python.names.resolving import projects
 from spike_hooks.languages.python.names.resolving.resolver import Resolver
 from spike_hooks.languages.python.syntax import parse
 from spike_hooks.model import Finding
@@ -83,7 +84,9 @@ def _note_call(found: _Strings, call: ast.Call, keywords: dict[str, ast.expr | N
             found.namespaces.extend(filter(None, map(text_of, (*parts[1:], *included.args[1:]))))
             found.includes.extend([] if isinstance(parts[0], ast.List) else [(texts[0], text_of(parts[0]) or "")])
         return found._replace(computed=found.computed + (name is not None and not text_of(name)))
-    return found._replace(computed=found.computed + (function == "register" and len(call.args) > 1))
+    return found._replace(
+        computed=found.computed + (function == "action" or (function == "register" and len(call.args) > 1))
+    )
 
 
 def _read_template(source: bytes) -> tuple[Any, ...]:
@@ -149,7 +152,9 @@ def _unreadable_includes(resolver: Resolver, path: str) -> list[tuple[str, str]]
 
 
 def lost_routes(pair: TreePair, changed: list[str]) -> Iterator[Finding]:
-    for path in (one for one in pair.changed if one.endswith(".py") and b"urls" in pair.new.tree.content(one)):
+    for path in (
+        one for one in pair.changed if one.endswith(".py") and re.search(rb"urls|@action", pair.new.tree.content(one))
+    ):
         old_path = pair.old_path(path)  # the routes may have gone where we cannot follow
         includes = len(_unreadable_includes(pair.new, path)) - len(_unreadable_includes(pair.old, old_path))
         if includes > 0 or _strings(pair.new, path).computed > _strings(pair.old, old_path).computed:
@@ -160,8 +165,8 @@ def lost_routes(pair: TreePair, changed: list[str]) -> Iterator[Finding]:
         prefixes = tuple(pattern.lstrip("^") for pattern, _ in _unreadable_includes(pair.new, path))
         for name, pattern in before.routes:
             heir = next((new for new, same in after.routes if same == pattern), None)
-            # A route that is dropped from in front of a package's routes may have been overriding one of them.
-            was_override = heir is None and pattern.lstrip("^").startswith(prefixes)
+            # A route that is dropped from in front of a package's or a router's may have been overriding one of them.
+            was_override = heir is None and (after.computed or pattern.lstrip("^").startswith(prefixes))
             if (name not in dict(after.routes) or before.app_name != after.app_name) and not was_override:
                 gone[name] = heir or closest(name, dict(after.routes), 0.72) or name
     for name, heir in sorted(gone.items()):
@@ -209,7 +214,9 @@ def lost_templates(pair: TreePair, deleted: list[str]) -> Iterator[Finding]:
         ):
             continue
         hint = f"; now {renames[old_path]}" if old_path in renames else ""
-        for path, _, line in users if users and not _may_be_installed(pair, name) else ():
+        for path, _, line in (
+            users if users and not (_may_be_installed(pair, name) or projects.ignores(tree, old_path)) else ()
+        ):
             yield Finding("names", "django-template", path, line, name, f"the template {name} no longer exists{hint}")
 
 

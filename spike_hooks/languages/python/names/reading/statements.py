@@ -237,7 +237,7 @@ class StatementWalker(FlowWalker):
         self.run(node.body, flags)
         is_generated = decorators & _GENERATE_INIT or "NamedTuple" in map(guards.last_name, node.bases)
         if is_generated and ("__init__" not in scope.values or decorators & _GENERATE_INIT - {"dataclass"}):
-            self.bind("__init__", None, value=values.generated_init(node))
+            self.bind("__init__", None, value=values.generated_init(self, node))
         self.scope = home
         self._define(node, scope.name)
 

@@ -87,7 +87,8 @@ def function_value(notes: Notes, node: Definition) -> Value:
     is_mangled = any(name.startswith("__") for name in positional + keyword_only)
     # In a branch, a `def` may only stand in for a builtin or for what a star import brings.
     is_stand_in = notes.scope is notes.module and node.col_offset and (notes.stars or node.name in BUILTINS)
-    if decorators - _TRANSPARENT - _WRAPS_RESULT or node.name in _BOUND_IMPLICITLY or is_mangled or is_stand_in:
+    is_wrapped = decorators - _TRANSPARENT - _WRAPS_RESULT
+    if is_wrapped or notes.flags & model.TYPING or node.name in _BOUND_IMPLICITLY or is_mangled or is_stand_in:
         return None
     required = positional[: len(positional) - len(given.defaults)]
     required += [name for name, default in zip(keyword_only, given.kw_defaults, strict=True) if default is None]
@@ -116,9 +117,11 @@ def _returned(notes: Notes, node: Definition) -> Chain | None:
     return Chain((SELF, ())) if enters or last_name(node.returns) == "Self" else annotated(notes, node.returns)
 
 
-def generated_init(node: ast.ClassDef) -> Function | None:
+def generated_init(notes: Notes, node: ast.ClassDef) -> Function | None:
     """The `__init__` of a plain dataclass or named tuple, if it inherits no fields."""
-    decorators = [one for one in node.decorator_list if last_name(one) == "dataclass"]
+    decorators = [
+        one for one in node.decorator_list if notes.origin(getattr(one, "func", one)) == "dataclasses.dataclass"
+    ]
     bases = {last_name(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases} - {"Generic"}
     is_plain = len(node.decorator_list) == len(decorators) and bases == (set() if decorators else {"NamedTuple"})
     options = _options(decorators[0] if decorators else None)

@@ -132,7 +132,11 @@ class Evaluation:
             if is_nested_class or shape is None or kind in ("", CLS):
                 return Class(holder.path, qualified) if is_nested_class else None
             value = self._open(Shaped(holder.path, qualified, shape), depth)
-            return value._replace(is_exact=False) if isinstance(value, Instance) else None
+            if not isinstance(value, Instance) or any(
+                "__get__" in one.members for one in self._classes(value.of).values()
+            ):
+                return None
+            return value._replace(is_exact=False)
         if kind == CLS and signature.binding == "method":  # in a metaclass, that is bound
             return None
         is_bound = signature.binding == "class" or (signature.binding == "method" and bool(kind))

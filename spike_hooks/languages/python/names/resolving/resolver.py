@@ -53,8 +53,7 @@ class Resolver:
         found = self._absolute_or_relative(path, ref.module, parts, len(ref.parts) - len(ref.attrs), ref.flags)
         if ref.flags & model.RUN_AS_MAIN and parts == ref.parts and isinstance(found, Module) and found.folders:
             main = self._submodule(found, "__main__")
-            is_unsure = found.is_guess or found.is_namespace
-            return main._replace(depth=len(parts) - 1, is_tentative=is_unsure) if isinstance(main, Missing) else found
+            return main._replace(depth=len(parts) - 1, is_tentative=True) if isinstance(main, Missing) else found
         return found
 
     def _own_name(self, path: str, name: str, ref: Ref) -> Outcome:
