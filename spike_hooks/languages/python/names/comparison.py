@@ -85,6 +85,11 @@ class PatchCheck:
 
             findings += new_cycles(self._pair)
         findings += framework_findings(self._pair)
+        if absent := self._pair.words.absent:
+            self._notices.append(
+                f"this partial clone could not fetch {min(absent)}{f' and {len(absent) - 1} more' * (len(absent) > 1)},"
+                " so names used there were not checked; run `spike-hooks check` again when the remote can be reached"
+            )
         return NameReport(tuple(findings), tuple(self._removed()), tuple(self._notices))
 
     def _loads_differently(self, path: str) -> bool:

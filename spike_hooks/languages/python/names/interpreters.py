@@ -46,6 +46,13 @@ def _bounds(requires_python: str) -> tuple[int, int]:
     return min(floors, default=0), max(ceilings, default=99)
 
 
+def _python_of(venv: Path) -> list[Interpreter]:
+    with suppress(OSError):
+        minors = re.findall(rb"(?m)^version(?:_info)? *= *3\.(\d\d?)", (venv / "pyvenv.cfg").read_bytes())
+        return [Interpreter(int(minor), str(venv / "bin" / "python")) for minor in minors[:1]]
+    return []
+
+
 class Interpreters:
     """For one thread. Close it when done."""
 
@@ -72,32 +79,25 @@ class Interpreters:
         pin_files = (tree.text(join(folder, ".python-version")) for folder in paths.ancestors(path))
         pins = [int(minor) for text in pin_files for minor in re.findall(r"(?m)^[a-z@-]*3\.(\d\d?)(?!\d)", text)]
         # One that the file's own project does not admit belongs to another project of the repository.
-        pinned = [minor for minor in (*(venv.minor for venv in self._venvs[:1]), *pins) if minor >= floor]
+        pinned = [minor for minor in (*(venv.minor for venv in self._venvs), *pins) if minor >= floor]
         used = pinned[0] if pinned else max(floor, min(OURS.minor, ceiling))
         newest = max(used, *pins, *(one.newest_classifier for one in declared))
         return Versions(used, used if pinned else floor or newest, newest, bool(pinned))
 
     @cached_property
-    def _homes(self) -> dict[Path, dict[str, str]]:
-        """This worktree and the main one, each with the environment in which git lists what it tracks."""
-        repo = self._repo
-        main = {repo.common_dir.parent: {"GIT_INDEX_FILE": str(repo.common_dir / "index")}}
-        return {repo.root: {}} | (main if repo.git_dir != repo.common_dir else {})
-
-    @cached_property
     def _venvs(self) -> list[Interpreter]:
-        activated = self._repo.environment.get("VIRTUAL_ENV")
-        # `uvx` and pre-commit activate the venv that holds spike-hooks, which says nothing about the project.
-        is_foreign = activated and os.path.realpath(activated) != os.path.realpath(sys.prefix)
-        folders = [self._repo.root / activated] if activated and is_foreign else []
-        found = []
-        for folder in folders + [home / name for home in self._homes for name in (".venv", "venv", "env", ".env")]:
-            with suppress(OSError):
-                if version := re.search(
-                    rb"(?m)^version(?:_info)? *= *3\.(\d\d?)", (folder / "pyvenv.cfg").read_bytes()
-                ):
-                    found.append(Interpreter(int(version[1]), str(folder / "bin" / "python")))
-        return found
+        """The project's venv, if it has one. Choosing it costs imports and git calls, which most commits are spared."""
+        repo = self._repo
+        homes = {repo.root, repo.common_dir.parent} if repo.common_dir.name == ".git" else {repo.root}
+        named = (repo.environment.get(name) for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"))
+        folders = [repo.root / one for one in named if one and os.path.realpath(one) != os.path.realpath(sys.prefix)]
+        folders += [file.parent for home in homes for file in home.glob("*/pyvenv.cfg")]
+        minors = {python.minor for folder in folders for python in _python_of(folder)}
+        if minors <= {OURS.minor}:
+            return [OURS] if minors else []
+        from spike_hooks.checkout.venvs import project_venv
+
+        return _python_of(venv) if (venv := project_venv(repo)) else []
 
     def find(self, minor: int) -> Interpreter | None:
         """An interpreter of this version: ours, a venv's, or the one on PATH."""
@@ -113,16 +113,10 @@ class Interpreters:
         yield from (os.path.join(folder, f"python3.{minor}") for folder in folders if os.path.isabs(folder))
 
     def _is_tracked(self, program: str) -> bool:
-        """Whether git tracks anything in the program's top folder, since the files around a Python steer it."""
-        folder, name = os.path.split(program)
-        for path in {Path(program), Path(os.path.realpath(folder), name), Path(os.path.realpath(program))}:
-            for home, environment in self._homes.items():
-                if path.is_relative_to(home):
-                    top = f":(literal,icase){path.relative_to(home).parts[0]}"
-                    listed = self._repo.attempt("ls-files", "--", top, extra_env=environment)
-                    if listed.stdout or listed.returncode:
-                        return True
-        return False
+        """The files around a Python steer it too."""
+        from spike_hooks.checkout.venvs import is_tracked
+
+        return is_tracked(self._repo, program) or is_tracked(self._repo, Path(program).parent.parent)
 
     def _starts(self, python: Interpreter) -> bool:
         """A version manager leaves a script under each name, whether or not it will start that version."""

@@ -40,6 +40,8 @@ class TreePair:
             for path, was, now in patch.changes
             if paths.may_hold_names(path, was) or paths.may_hold_names(path, now)
         )
+        entries = (entry for path, *both in patch.changes if path in self.changed for entry in both if entry)
+        patch.repo.absent(entry.oid for entry in entries if entry.is_file)  # a partial clone fetches them in one batch
         self.renames = {now: was for now, was in patch.renames.items() if was in self.changed}
 
     def old_path(self, path: str) -> str:

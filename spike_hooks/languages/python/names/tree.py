@@ -4,10 +4,12 @@ import marshal
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from posixpath import basename, join
 from typing import Any
 
 import spike_hooks
+from spike_hooks.errors import MissingObject
 from spike_hooks.git.objects import ObjectReader, is_folder
 from spike_hooks.git.repo import Entry, Repo
 from spike_hooks.languages.python.names import facts, paths
@@ -18,6 +20,7 @@ from spike_hooks.store.cache import Cache
 _FORMAT = 12
 _MAX_STORED = 1000
 _MAX_REMEMBERED = 3000
+_NOT_FETCHED = Facts(error=ReadError(False, 1, "is not in this partial clone and could not be fetched"))
 _TOO_LARGE = Facts(error=ReadError(False, 1, f"is larger than {MAX_SOURCE_BYTES >> 20} MiB"))
 # Has another Python read sources with our own code, which comes after its standard library on the path.
 _READER = (
@@ -40,6 +43,7 @@ class FactsCache:
     """Facts by blob id: from memory, else from the cache, else from the source."""
 
     def __init__(self, repo: Repo, objects: ObjectReader, interpreters: Interpreters) -> None:
+        self._repo = repo
         self._objects = objects
         self.interpreters = interpreters
         self._derived: dict[str, Any] = {}
@@ -54,7 +58,12 @@ class FactsCache:
             if stored := self._cache.get(key):
                 found = facts.load(stored)
             else:
-                found = self._read(kind, self._objects.read(oid, MAX_SOURCE_BYTES), python)
+                try:
+                    found = self._read(kind, self._objects.read(oid, MAX_SOURCE_BYTES), python)
+                except MissingObject:
+                    if not self._repo.is_partial:
+                        raise
+                    return _NOT_FETCHED
                 if found is None:
                     return Facts(error=ReadError(False, 1, f"could not be read with {python.program}"))
                 self._stored += 1
@@ -65,15 +74,21 @@ class FactsCache:
             _remembered[key] = found
         return found
 
+    def content(self, oid: str) -> bytes | None:
+        """None if it is past the size limit, or if a partial clone cannot fetch it."""
+        with suppress(*[MissingObject] if self._repo.is_partial else []):
+            return self._objects.read(oid, MAX_SOURCE_BYTES)
+        return None
+
     def derived(self, oid: str, reader: Callable[[bytes], Any]) -> Any:
         """What a framework's reader makes of a blob, which must be something that marshal can store."""
         key = f"{oid} {reader.__module__}.{reader.__name__} {OURS.minor}"
         if key not in self._derived:
             stored = self._cache.get(key)
-            self._derived[key] = (
-                marshal.loads(stored) if stored else reader(self._objects.read(oid, MAX_SOURCE_BYTES) or b"")
-            )
-            if not stored:
+            content = None if stored else self.content(oid)
+            # What cannot be had is read as a syntax error, which every reader takes for unknown.
+            self._derived[key] = marshal.loads(stored) if stored else reader(b"(" if content is None else content)
+            if content is not None:
                 self._cache.put(key, marshal.dumps(self._derived[key]))
         return self._derived[key]
 
@@ -137,7 +152,7 @@ class Tree:
     def content(self, path: str) -> bytes:
         """Empty for a file that is absent or past the size limit."""
         entry = self.entry(path)
-        return (entry and entry.is_file and self._objects.read(entry.oid, MAX_SOURCE_BYTES)) or b""
+        return (entry and entry.is_file and self._cache.content(entry.oid)) or b""
 
     def text(self, path: str) -> str:
         return self.content(path).decode("utf-8-sig", "replace")

@@ -1,5 +1,9 @@
 """Wording, notices, limits, settings and caches of the Python checker."""
 
+import json
+import re
+import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -178,3 +182,71 @@ def test_very_long_chains_end_as_unknown(shared_trees):
     chain = {f"m{number}.py": links[number % 3 > 0].format(number + 1) for number in range(400)}
     report = shared_trees.report(chain | {"m400.py": "name = 1\n"}, {"new.py": "from m0 import name\nname.attribute\n"})
     assert not report.findings
+
+
+def test_a_partial_clone_is_checked_offline_and_catches_up_online(workspace, shared_trees, tmp_path):
+    workspace.commit(SHOP | {"other/user.py": SHOP["app/legacy.py"] + "# elsewhere\n"})
+    workspace.git("config", "uploadpack.allowFilter", "true")
+    clone = Workspace.create(tmp_path / "clone")
+    shutil.rmtree(clone.root)
+    workspace.git("clone", "-q", "--filter=blob:none", "--sparse", workspace.root.as_uri(), str(clone.root))
+    clone.git("sparse-checkout", "set", "app")
+    clone.commit(INLINED)
+    clone.git("remote", "set-url", "origin", (tmp_path / "nowhere").as_uri())
+    offline = shared_trees.compare(clone.patch())
+    assert [finding.path for finding in offline.findings] == ["app/legacy.py"]
+    assert "could not fetch other/user.py" in offline.notices[0]
+    clone.git("remote", "set-url", "origin", workspace.root.as_uri())
+    online = shared_trees.compare(clone.patch())
+    assert ([finding.path for finding in online.findings], online.notices) == (["app/legacy.py", "other/user.py"], ())
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "rule", "message"),
+    [
+        (
+            "def tax(rate): ...",
+            "def tax(rates): ...",
+            "call-arguments",
+            "no longer takes the keyword rate; did you mean rates?",
+        ),
+        (
+            "def tax(rate): ...",
+            "def tax(rate, net): ...",
+            "call-arguments",
+            "now requires net, which this call does not pass",
+        ),
+        (
+            "def tax(): ...",
+            "from m import done\ndef tax(): ...",
+            "import-cycle",
+            "lib -> m -> lib fails whichever module",
+        ),
+    ],
+)
+def test_each_kind_has_a_rule_and_says_what_changed(shared_trees, before, after, rule, message):
+    user = {"m.py": "from lib import tax\ndef done(): tax(rate=1)\n"}
+    (finding,) = shared_trees.report(user | {"lib.py": before}, {"lib.py": after}).findings
+    assert finding.rule == rule
+    assert message in finding.message
+
+
+def test_a_notebook_finding_gives_the_line_in_the_file(shared_trees):
+    cells = [{"cell_type": "code", "source": ["import os\n", "\n", "from app.pricing import apply_tax"]}]
+    text = json.dumps({"cells": cells}, indent=1).replace("\n", "\r\n")
+    findings = shared_trees.report(SHOP | {"tour é.ipynb": "\ufeff" + text}, INLINED).findings
+    assert (findings[-1].rule, findings[-1].path, findings[-1].line) == ("notebook", "tour é.ipynb", 8)
+
+
+def test_an_ordinary_commit_loads_no_framework_and_no_parser_of_settings(workspace):
+    workspace.commit(SHOP | {"pyproject.toml": "[project]\n", "Dockerfile": "CMD python -m app.legacy\n"})
+    workspace.commit({"app/pricing.py": SHOP["app/pricing.py"] + "def more(): return os.getcwd()\n"})
+    patch = workspace.patch()
+    program = (
+        "import sys; from spike_hooks.git.patch import Patch; from spike_hooks.git.repo import Repo;"
+        "from spike_hooks.languages.python.names import compare; from spike_hooks.policy import Policy;"
+        f"compare(Patch(Repo.discover(), {patch.base!r}, {patch.tree!r}), Policy(), bool); print(*sys.modules)"
+    )
+    for _ in ("cold", "warm"):
+        loaded = subprocess.check_output([sys.executable, "-c", program], cwd=workspace.root, text=True)
+    assert not re.findall(r"frameworks\.\w+|cycles|launch_files|tomllib|tree_sitter|pathspec|venvs", loaded)

@@ -96,7 +96,7 @@ def test_an_interpreter_that_git_tracks_is_never_run(trees, workspace, tracked):
     os.symlink("../../tools/python", workspace.root / ".venv/bin/python")
     workspace.git("add", "-f", tracked)
     report = trees.report({}, {"m.py": "def f(:\n", "n.py": "from os import brand_new\n"})
-    assert (names(report), len(report.notices), ran.exists()) == ([], 2, False)
+    assert (names(report), len(report.notices), ran.exists()) == (["syntax-error", "brand_new"], 0, False)
 
 
 @pytest.mark.skipif(sys.gettrace() is not None, reason="a tracer allocates too")

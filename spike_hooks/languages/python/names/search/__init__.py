@@ -85,12 +85,13 @@ class StoredDict:
         return marshal.loads(chunk[4:])
 
 
-_FILE = "python-words-4"
+_FILE = "python-words-5"
 # Scanning this many files on every run costs about as much as starting Python.
 _MAX_DRIFT = 100
 _PATHS_PER_PAGE = 64
 _PAGE_KEY = b"#%d"
 _TREE_KEY = b"#tree"
+_ABSENT_KEY = b"#absent"
 
 _File = tuple[str, Entry]
 _Lookup = StoredDict | dict[bytes, Any]
@@ -139,7 +140,9 @@ class WordIndex:
 
     def __init__(self, repo: Repo, objects: ObjectReader, *trees: str) -> None:
         self._file = shared_dir(repo) / "cache" / _FILE
+        self._repo = repo
         self._objects = objects
+        self.absent: set[str] = set()  # the files that a partial clone lacks and cannot fetch
         self._trees = trees
         self._tables: tuple[StoredDict, _Lookup] | None = None
 
@@ -147,13 +150,17 @@ class WordIndex:
         """The stored index, rebuilt unless it is close to the first tree, and the files that it lacks."""
         with suppress(DamagedIndex, GitError):  # git may have pruned the tree that was indexed
             table = StoredDict.open(self._file)
-            drift = self._arrivals(table.get(_TREE_KEY), self._trees[0])
+            skipped = [(path, Entry(*entry)) for path, entry in table.get(_ABSENT_KEY)]
+            drift = self._present(self._arrivals(table.get(_TREE_KEY), self._trees[0]) + skipped)
             if len(drift) <= _MAX_DRIFT:
                 return table, drift
         return self._rebuild(), []
 
     def _rebuild(self) -> StoredDict:
-        content = pack(_entries(self._objects, self._arrivals(None, self._trees[0])) | {_TREE_KEY: self._trees[0]})
+        files = self._arrivals(None, self._trees[0])
+        entries = _entries(self._objects, self._present(files))
+        skipped = [(path, tuple(entry)) for path, entry in files if path in self.absent]
+        content = pack(entries | {_TREE_KEY: self._trees[0], _ABSENT_KEY: skipped})
         with suppress(OSError):
             write_atomically(self._file, content)
         return StoredDict(content)
@@ -161,11 +168,16 @@ class WordIndex:
     def _arrivals(self, old: str | None, new: str) -> list[_File]:
         return list(filter(_is_indexed, self._objects.arrivals(old, new)))
 
+    def _present(self, files: list[_File]) -> list[_File]:
+        absent = self._repo.absent(entry.oid for _, entry in files)
+        self.absent.update(path for path, entry in files if entry.oid in absent)
+        return [file for file in files if file[1].oid not in absent]
+
     def _ask(self, question: Callable[[_Lookup], set[str]]) -> set[str]:
         """The joint answer of the stored index and of the files that it lacks."""
         if self._tables is None:
             stored, drift = self.refresh()
-            drift += [file for tree in self._trees[1:] for file in self._arrivals(self._trees[0], tree)]
+            drift += self._present([file for tree in self._trees[1:] for file in self._arrivals(self._trees[0], tree)])
             self._tables = stored, _entries(self._objects, drift)
         stored, recent = self._tables
         try:
