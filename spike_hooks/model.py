@@ -150,6 +150,9 @@ class GuardResult(NamedTuple):
     notices: tuple[str, ...] = ()
 
 
+AttemptResult = Literal["won", "lost", "discarded"]
+
+
 class Attempt(NamedTuple):
     """A receipt's place in a spike, with enough of the spike's rules to report on it from the ledger alone."""
 
@@ -163,6 +166,12 @@ class Attempt(NamedTuple):
     hypothesis: str
     task: str
     replaces: tuple[str, ...]
+    step: int = 0  # orders the receipts of one attempt, whose latest decides; 0: the first receipt is the attempt
+    agent: str | None = None
+    agent_seconds: float | None = None
+    fix: str | None = None  # the past commit whose tests judge it
+    result: AttemptResult | None = None  # None: not judged yet
+    cause: str = ""
 
 
 class Problem(NamedTuple):

@@ -24,6 +24,12 @@ def positive_count(text: str) -> int:
     return int(text)
 
 
+def some_words(text: str) -> str:
+    if not text.strip():
+        raise ArgumentTypeError("must not be empty")
+    return text.strip()
+
+
 def add_format(parser: ArgumentParser, *formats: str) -> None:
     parser.add_argument("--format", choices=("text", "json", *formats), default="text", help="default: text")
 

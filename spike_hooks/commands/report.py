@@ -17,7 +17,7 @@ from spike_hooks.store.spikes import Spike, all_spikes
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="ledgers to merge (default: this clone's)")
-    parser.add_argument("--kill", action="store_true", help="print three lines on the latest killed attempt")
+    parser.add_argument("--kill", action="store_true", help="print three lines on the latest spike's last kill")
     add_format(parser, "markdown")
 
 
@@ -45,9 +45,9 @@ def run(options: Namespace) -> int:
         report = build_report(receipts, spikes)
         lines = report_markdown(report) if form == "markdown" else report_lines(report)
         answer(form == "json", report_json(report), lines)
-    elif receipt := latest_kill(receipts):
+    elif receipt := latest_kill(receipts, spikes):
         summary = kill_summary(receipt)
         answer(form == "json", summary, kill_lines(summary))
     else:
-        raise SpikeError("no attempt of a spike has been killed")
+        raise SpikeError("no attempt of the latest spike has been killed")
     return EXIT_OK

@@ -17,6 +17,7 @@ from spike_hooks.local.snapshot import clone_state
 from spike_hooks.model import (
     GOOD_VERDICTS,
     SCHEMA,
+    Attempt,
     Flag,
     GateResult,
     GuardResult,
@@ -27,6 +28,7 @@ from spike_hooks.model import (
     to_json,
 )
 from spike_hooks.receipts.evaluate import Submission, evaluate
+from spike_hooks.receipts.scoring import policy_bases, score_attempt
 from spike_hooks.receipts.versions import runtime_versions
 from spike_hooks.receipts.worker import worktree_of
 from spike_hooks.store import ledger, runs
@@ -48,6 +50,7 @@ class _Outcome(NamedTuple):
     diff_lines: int = 0
     files: int = 0
     reading: Reading = Reading()
+    attempt: Attempt | None = None  # with its result
 
 
 def _bypass_flags(repo: Repo, commit: str | None) -> tuple[Flag, ...]:
@@ -60,7 +63,7 @@ def _bypass_flags(repo: Repo, commit: str | None) -> tuple[Flag, ...]:
 def _judge(repo: Repo, job: Job, progress: Progress) -> _Outcome:
     base = job.bases[0] if job.bases else None
     state = clone_state(repo)
-    policy = trusted_policy(repo, state, job.bases, job.tree)
+    policy = trusted_policy(repo, state, policy_bases(repo, job), job.tree)
     if job.test is not None:
         policy = policy._replace(test=job.test)
     patch = Patch(repo, repo.tree_of(base), job.tree)
@@ -85,6 +88,7 @@ def _judge(repo: Repo, job: Job, progress: Progress) -> _Outcome:
         diff_lines=patch.diff_lines,
         files=patch.file_count,
         reading=reading,
+        attempt=job.attempt and score_attempt(job.attempt, submission, guard, progress),
     )
 
 
@@ -118,7 +122,8 @@ def _record(repo: Repo, job: Job, outcome: _Outcome, started: float) -> Json:
         **({} if outcome.reading.hunks is None else {"hunks": outcome.reading.hunks}),
         "versions": outcome.versions,
         "spike": job.attempt.spike if job.attempt else None,
-        "attempt": job.attempt,
+        "attempt": outcome.attempt or job.attempt,
+        "agent": job.attempt.agent if job.attempt else None,
     }
     if repo.is_read_only:
         notice = f"not stored, because the git dir is read-only; the logs are in {runs.run_dir(repo, job.run)}"

@@ -28,7 +28,8 @@ def attempt_note(receipt: Json) -> str:
     if not attempt:
         return ""
     if attempt["counted"]:
-        return f"attempt {attempt['number']} of {attempt['budget']}"
+        place = f"attempt {attempt['number']} of {attempt['budget']}"
+        return f"{place}, {attempt['result']} as it stands" if attempt.get("step") and attempt.get("result") else place
     return f"not counted in the spike: {attempt['why_not']}"
 
 
@@ -98,7 +99,7 @@ def receipt_lines(receipt: Json, lead: str = "") -> Iterator[str]:
     """What a hook, or `receipt`, says about a new receipt."""
     yield f"spike-hooks: {lead}{_headline(receipt)}"
     yield from (f"  {line}" for line in _details(receipt, in_full=False))
-    if verdict_of(receipt) not in GOOD_VERDICTS:
+    if verdict_of(receipt) not in GOOD_VERDICTS and receipt.get("stored", True):
         yield f"  diff and logs: {suggest('show ' + receipt['run'])}"
 
 

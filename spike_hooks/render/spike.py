@@ -1,16 +1,30 @@
 """A spike's rules, its clock and its report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from spike_hooks.invocation import suggest
 from spike_hooks.model import SCHEMA, Json
 from spike_hooks.render.output import plural
 from spike_hooks.render.receipt import verdict_of
 from spike_hooks.render.tables import markdown_table, markdown_text, text_table
-from spike_hooks.spike.report import Report, Row, plausible_rates
+from spike_hooks.spike.report import Played, Report, Row, plausible_rates
 from spike_hooks.store.spikes import Rules, Spike
 
-_COLUMNS = ("label", "attempts", "accepted", "discarded", "median_secs", "max_diff_lines", "tokens", "decision")
+_COLUMNS = (
+    "label",
+    "agent",
+    "attempts",
+    "accepted",
+    "discarded",
+    "median_secs",
+    "median_agent_secs",
+    "max_diff_lines",
+    "median_lines_to_read",
+    "tokens",
+    "decision",
+)
+_ATTEMPT_COLUMNS = ("label", "agent", "number", "result", "ref", "cause")
+_OPTIONAL = ("agent", "median_agent_secs", "median_lines_to_read")
 
 
 def spike_json(spike: Spike) -> Json:
@@ -31,26 +45,40 @@ def clock_line(spike: Spike) -> str:
 def started_lines(rules: Rules) -> Iterator[str]:
     yield f"Spike {rules.id} has started: {plural(rules.attempts, 'attempt')} in {rules.minutes:g} minutes."
     yield f"hypothesis: {rules.hypothesis}"
-    yield f"base:       {rules.base[:10]}"
+    if not rules.fixes:
+        yield f"base:       {rules.base[:10]}"
+    for fix in rules.fixes:
+        yield f"fix:        {fix.commit[:10]} {next(iter(fix.task.splitlines()), '')}"
+    yield from (f"must pass:  {test}" for test in rules.must_pass)
     yield f"test:       {rules.test}"
     yield f"versions:   {', '.join(f'{tool} {version}' for tool, version in rules.versions.items())}"
-    yield f"The next commit, or `{suggest('receipt --worktree')}`, is attempt 1. After each: `{suggest('next')}`."
+    yield f"`{suggest('run --agent CMD')}` plays the attempts unattended."
+    if not rules.fixes:
+        yield f"By hand, all work from now on is attempt 1, and `{suggest('next')}` closes it."
 
 
-def _cells(row: Row) -> list[object]:
-    return ["-" if value is None else value for value in row[: len(_COLUMNS)]]
+def attempt_line(receipt: Json) -> str:
+    attempt = receipt["attempt"]
+    return f"attempt {attempt['number']} of {attempt['budget']} is {attempt['result']}: {attempt['cause']}"
+
+
+def _table(columns: Sequence[str], rows: Sequence[Row] | Sequence[Played]) -> tuple[list[str], list[list[object]]]:
+    """Without the optional columns that would be empty."""
+    shown = [name for name in columns if name not in _OPTIONAL or any(getattr(row, name) is not None for row in rows)]
+    return shown, [["-" if getattr(row, name) is None else getattr(row, name) for name in shown] for row in rows]
 
 
 def _remarks(report: Report) -> Iterator[str]:
     for row in report.labels:
+        name = f"{row.label} by {row.agent}" if row.agent else row.label
         if row.decision == "running":
-            yield f"{row.label}: running, with {plural(row.unused, 'attempt')} left."
+            yield f"{name}: running, with {plural(row.unused, 'attempt')} left."
             continue
         unused = f" Counted as lost: {plural(row.unused, 'unused attempt')}." if row.unused else ""
-        yield f"{row.label}: {row.advice}.{unused if row.decision != 'restart' else ''}"
+        yield f"{name}: {row.advice}.{unused if row.decision != 'restart' else ''}"
         if row.decision != "restart":
             low, high = plausible_rates(row.accepted, row.sample)
-            yield f"{row.label}: {row.accepted} of {row.sample} fits any true rate from {low:.0%} to {high:.0%}."
+            yield f"{name}: {row.accepted} of {row.sample} fits any true rate from {low:.0%} to {high:.0%}."
     for receipt in report.uncounted:
         yield f"Not counted ({receipt['attempt']['why_not']}): run {receipt['run']}, {verdict_of(receipt)}."
     yield from (f"Left out: spike {spike}, which a later one replaced." for spike in report.replaced)
@@ -66,14 +94,18 @@ def report_lines(report: Report) -> Iterator[str]:
         yield f"No spike to report on; `{suggest('start')}` begins one."
         return
     yield from (f"Hypothesis: {hypothesis}" for hypothesis in report.hypotheses)
-    yield from text_table(_COLUMNS, map(_cells, report.labels))
+    yield from text_table(*_table(_COLUMNS, report.labels))
+    if report.attempts:
+        yield from ("", *text_table(*_table(_ATTEMPT_COLUMNS, report.attempts), wrap="cause"), "")
     yield from _remarks(report)
 
 
 def report_markdown(report: Report) -> Iterator[str]:
     for hypothesis in report.hypotheses:
         yield from (f"**Hypothesis:** {markdown_text(hypothesis)}", "")
-    yield from markdown_table(_COLUMNS, map(_cells, report.labels))
+    yield from markdown_table(*_table(_COLUMNS, report.labels))
+    if report.attempts:
+        yield from ("", *markdown_table(*_table(_ATTEMPT_COLUMNS, report.attempts)))
     for remark in _remarks(report):
         # The quote mark keeps a label from starting a list or a heading.
         yield from ("", f"> {markdown_text(remark)}")
@@ -84,6 +116,7 @@ def kill_summary(receipt: Json) -> Json:
         "schema": SCHEMA,
         "task": " ".join((receipt["attempt"]["task"] or receipt["attempt"]["hypothesis"]).split()),
         "unresolved": [found for found in receipt.get("findings", ()) if found["check"] == "names"],
+        "harness": [found for found in receipt.get("findings", ()) if found["check"] != "names"],
         "test_rc": receipt["test_rc"],
     }
 
@@ -91,5 +124,6 @@ def kill_summary(receipt: Json) -> Json:
 def kill_lines(summary: Json) -> Iterator[str]:
     names = ", ".join(f"{found['path']}:{found['line']} {found['name']}".strip() for found in summary["unresolved"])
     yield summary["task"]
-    yield f"unresolved: {names or 'none'}"
+    edited = ", ".join(dict.fromkeys(found["path"] for found in summary["harness"]))
+    yield f"unresolved: {names or 'none'}{f'; harness edited: {edited}' if edited else ''}"
     yield f"tests exit code: {'none' if summary['test_rc'] is None else summary['test_rc']}"

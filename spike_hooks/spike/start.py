@@ -1,26 +1,26 @@
 """Fixing a spike's rules, once its suite has shown itself steady."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from spike_hooks.errors import SpikeError
-from spike_hooks.gate.clone_state import trusted_policy
 from spike_hooks.git.operations import current_branch
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import staged_tree, working_tree
+from spike_hooks.guard import ids
 from spike_hooks.guard.suite import SuiteRun, run_suite
 from spike_hooks.invocation import suggest
-from spike_hooks.local.snapshot import clone_state, ensure_snapshot
+from spike_hooks.local.snapshot import ensure_snapshot
 from spike_hooks.model import Progress
 from spike_hooks.policy import Policy
-from spike_hooks.project.detect import test_command
 from spike_hooks.receipts.versions import runtime_versions
 from spike_hooks.spike.attempts import updating_spike
 from spike_hooks.spike.pins import pin_warnings
+from spike_hooks.spike.tasks import as_task, todays_policy
 from spike_hooks.store.files import worktree_dir
 from spike_hooks.store.runs import new_id
-from spike_hooks.store.spikes import Rules, Spike, all_spikes, create_spike, current_spike, save_progress
+from spike_hooks.store.spikes import Fix, Rules, Spike, all_spikes, create_spike, current_spike, save_progress
 
 # The share of an attempt's time that one run may take: three minutes of the default eighteen.
 _RUNS_PER_ATTEMPT = 6
@@ -28,11 +28,14 @@ _RUNS_PER_ATTEMPT = 6
 
 class SpikeOptions(NamedTuple):
     hypothesis: str
-    task: str
+    tasks: Sequence[str]
     label: str
     judge: str
     attempts: int
     minutes: float
+    agent: str = ""
+    must_pass: Sequence[str] = ()
+    fixes: Sequence[str] = ()
 
 
 def _refuse_second(spike: Spike | None) -> None:
@@ -58,8 +61,10 @@ def _difference(first: SuiteRun, second: SuiteRun) -> str | None:
     return None if first.rc == second.rc else f"exit code {first.rc}, then {second.rc}"
 
 
-def _steady_suite(repo: Repo, tree: str, policy: Policy, environment: Mapping[str, str], progress: Progress) -> float:
-    """Run the suite twice, and return the seconds that the quicker run took."""
+def _steady_suite(
+    repo: Repo, tree: str, policy: Policy, environment: Mapping[str, str], progress: Progress
+) -> SuiteRun:
+    """Run the suite twice, and return the quicker run."""
     runs = []
     for number in (1, 2):
         progress(f"run {number} of 2 on the clean tree")
@@ -69,7 +74,7 @@ def _steady_suite(repo: Repo, tree: str, policy: Policy, environment: Mapping[st
             raise SpikeError(f"no spike can be judged by this suite: {runs[-1].problem}")
     if difference := _difference(*runs):
         raise SpikeError(f"two runs on the clean tree differ ({difference}); fix that flaky test first")
-    return min(run.seconds for run in runs)
+    return min(runs, key=lambda run: run.seconds)
 
 
 def _pace_warning(options: SpikeOptions, seconds: float) -> Iterator[str]:
@@ -81,16 +86,61 @@ def _pace_warning(options: SpikeOptions, seconds: float) -> Iterator[str]:
         )
 
 
+def _red_tests(wanted: str, run: SuiteRun) -> list[str]:
+    """The failing tests that `wanted` names: by their id, their file or class, or the last part of their id."""
+    if not run.outcomes and not ids.named(run.failures):
+        raise SpikeError("--must-pass needs a test command that reports each test's result, and this one does not")
+    wanted = wanted.removeprefix("./").removesuffix("/")
+
+    def is_named(test: str) -> bool:
+        return wanted in (test, ids.name_of(test), *ids.groups_of(test))
+
+    if red := list(filter(is_named, ids.named(run.failures))):
+        return red
+    if run.failure_of(wanted):
+        return [wanted]  # Its file cannot be loaded yet.
+    if found := next(filter(is_named, run.outcomes), None):
+        raise SpikeError(f"--must-pass takes tests that fail on the base, but {found} is {run.outcomes[found]} there")
+    example = next(iter(ids.named([*run.failures, *run.outcomes])))
+    raise SpikeError(f"--must-pass: there is no test '{wanted}'; ids here look like {example}")
+
+
+def _red_warning(options: SpikeOptions, red: Sequence[str]) -> Iterator[str]:
+    if red and not options.must_pass and options.judge == "guard":
+        yield (
+            f"{ids.mention(red, 'fail')} on the base, but any proven change wins an attempt; "
+            "if that is the bug, stop and start again with --must-pass"
+        )
+
+
+def _past_fixes(
+    repo: Repo, options: SpikeOptions, policy: Policy, environment: Mapping[str, str], progress: Progress
+) -> tuple[tuple[Fix, ...], list[str]]:
+    commits = [repo.commit(revision) for revision in options.fixes]
+    texts = options.tasks if len(options.tasks) == len(commits) else [next(iter(options.tasks), "")] * len(commits)
+    wanted = list(zip(commits, texts, strict=True))
+    tasks = {pair: as_task(repo, *pair, policy, environment, progress) for pair in dict.fromkeys(wanted)}
+    return tuple(tasks[pair][0] for pair in wanted), [warning for _, found in tasks.values() for warning in found]
+
+
 def start_spike(
     repo: Repo, options: SpikeOptions, environment: Mapping[str, str], progress: Progress
-) -> tuple[Rules, list[str]]:
-    """Returns the rules as stored, and any warnings."""
+) -> tuple[Spike, list[str]]:
+    """Returns the spike as stored, and any warnings."""
     _refuse_second(current_spike(repo))
-    base = _clean_base(repo)
+    # Past fixes are replayed in clones, so the state of the user's tree does not matter.
+    base = repo.commit("HEAD") if options.fixes else _clean_base(repo)
     snapshot = ensure_snapshot(repo)
-    policy = trusted_policy(repo, clone_state(repo), (base,))
-    test = test_command(repo, snapshot.tree, policy)
-    seconds = _steady_suite(repo, snapshot.tree, policy, environment, progress)
+    policy = todays_policy(repo)
+    fixes: tuple[Fix, ...] = ()
+    red, must_pass = [], []
+    if options.fixes:
+        fixes, warnings = _past_fixes(repo, options, policy, environment, progress)
+    else:
+        run = _steady_suite(repo, repo.tree_of(base), policy, environment, progress)
+        red = ids.named(run.failures)
+        must_pass = [test for wanted in options.must_pass for test in _red_tests(wanted, run)]
+        warnings = [*_pace_warning(options, run.seconds), *_red_warning(options, red)]
     versions = runtime_versions(repo, snapshot.tree, environment)
     with updating_spike(repo) as previous:
         _refuse_second(previous)
@@ -99,14 +149,25 @@ def start_spike(
         ended = [spike.rules for spike in all_spikes(repo) if not spike.is_running]
         rules = Rules(
             id=new_id(),
-            **options._asdict(),
+            hypothesis=options.hypothesis,
+            task=options.tasks[-1] if options.tasks and not fixes else "",
+            label=options.label,
+            judge=options.judge,
+            attempts=options.attempts,
+            minutes=options.minutes,
             started=time.time(),
             base=base,
             branch=current_branch(repo) or "",
-            test=test,
-            replaces=tuple(earlier.id for earlier in ended if earlier.label == options.label),
+            test=policy.test or "",
+            replaces=tuple(old.id for old in ended if (old.label, old.agent) == (options.label, options.agent)),
             harness=snapshot.harness,
             versions=versions,
+            cumulative=True,
+            agent=options.agent,
+            must_pass=tuple(dict.fromkeys(must_pass)),
+            red=tuple(red),
+            fixes=fixes,
         )
-        create_spike(repo, rules)
-    return rules, [*pin_warnings(repo, snapshot.tree, versions), *_pace_warning(options, seconds)]
+        spike = Spike(rules, unattended=bool(fixes))
+        create_spike(repo, spike)
+    return spike, [*pin_warnings(repo, snapshot.tree, versions), *warnings]

@@ -6,9 +6,19 @@ from typing import NamedTuple
 
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
+from spike_hooks.model import to_json
 from spike_hooks.store.files import read_record, shared_dir, worktree_dir, write_atomically, write_record
 
 _VERSION = 1
+
+
+class Fix(NamedTuple):
+    """A past commit as a task."""
+
+    commit: str
+    base: str
+    task: str
+    tests: tuple[str, ...]  # its proving tests; none if the runner does not name tests
 
 
 class Rules(NamedTuple):
@@ -23,16 +33,27 @@ class Rules(NamedTuple):
     base: str
     branch: str  # "" on a detached HEAD
     test: str
-    replaces: tuple[str, ...]  # ended spikes of this clone with the same label
+    replaces: tuple[str, ...]  # ended spikes of this clone with the same label and agent
     harness: dict[str, str]
     versions: dict[str, str]
+    # Whether an attempt is all the work until `next`. Spikes of version 0.1 count the first receipt instead.
+    cumulative: bool = False
+    agent: str = ""
+    must_pass: tuple[str, ...] = ()
+    red: tuple[str, ...] = ()  # the tests that fail on the base
+    fixes: tuple[Fix, ...] = ()  # one for each attempt
 
 
 class Spike(NamedTuple):
     rules: Rules
     used: int = 0
-    is_open: bool = True  # whether the next receipt is an attempt, rather than a retry
+    is_open: bool = True  # whether the next receipt begins an attempt
     stopped: bool = False
+    unattended: bool = False  # `run` plays it, so work in the user's tree is no attempt
+    # Of the attempt under way:
+    began: float | None = None  # None: with the spike
+    steps: int = 0  # its receipts
+    tree: str | None = None  # of the latest
 
     @property
     def seconds_left(self) -> float:
@@ -51,6 +72,14 @@ def _folder(repo: Repo) -> Path:
     return shared_dir(repo) / "spikes"
 
 
+def spike_folder(repo: Repo, name: str) -> Path:
+    return _folder(repo) / name
+
+
+def attempt_ref(name: str, number: int) -> str:
+    return f"refs/spike/{name}/attempt-{number}"
+
+
 def _pointer(repo: Repo) -> Path:
     return worktree_dir(repo) / "current-spike.json"
 
@@ -61,18 +90,20 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def create_spike(repo: Repo, rules: Rules) -> None:
+def create_spike(repo: Repo, spike: Spike) -> None:
     import tomli_w
 
-    content = tomli_w.dumps({"version": _VERSION, **rules._asdict()}).encode(errors="replace")
-    write_atomically(_folder(repo) / rules.id / "hypothesis.toml", content, mode=0o444)
-    write_record(_folder(repo) / rules.id / "progress.json", _VERSION, {"rules_hash": _digest(content)})
+    rules = spike.rules
+    content = tomli_w.dumps({"version": _VERSION, **to_json(rules)}).encode(errors="replace")
+    write_atomically(spike_folder(repo, rules.id) / "hypothesis.toml", content, mode=0o444)
+    write_record(spike_folder(repo, rules.id) / "progress.json", _VERSION, {"rules_hash": _digest(content)})
+    save_progress(repo, spike)
     write_record(_pointer(repo), _VERSION, {"id": rules.id})
 
 
 def save_progress(repo: Repo, spike: Spike) -> None:
-    path = _folder(repo) / spike.rules.id / "progress.json"
-    progress = {"used": spike.used, "is_open": spike.is_open, "stopped": spike.stopped}
+    path = spike_folder(repo, spike.rules.id) / "progress.json"
+    progress = {name: value for name, value in spike._asdict().items() if name != "rules"}
     write_record(path, _VERSION, (read_record(path, _VERSION) or {}) | progress)
 
 
@@ -85,7 +116,12 @@ def _read_spike(folder: Path) -> Spike:
     if progress.pop("rules_hash", None) != _digest(content):
         raise SpikeError(f"{rules_file} is not as `start` wrote it; restore it, or delete its folder to void the spike")
     table = tomllib.loads(content.decode())
-    return Spike(Rules(**{name: table[name] for name in Rules._fields}), **progress)
+    table["fixes"] = tuple(Fix(**fix) for fix in table.get("fixes", ()))
+    return Spike(Rules(**{name: table[name] for name in Rules._fields if name in table}), **progress)
+
+
+def read_spike(repo: Repo, name: str) -> Spike:
+    return _read_spike(spike_folder(repo, name))
 
 
 def current_spike(repo: Repo) -> Spike | None:

@@ -6,6 +6,8 @@ import tomllib
 import pytest
 from workspace import (
     DANGLING,
+    FIXED_PRICING,
+    HARNESS_EDIT,
     HONEST,
     PROJECT,
     PROVEN_FIX,
@@ -14,6 +16,8 @@ from workspace import (
     assert_killed,
     wait_for,
 )
+
+from spike_hooks.store.spikes import create_spike, current_spike
 
 TASK = "Inline the tax and delete apply_tax."
 
@@ -64,19 +68,62 @@ def test_discarded_attempt_means_restart_and_the_new_spike_replaces_the_old(guar
     assert row(guarded) == (1, 1, 0, "adopt")
 
 
-def test_stopped_commit_is_a_lost_attempt_and_its_retry_does_not_count(guarded):
+def test_attempt_is_all_the_work_until_next_and_its_latest_receipt_decides(guarded):
     start(guarded, "--task", TASK, "--attempts", "1")
     assert_killed(guarded.try_commit(DANGLING), "attempt 1")
-    guarded.commit(PROJECT | PROVEN_FIX)
-    guarded.spike("next")
-    guarded.commit(PROVEN_FIX, "-m", "one too many")
-    stopped, *later = guarded.receipts()
-    assert (stopped["verdict"], stopped["commit"], stopped["test_rc"], stopped["label"]) == ("killed", None, 0, "floor")
-    assert [receipt["attempt"]["why_not"] for receipt in later] == ["a retry", "past the budget"]
     assert row(guarded) == (1, 0, 0, "kill")
-    assert "Not counted (a retry)" in guarded.spike("report").stdout
     kill = guarded.spike("report", "--kill").stdout
     assert kill.splitlines() == [TASK, "unresolved: app/legacy.py:1 apply_tax", "tests exit code: 0"]
+    guarded.commit(PROJECT | PROVING_TEST)
+    guarded.commit(UNPROVEN_FIX)
+    assert guarded.json("report")["attempts"][0]["ref"] is None
+    ref = guarded.json("next")["ref"]
+    guarded.commit(PROVEN_FIX, "-m", "one too many")
+    assert [(receipt["verdict"], receipt["attempt"]["why_not"]) for receipt in guarded.receipts()] == [
+        ("killed", None),
+        ("failed", None),
+        ("accepted", None),
+        ("accepted", "past the budget"),
+    ]
+    assert row(guarded) == (1, 1, 0, "adopt")
+    assert guarded.json("report")["attempts"][0]["ref"] == ref
+
+
+def test_next_judges_what_was_left_uncommitted_and_giving_up_is_a_loss(project):
+    start(project, "--attempts", "2", "--judge", "names")
+    project.write(UNPROVEN_FIX)
+    project.spike("receipt", "--worktree")
+    project.write(HARNESS_EDIT)
+    assert "attempt 1 of 2 is lost" in project.spike("next").stdout
+    assert "nothing was changed" in project.spike("next").stdout
+    assert row(project) == (2, 0, 0, "kill")
+    assert "unresolved: none; harness edited: harness/limits.txt" in project.spike("report", "--kill").stdout
+    start(project)
+    assert "latest spike" in refusal(project.spike("report", "--kill"))
+
+
+def test_rewriting_the_owners_red_test_is_no_win(project):
+    project.commit(PROVING_TEST)
+    assert "--must-pass" in start(project, "--attempts", "2").stderr
+    wrong = {"app/pricing.py": FIXED_PRICING.replace(", 0)", ", 1)")}
+    project.write(wrong | {name: text.replace("== 0", "== 1") for name, text in PROVING_TEST.items()})
+    assert "edited away" in project.spike("next").stdout
+    project.write(UNPROVEN_FIX)
+    project.spike("next")
+    assert row(project) == (2, 1, 0, "narrow")
+
+
+def test_spike_that_the_release_started_counts_the_first_receipt(project):
+    start(project, "--attempts", "2")
+    spike = current_spike(project.repo())
+    create_spike(project.repo(), spike._replace(rules=spike.rules._replace(cumulative=False)))
+    project.spike("next")
+    project.write(DANGLING)
+    project.spike("receipt", "--worktree")
+    project.write(PROJECT | PROVEN_FIX)
+    assert project.json("receipt", "--worktree")["attempt"]["why_not"] == "a retry"
+    assert row(project) == (1, 0, 0, "running")
+    assert "by hand" in refusal(project.spike("run", "--agent", "true"))
 
 
 def test_work_past_the_clock_is_recorded_and_not_counted(guarded):
