@@ -4,6 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 from pathlib import Path
 
 from spike_hooks.checkout.disposable import remove_leftovers
+from spike_hooks.checkout.sandbox import require_sandbox
 from spike_hooks.commands import EXIT_ERROR, EXIT_KILL, EXIT_OK, EXIT_REVIEW
 from spike_hooks.commands.options import DEFAULT_BUDGET, add_format, add_guard_options, chosen_format, positive_count
 from spike_hooks.errors import SpikeError
@@ -14,6 +15,7 @@ from spike_hooks.policy import POLICY_FILE, parse_policy
 from spike_hooks.receipts.worker import detached_environment
 from spike_hooks.render.output import answer, append_to, progress_display, warn
 from spike_hooks.render.vet import vetting_annotations, vetting_json, vetting_lines, vetting_markdown
+from spike_hooks.store.runs import prune
 from spike_hooks.vet.assess import VetOptions
 from spike_hooks.vet.vetting import choose_branches, vet
 
@@ -83,7 +85,9 @@ def run(options: Namespace) -> int:
     settings = _vet_options(repo, base_name, options)
     branches = choose_branches(repo, settings.base, options.branches, options.all)
     if settings.run_tests and any(branches.values()):
-        if not settings.sandbox:
+        if settings.sandbox:
+            require_sandbox()
+        else:
             warn("about to run each branch's tests as you; --sandbox shuts them in, and --no-run runs nothing")
         remove_leftovers(repo)
     with progress_display() as progress:
@@ -99,4 +103,5 @@ def run(options: Namespace) -> int:
 
         options.html.write_text(vetting_page(repo, vetting), encoding="utf-8")
         warn(f"wrote {options.html}")
+    prune(repo)
     return _EXIT_CODES[vetting.worst]

@@ -12,7 +12,7 @@ from spike_hooks.git.trees import Merge
 from spike_hooks.model import GOOD_VERDICTS, GateResult, Progress, silent
 from spike_hooks.policy import Policy
 from spike_hooks.receipts.evaluate import Evaluation, Submission, evaluate, kill_reason
-from spike_hooks.store.files import shared_dir
+from spike_hooks.store.files import writable_dir
 from spike_hooks.vet.lines import BranchLines
 from spike_hooks.vet.results import Assessment, BranchVerdict, Compared
 
@@ -60,7 +60,7 @@ def _evaluate(
 ) -> tuple[Patch, Path, Evaluation]:
     repo = options.repo
     patch = Patch(repo, repo.tree_of(next(iter(bases), None)), repo.tree_of(commit))
-    logs = shared_dir(repo) / "vet" / f"{patch.base[:12]}-{tip[:12]}"
+    logs = writable_dir(repo) / "vet" / f"{patch.base[:12]}-{tip[:12]}"
     for earlier in logs.glob("*.log") if options.run_tests else ():
         earlier.unlink(missing_ok=True)
     submission = Submission(
