@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from spike_hooks.commands import EXIT_OK
 from spike_hooks.demo.play import Played, Stage
-from spike_hooks.demo.script import DECISION, SCENES
+from spike_hooks.demo.script import BRANCHES, DECISION, SCENES
 from spike_hooks.errors import SpikeError
 from spike_hooks.model import SCHEMA
 from spike_hooks.render.output import answer, progress_display
@@ -21,8 +21,9 @@ def _row(played: Played) -> tuple[object, ...]:
     return played.patch, played.test_rc, played.gate_rc, "made" if played.committed else "stopped", result
 
 
-def _lines(rows: Sequence[Played], report: str) -> Iterator[str]:
+def _lines(rows: Sequence[Played], vetting: str, report: str) -> Iterator[str]:
     yield from text_table(("patch", "tests exit", "gate exit", "commit", "result"), map(_row, rows))
+    yield from ("", "The maintainer's view: `spike-hooks vet --all`.", *vetting.splitlines())
     yield from ("", "A short spike: two proven fixes, and one attempt that the gate stops.", *report.splitlines())
 
 
@@ -36,10 +37,15 @@ def run(options: Namespace) -> int:
         for scene in SCENES:
             progress(scene.title)
             rows.append(stage.play(scene))
+        progress("Three branches to vet")
+        vetting, vetting_text = stage.play_vet()
         progress("A short spike")
         report, report_text = stage.play_spike()
     ok = all(row.is_as_expected for row in rows) and [row["decision"] for row in report["labels"]] == [DECISION]
-    answer(options.json, {"schema": SCHEMA, "ok": ok, "rows": rows, "report": report}, _lines(rows, report_text))
+    verdicts = {branch["branch"]: branch["verdict"] for branch in vetting["branches"]}
+    ok = ok and verdicts == {branch.name: branch.expected for branch in BRANCHES}
+    result = {"schema": SCHEMA, "ok": ok, "rows": rows, "vet": vetting, "report": report}
+    answer(options.json, result, _lines(rows, vetting_text, report_text))
     if not ok:
         raise SpikeError("the demo did not go as it should; run it with a DIR, and read `spike-hooks log` there")
     return EXIT_OK

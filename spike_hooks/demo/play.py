@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.demo.script import ATTEMPTS, HYPOTHESIS, Files, Scene
+from spike_hooks.demo.script import ATTEMPTS, BRANCHES, HYPOTHESIS, Files, Scene
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import OWN_ARGV
@@ -99,6 +99,18 @@ class Stage:
         if scene.deletes_snapshot:
             self._must(*OWN_ARGV, "snapshot")
         return Played(scene.title, test_rc, gate.returncode, committed, result, scene.expected)
+
+    def play_vet(self) -> tuple[Json, str]:
+        """Commit the branches without receipts, which `vet` does not need. Returns its answer, as JSON and as text."""
+        for branch in BRANCHES:
+            self._must("git", "switch", "-q", "-c", branch.name, "main")
+            self._stage(branch.files)
+            self._must("env", "SKIP=spike-receipt", "git", "commit", "-q", "-m", branch.subject)
+        self._must("git", "switch", "-q", "main")
+        as_json, as_text = (self._run(*OWN_ARGV, "vet", "--all", f"--format={form}") for form in ("json", "text"))
+        if not as_json.stdout:
+            raise SpikeError(f"the demo could not vet its branches: {' '.join(as_json.stderr.split())}")
+        return json.loads(as_json.stdout), as_text.stdout
 
     def play_spike(self) -> tuple[Json, str]:
         """The report, as JSON and as text."""

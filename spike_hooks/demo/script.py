@@ -65,6 +65,33 @@ SCENES = (
     Scene("A fix whose test passes without it", _UNPROVEN_FIX, "unguarded"),
 )
 
+_RIDER: Files = {
+    "app/legacy.py": """\
+from app.pricing import apply_tax
+
+
+def old_invoice(net):
+    if net > 1000:
+        return net
+    return apply_tax(net, rate=0.08)
+"""
+}
+_NO_TAX: Files = {"app/pricing.py": _NO_NEGATIVE_QUOTE["app/pricing.py"].replace("rate=0.1", "rate=0")}
+
+
+class Branch(NamedTuple):
+    name: str
+    subject: str
+    files: Files
+    expected: str
+
+
+BRANCHES = (
+    Branch("agent/floor", "Never quote a negative total", _PROVEN_FIX, "ship"),
+    Branch("agent/floor-and-more", "Stop negative quotes", _PROVEN_FIX | _RIDER, "review"),
+    Branch("agent/tidy", "Simplify the tax rate", _NO_TAX, "kill"),
+)
+
 HYPOTHESIS = "An agent can stop negative quotes, with a test that proves it"
 ATTEMPTS = (_PROVEN_FIX, _INLINED, _NO_NEGATIVE_QUOTE | _test("self.assertEqual(quote_total(-0.5), 0)"))
 DECISION = "narrow"
