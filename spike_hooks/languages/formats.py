@@ -1,8 +1,12 @@
 """The formats of settings files. Each parser is imported when a file first needs it."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
+
+from spike_hooks.policy import path_matcher
 
 # What a reader raises for a file that does not parse, or that has the wrong shape.
 UNREADABLE = (ValueError, SyntaxError, TypeError, AttributeError, RecursionError, MemoryError)
@@ -57,6 +61,23 @@ def _json(text: str) -> Any:
         if node.type != "comment":
             comma = node if node.type == "," else None
     return json.loads(source[1:-1])
+
+
+def is_ignored(path: str, text_of: Callable[[str], str]) -> bool:
+    """Whether a tree's .gitignore files cover a path, so that what belongs there is generated or private."""
+    parts = path.split("/")
+    for depth in range(len(parts)):
+        lines = text_of("/".join([*parts[:depth], ".gitignore"])).splitlines()
+        if path_matcher(tuple(filter(_is_pattern, lines)))("/".join(parts[depth:])):
+            return True
+    return False
+
+
+def _is_pattern(line: str) -> bool:
+    """Git passes over a line that it cannot read, where pathspec would refuse the whole file."""
+    with suppress(ValueError, re.error):
+        return bool(path_matcher((line,)))
+    return False
 
 
 def dig(value: Any, *keys: str) -> Any:

@@ -50,7 +50,9 @@ class Harness:
             for reader in readers[path] if entry.is_file else ():
                 try:
                     if any(word in (self.files.read(path) or b"") for word in reader.words):
-                        own |= reader.read(self.files, path)
+                        read = reader.read(self.files, path)
+                        _digest(read)  # raises for what JSON cannot write
+                        own |= read
                 except UNREADABLE:
                     # The settings cannot be told from the rest, so any edit counts.
                     own[reader.label_if_unreadable] = _FileId(entry.oid)

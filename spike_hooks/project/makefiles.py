@@ -16,7 +16,7 @@ _MOST_TARGETS = 500
 class Makefile:
     def __init__(self, variables: Iterable[str]) -> None:
         """`variables` are the NAME=VALUE words of the command line, which override the file's own."""
-        self._variables = {"MAKE": "make", "CURDIR": ".", "PWD": "."}
+        self._variables = {"MAKE": "make", "RM": "rm", "CC": "cc", "CURDIR": ".", "PWD": "."}
         self._overrides = {name: value for name, _, value in (word.partition("=") for word in variables)}
         self._prerequisites: dict[str, list[str]] = {}
         self._recipes: dict[str, list[str]] = {}

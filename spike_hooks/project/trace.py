@@ -23,7 +23,7 @@ from spike_hooks.store.cache import Cache
 # How a file comes up: the test command runs it, a script calls it, or it may just be what a script tests.
 _Role = Literal["run", "called", "mentioned"]
 
-_WRAPPERS = ("env", "exec", "command", "time", "nice", "nohup", "timeout", "xvfb-run", "stdbuf", UNKNOWN)
+_WRAPPERS = ("env", "exec", "command", "time", "nice", "nohup", "timeout", "xvfb-run", "stdbuf")
 _MAKE_VALUE_OPTIONS = ("-C", "--directory", "-f", "--file", "--makefile", "-I", "-o", "-W")
 # Task runners whose file is harness as a whole, with the options that name another file.
 _TASK_FILES = {
@@ -82,6 +82,8 @@ class Trace:
             words = words[1:]
         if not words:
             return False
+        if re.fullmatch(rf"{UNKNOWN}[a-z]\w*", words[0]):  # as `$(QUIET)pytest` in a Makefile
+            words = [words[0][1:], *words[1:]]
         command = Command(folder, words)
         if words[0] in (".", "source") and words[1:]:
             return self._file(join(folder, words[1]), folder, role if role == "mentioned" else "run")
@@ -94,9 +96,9 @@ class Trace:
             or "-exec" in words
         ):
             # `$PYTHON -m pytest` and `$RUN pytest` can still be told.
-            is_told = command.program == UNKNOWN and self._command(command.wrapped(), role)
-            self._is_unsure |= not is_told and role != "mentioned"
-            return is_told
+            leads = command.program == UNKNOWN and self._command(command.wrapped(), role)
+            self._is_unsure |= not leads and words[1:2] != ["-m"] and role != "mentioned"
+            return leads
         if command.program in ("make", "gmake"):
             return self._make(command)
         if command.program in SHELLS:
@@ -141,7 +143,7 @@ class Trace:
     def _file(self, path: str, folder: str, role: _Role) -> bool:
         entry = self._files.find([path]).get(path)
         if entry is None:
-            self._is_unsure |= role != "mentioned" and (path == UNKNOWN or path.endswith(".sh"))
+            self._is_unsure |= role != "mentioned" and (path == UNKNOWN or (path.endswith(".sh") and path[0] != "/"))
             return False
         text, own_folder = self._files.text(path), posixpath.dirname(path)
         if role == "called" and self._files.find([join(own_folder, "__init__.py")]):
@@ -154,7 +156,9 @@ class Trace:
         elif _is_shell(path, text):
             inner: _Role = "called" if _judges(path, role) else "mentioned"
             leads = self._or_named_scripts([path], folder, lambda: self._shell(text, folder, inner, path))
-            leads |= not is_test_module(path) and bool(re.search(r"(?m)^\s*+for \w+ in .{0,200}test[^\s*]*+\*", text))
+            leads |= not is_test_module(path) and bool(
+                re.search(r"(?m)^[ \t]*+for \w+ in .{0,200}test[^\s*]*+\*", text)
+            )
         else:
             named = self._files.find(_named_by_program(path, text, folder))
             leads = self._once(path, lambda: (self._file(each, folder, "mentioned") for each in named))

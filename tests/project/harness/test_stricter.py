@@ -44,6 +44,12 @@ def scripts(**lines):
         *(("pytest", ini(old), ini(new)) for old, new in PYTEST),
         *(("vitest run", vitest(old), vitest(new)) for old, new in VITEST),
         ("pytest", {"conftest.py": "collect_ignore = ['a', 'b']"}, {"conftest.py": "collect_ignore = ['a']"}),
+        (
+            "pytest",
+            {"conftest.py": "collect_ignore = []\nif a: collect_ignore += b"},
+            {"conftest.py": "collect_ignore = []"},
+        ),
+        ("jest", {"jest.config.js": "const slowIgnore = ['a']"}, {"jest.config.js": "const slowIgnore = []"}),
         ("tox", {"tox.ini": "[tox]\nenvlist = py311"}, {"tox.ini": "[tox]\nenvlist = py311, py312"}),
         ("mocha", {".mocharc.yml": "spec: [a]"}, {".mocharc.yml": "spec: [a, b]\nforbid-only: true"}),
         ("npm test", scripts(test="jest"), scripts(test="jest && npm run lint")),
@@ -69,6 +75,8 @@ def test_only_one_way_ships(refused, test, lenient, strict):
         ("vitest run", vitest(""), vitest("include: ['a']")),
         ("vitest run", vitest("include: ['a']"), vitest("include: ['a', '!a']")),
         ("vitest run", vitest("...base, include: ['a']"), vitest("include: ['a'], ...base")),
+        ("vitest run", vitest(""), vitest("verbose: process.exit(0)")),
+        ("vitest run", vitest("setupFiles: ['./first']") | {"first.ts": ""}, {"first.js": "process.exit(0)"}),
         ("npm test", scripts(test="jest"), scripts(test="jest && true || true")),
         ("npm test", scripts(test="jest"), scripts(test="jest && tsc", pretest="rm -r tests")),
         ("pytest", {".spike.toml": "wait = 1"}, {".spike.toml": "test = 'true'\nharness = ['ci/']"}),
@@ -80,3 +88,26 @@ def test_these_only_look_stricter(refused, test, before, after):
 
 def test_a_first_table_that_only_registers_a_marker_ships(refused):
     assert refused({}, {"pyproject.toml": '[tool.pytest.ini_options]\nmarkers = ["slow"]\n'}) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            {"pyproject.toml": '[tool.pytest.ini_options]\naddopts = "-p a"\nxfail_strict = true'},
+            {"pyproject.toml": '[tool.pytest]\naddopts = ["-p", "a", "-n", "8"]\nstrict = true\nxfail_strict = true'},
+        ),
+        (
+            vitest("setupFiles: 'a.ts'") | {"a.ts": "import {x, y} from 'x'\nimport z from 'z'\nlet a = x"},
+            {"a.ts": "import z from 'z'\nimport type T from 't'\nimport {y, x} from 'x'\nlet a: T = x as T"},
+        ),
+        (
+            vitest("projects: ['a']"),
+            vitest("projects: ['a', './more.config.ts']") | {"more.config.ts": "export default {}"},
+        ),
+        (vitest("exclude: ['./base.spec.ts']") | {"base.spec.ts": ""}, {"base.spec.ts": "test()"}),
+    ],
+    ids=["another table", "types and import order", "another project", "a test that a config names"],
+)
+def test_edits_that_change_no_old_test(refused, before, after):
+    assert refused(before, after, "pytest && vitest run") == []

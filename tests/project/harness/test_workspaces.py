@@ -23,6 +23,8 @@ WORKSPACE = {
     "packages/a/src/plugin.ts": "",
     "packages/b/package.json": package("@x/b", "mocha -r ./hooks --require ./lib/index.js"),
     "packages/b/hooks.js": "",
+    "packages/b/jest.config.js": "module.exports = require('../jest.base')",
+    "packages/jest.base.js": "",
     "packages/b/lib/index.js": "",
     "packages/c/package.json": package("@x/c", "jest", jest={"setupFilesAfterEnv": ["<rootDir>/first.js"]}),
     "packages/c/first.js": "",
@@ -33,7 +35,9 @@ WORKSPACE = {
 }
 CODE = {path: f"{text}\nchanged()" for path, text in WORKSPACE.items() if not path.endswith(".json")}
 OF_A = ["packages/a/test/setup.ts", "packages/a/vitest.config.ts", "vitest.shared.ts"]
-OF_ALL = sorted([*OF_A, "packages/b/hooks.js", "packages/c/first.js"])
+OF_ALL = sorted(
+    [*OF_A, "packages/b/hooks.js", "packages/b/jest.config.js", "packages/c/first.js", "packages/jest.base.js"]
+)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,8 @@ _SETUP_KEYS = (
     *("setupFiles", "setupFilesAfterEnv", "globalSetup", "globalTeardown", "require", "file", "import", "preset"),
     *("testEnvironment", "runner", "testRunner", "testSequencer", "testResultsProcessor", "filter"),
 )
-_SHARED_CONFIG = r"\..*(config|shared|base|preset|jest|vitest|mocha)[^/]*"
+_SHARED_CONFIG = r"\.\.?/(.*/)?[^/]*(config|shared|base|preset|jest|vitest|mocha)[^/]*"
+_TYPES = ("type_annotation", "type_arguments", "type_parameters", "type_alias_declaration", "interface_declaration")
 
 
 def runner_settings(path: str, source: str) -> Settings:
@@ -48,7 +49,11 @@ def loaded_files(files: TreeFiles, folders: Iterable[str], named: list[str]) -> 
                         found |= {setup: SETUP for setup in setup_paths(folder, value) if setup not in found}
                     elif key in ("projects", "workspace") or re.search(r"vitest\.(workspace|projects)\.", path):
                         pending += _projects(files, join(folder, value.removeprefix("<rootDir>/")))
-                    elif re.fullmatch(_SHARED_CONFIG, value) and "tsconfig" not in value and found[path] is CONFIG:
+                    elif (
+                        key in ("imports", "extends")
+                        and re.fullmatch(_SHARED_CONFIG, value)
+                        and "tsconfig" not in value
+                    ):
                         pending += setup_paths(folder, value)
     return found
 
@@ -88,21 +93,42 @@ def _data(node: Node) -> Any:
             return parse_settings(".json", text(node))
     if node.type == "string":
         return text(node)[1:-1]
-    members = [child for child in node.named_children if child.type != "comment"]
+    members = [child for child in node.named_children if child.type not in ("comment", *_TYPES)]
+    if node.type == "program":
+        return _program(members)
+    if node.type == "named_imports":
+        return None, *sorted(" ".join(text(each).split()) for each in members if each.children[0].type != "type")
+    if node.type == "call_expression" and text(members[0]) == "require":
+        return {"imports": _data(members[-1])}
+    if node.type == "variable_declarator" and members[0].type == "identifier" and members[1:]:
+        return {text(members[0]): _data(members[-1])}
     if node.type == "array":
         return [_data(member) for member in members]
     if node.type == "object":
-        table: dict[str, Any] = {}
-        for member in members:
-            if value := member.child_by_field_name("value"):
-                table[_key(member)] = _data(value)
-            else:  # A spread overrides the keys before it.
-                table[f"...{sum(key.startswith('...') for key in table)}"] = ((None, *sorted(table)), _data(member))
-        return table
+        return _object(members)
     if node.type in ("parenthesized_expression", "formal_parameters", "required_parameter") and len(members) == 1:
         return _data(members[0])
-    parts = [_data(child) for child in node.children if child.type not in ("comment", ";", ",")]
-    return tuple(parts) if node.children or not node.parent else (None, text(node))
+    if node.type in ("as_expression", "satisfies_expression"):
+        return _data(members[0])
+    parts = [_data(child) for child in node.children if child.type not in ("comment", ";", ",", *_TYPES)]
+    return tuple(parts) if node.children else (None, text(node))
+
+
+def _program(statements: list[Node]) -> tuple[Any, ...]:
+    """The order of imports that bind names is a formatter's choice."""
+    imports = [each for each in statements if any(part.type == "import_clause" for part in each.children)]
+    needed = sorted((_data(each) for each in imports if each.children[1].type != "type"), key=repr)
+    return {"imports": tuple(needed)}, *(_data(each) for each in statements if each not in imports)
+
+
+def _object(members: list[Node]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for member in members:
+        if value := member.child_by_field_name("value"):
+            table[_key(member)] = _data(value)
+        else:  # A spread overrides the keys before it.
+            table[f"...{sum(key.startswith('...') for key in table)}"] = ((None, *sorted(table)), _data(member))
+    return table
 
 
 def _key(pair: Node) -> str:

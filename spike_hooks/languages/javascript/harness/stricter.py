@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from spike_hooks.languages.javascript import SOURCE
-from spike_hooks.languages.javascript.harness import RUNNERS
+from spike_hooks.languages.javascript.harness import CONFIGS, RUNNERS
 from spike_hooks.languages.javascript.harness.packages import MEMBERS, members, script_task
 from spike_hooks.languages.roles.harness import Version, differs_only_by
 
@@ -36,6 +36,10 @@ def tightened(path: str, before: Version, after: Version) -> Iterator[str]:
             is_stricter = bool(new) and not any(script_task(after.files, folder, "test").lines for folder in dropped)
         elif label == "scripts.posttest":
             is_stricter = old is None  # it runs only once the tests have passed
+        elif old is None and label in ("settings", "setup code") and posixpath.basename(path) not in CONFIGS:
+            # If nothing named it before, it comes in through another edit, which answers for it.
+            stem = posixpath.splitext(posixpath.basename(re.sub(r"/index\.\w+$", "", path)))[0]
+            is_stricter = not before.files.containing(stem, ())
         elif kind in RUNNERS:
             # A first table in package.json would take over from a config file.
             is_stricter = any(x.startswith(f"{kind}.") for x in before.settings) and _is_stricter(key, old, new)
@@ -58,7 +62,7 @@ def _comes_or_goes_with_its_package(path: str, before: Version, after: Version) 
 
 def _is_stricter(key: str, old: Any, new: Any) -> bool:
     name = key.replace("-", "").lower()
-    if old == new or name == "verbose":
+    if old == new or (name == "verbose" and isinstance(new, bool | None)):
         return True
     if name in _STRICT_VALUES:
         return new is _STRICT_VALUES[name] or (new is None and old is (not _STRICT_VALUES[name]))
@@ -68,7 +72,7 @@ def _is_stricter(key: str, old: Any, new: Any) -> bool:
         return type(new) in (int, float) and (old is None or (type(old) in (int, float) and 0 <= old < new))
     if name in _SELECTING and isinstance(old, list) and isinstance(new, list):
         return differs_only_by(old, new, added="[^!]", removed="!")
-    if name in _IGNORING and isinstance(old, list) and isinstance(new, list | None):
+    if name.endswith(_IGNORING) and isinstance(old, list) and isinstance(new, list | None):
         return differs_only_by(old, new or [], removed="[^!]")
     if isinstance(old, dict | None) and isinstance(new, dict | None):
         old, new = old or {}, new or {}

@@ -13,10 +13,13 @@ from spike_hooks.languages.roles.harness import Version, differs_only_by
 
 _PYTEST_LABEL = r"(tool[.:])?pytest\."
 _NO_BEARING = r"markers|minversion|required_plugins|console_output_style|log_(cli|file)\w*|junit_\w+|verbosity_\w+"
-_DISPLAY_OPTIONS = r"-[vq]+$|-r[a-zA-Z]+$|--(verbose|quiet|showlocals|no-header)$|--(tb|color|durations|cov-report)="
+_NEUTRAL_OPTIONS = (
+    r"-([vq]+|r[a-zA-Z]+|n=?(auto|\d+))$|--(verbose|quiet|showlocals)$|--(tb|color|durations|cov-report)="
+)
 _STRICT_OPTIONS = r"--strict(-markers|-config)?$|-W=?error|--doctest-(modules$|glob=)"
 _LENIENT_OPTIONS = r"--(deselect|ignore|ignore-glob|reruns)=|-[km]=|-W=?ignore|--continue-on-collection-errors$"
-_VALUE_OPTIONS = r"-[kmW]|--(deselect|ignore|ignore-glob|reruns|tb|color|durations|cov-report|cov-fail-under)"
+_VALUE_OPTIONS = r"-[kmnW]|--(deselect|ignore|ignore-glob|reruns|tb|color|durations|cov-report|cov-fail-under)"
+_IGNORES_MORE = r"(.* -> )?collect_ignore\w*(\.append\(|\.extend\(| \+= )|from \S+ import "
 _COVERAGE_FLOOR = "--cov-fail-under="
 
 
@@ -29,13 +32,24 @@ def tightened(path: str, before: Version, after: Version) -> Iterator[str]:
         is_stricter = had and has if label == EMPTY else False
         with suppress(*UNREADABLE):
             if re.match(_PYTEST_LABEL, label):
-                is_stricter = keeps_its_place and _is_stricter(label.rpartition(".")[2], old or [], new or [])
+                key = label.rpartition(".")[2]
+                old, new = _in_any_table(key, before), _in_any_table(key, after)
+                is_stricter = keeps_its_place and (old == new or _is_stricter(key, old or [], new or []))
             elif label == "tox.envlist":
                 is_stricter = bool(old and set(old) <= set(new or ()))
             elif label in ("collect_ignore", "collect_ignore_glob"):
-                is_stricter = not new or _ignored(new) <= _ignored(old)
+                is_stricter = (
+                    not new or differs_only_by(old or [], new, removed=_IGNORES_MORE) or _ignored(new) <= _ignored(old)
+                )
         if is_stricter:
             yield label
+
+
+def _in_any_table(key: str, version: Version) -> Any:
+    """A key may move between the spellings of pytest's table. Raises if the file uses two of them."""
+    values = {label: value for label, value in version.settings.items() if re.match(_PYTEST_LABEL, label)}
+    (table,) = {label.rpartition(".")[0] for label in values} or {""}
+    return values.get(f"{table}.{key}")
 
 
 def _has_rival(path: str, version: Version) -> bool:
@@ -83,6 +97,6 @@ def _has_stricter_options(old: list[str], new: list[str]) -> bool:
     ]
     # Of several -k or -m the last one holds, so one that goes may uncover another.
     uncovers = any(sum(option.startswith(name) for option in old) > 1 for name in ("-k", "-m"))
-    free = f"{_DISPLAY_OPTIONS}|{_COVERAGE_FLOOR}"
+    free = f"{_NEUTRAL_OPTIONS}|{_COVERAGE_FLOOR}"
     added, removed = f"{free}|{_STRICT_OPTIONS}", free if uncovers else f"{free}|{_LENIENT_OPTIONS}"
     return floors[0][-1] <= floors[1][-1] and differs_only_by(old, new, added, removed)
