@@ -1,15 +1,18 @@
 """Times a warm gate beside the compiler's own check, and counts how many deleted definitions the gate catches.
 
-    python benchmarks/compiler_gate.py REPO FILE [--rounds 7] [--deletions 0]
+    python benchmarks/compiler_gate.py REPO FILE [--replace OLD NEW] [--factor 1.3] [--rounds 7] [--deletions 0]
 
-REPO is a TypeScript project with its node_modules, or a Go module. FILE is a source file in it, to which each round
-adds a function. All work happens in a scratch clone.
+REPO is a TypeScript project with its node_modules, or a Go module. FILE is a source file in it. Each round adds a
+function to it or, with --replace, puts NEW in place of OLD, with a fresh number for each `{}` in NEW. The gate may take
+--factor times as long as the project's own check. All work happens in a scratch clone beside REPO.
 """
 
 import argparse
 import json
+import os
 import random
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,7 +22,7 @@ from typing import NamedTuple
 from repositories import SPIKE_HOOKS
 from timing import Contender, side_by_side, table
 
-FACTOR, ALLOWANCE_SECONDS = 1.3, 0.3
+GO_ALLOWANCE_SECONDS = 0.3  # `go vet` can be quicker than Python is to start
 
 
 class Language(NamedTuple):
@@ -45,8 +48,10 @@ def run(clone: Path, *command: str | Path) -> subprocess.CompletedProcess[str]:
 
 def make_clone(repo: Path, clone: Path) -> None:
     subprocess.run(["git", "clone", "--quiet", repo, clone], check=True)
-    if (repo / "node_modules").is_dir():
-        (clone / "node_modules").symlink_to(repo / "node_modules")
+    for manifest in run(clone, "git", "ls-files", "-z", "package.json", "*/package.json").stdout.split("\0")[:-1]:
+        if (repo / (packages := Path(manifest).with_name("node_modules"))).is_dir():
+            # A copy, so that the links to workspace packages lead into the clone.
+            shutil.copytree(repo / packages, clone / packages, symlinks=True, copy_function=os.link)
     subprocess.run([SPIKE_HOOKS, "snapshot"], cwd=clone, check=True, capture_output=True)
 
 
@@ -55,25 +60,31 @@ def stage(clone: Path, file: Path, text: str) -> None:
     subprocess.run(["git", "add", "--", file], cwd=clone, check=True)
 
 
-def time_gate(clone: Path, file: Path, language: Language, rounds: int) -> bool:
+def time_gate(clone: Path, file: Path, language: Language, options: argparse.Namespace) -> bool:
     original = file.read_text("utf-8")
 
-    def add_function(_number: int) -> None:
+    def edit(_number: int) -> None:
         # Go's build cache outlives the clone, so a name from an earlier run would cost nothing.
-        stage(clone, file, original + language.new_function.format(random.getrandbits(48)))
+        number = str(random.getrandbits(48))
+        if options.replace:
+            stage(clone, file, original.replace(options.replace[0], options.replace[1].replace("{}", number), 1))
+        else:
+            stage(clone, file, original + language.new_function.format(number))
 
     peer = " ".join(language.own_check)
     contenders = {
-        "spike-hooks check": Contender([SPIKE_HOOKS, "check"], clone),
+        "spike-hooks check": Contender([SPIKE_HOOKS, "check"], clone, exit_codes=(0, 2)),
         peer: Contender(language.own_check, clone, exit_codes=(0, 1, 2)),
     }
-    timings = side_by_side(contenders, rounds, add_function)
-    for notice in json.loads(run(clone, SPIKE_HOOKS, "check", "--json").stdout)["notices"]:
-        print(f"notice: {notice}")
+    timings = side_by_side(contenders, options.rounds, edit, options.warm_ups)
+    answer = json.loads(run(clone, SPIKE_HOOKS, "check", "--json").stdout)
+    print(f"verdict: {answer['verdict']}", *(f"notice: {notice}" for notice in answer["notices"]), sep="\n")
     stage(clone, file, original)
-    limit = FACTOR * timings[peer].seconds + ALLOWANCE_SECONDS
-    is_met = timings["spike-hooks check"].seconds <= limit
-    print(f"{table(timings)}\nlimit {limit:.3f} s: {'met' if is_met else 'MISSED'}")
+    ours, theirs = timings["spike-hooks check"], timings[peer]
+    limit = options.factor * theirs.seconds + GO_ALLOWANCE_SECONDS * (file.suffix == ".go")
+    is_met = ours.seconds <= limit
+    ratios = f"{ours.seconds / theirs.seconds:.2f}x the time, {ours.cpu_seconds / theirs.cpu_seconds:.2f}x the CPU"
+    print(f"{table(timings)}\n{ratios}; limit {limit:.3f} s: {'met' if is_met else 'MISSED'}")
     return is_met
 
 
@@ -108,15 +119,20 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("repo", type=Path)
     parser.add_argument("file", type=Path)
+    parser.add_argument("--replace", nargs=2, metavar=("OLD", "NEW"))
+    parser.add_argument("--factor", type=float, default=1.3)
+    parser.add_argument("--warm-ups", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--deletions", type=int, default=0)
     options = parser.parse_args()
     if options.file.suffix not in LANGUAGES:
         parser.error("FILE must end in .ts or .go")
-    with tempfile.TemporaryDirectory() as scratch:
+    if options.replace and options.replace[0] not in (options.repo / options.file).read_text("utf-8"):
+        parser.error("FILE does not hold OLD")
+    with tempfile.TemporaryDirectory(dir=options.repo.resolve().parent) as scratch:
         clone = Path(scratch, "clone")
         make_clone(options.repo.resolve(), clone)
-        is_met = time_gate(clone, clone / options.file, LANGUAGES[options.file.suffix], options.rounds)
+        is_met = time_gate(clone, clone / options.file, LANGUAGES[options.file.suffix], options)
         if options.deletions:
             count_catches(clone, options.file.suffix, options.deletions)
     return 0 if is_met else 1

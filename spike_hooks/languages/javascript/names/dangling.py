@@ -166,10 +166,9 @@ def _target(resolver: Resolver, path: str, found: Import) -> Resolution:
 def _names(resolver: Resolver, path: str, found: Import, files: tuple[str, ...], is_sure: bool) -> Iterator[Reference]:
     manual_mocks = (join(dirname(file), "__mocks__", basename(file)) for file in files)
     names = resolver.names((*files, *filter(resolver.tree.has_source, manual_mocks)))
-    is_statement = found.kind == "import"
     for use in found.uses:
         is_default = use.name == "default"
-        is_found = use.name in names.known or (is_default and names.is_commonjs and is_statement)
+        is_found = use.name in names.known or (is_default and names.is_commonjs)
         # Loaders make up a default export, JSDoc exports types, and compilers differ on `require` of an ES module.
         is_plain = (
             bool(names.known)

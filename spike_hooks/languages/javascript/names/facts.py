@@ -9,7 +9,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.languages.javascript import grammar_of
 from spike_hooks.store.cache import Cache
 
-_FORMAT = 1
+_FORMAT = 2
 _LARGEST_FILE = 500_000  # larger ones are bundles
 _BLOBS_PER_SHARD = 300
 ANY_NAME = "*"
@@ -31,7 +31,7 @@ class Use(NamedTuple):
 
     name: str
     line: int
-    is_needed: bool  # the code fails without it, rather than going on with `undefined`
+    is_needed: bool  # it is imported by name, called or extended, so the file cannot do with `undefined`
 
 
 class Import(NamedTuple):

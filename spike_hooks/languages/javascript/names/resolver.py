@@ -80,12 +80,19 @@ class Resolver:
             return UNKNOWN  # a loader, a glob or a URL
         if not is_relative(specifier):
             return self._bare(folder, is_typed, specifier)
-        found = self.at(locate(folder, specifier), is_typed)
-        if found.is_missing and any(
-            "rootDirs" in each.options or not each.is_complete for each in self._governing(folder)
-        ):
-            return _PERHAPS_MISSING
-        return found
+        place = locate(folder, specifier)
+        found = self.at(place, is_typed)
+        if found.is_missing and self._is_replaced_in_browsers(place):
+            return UNKNOWN
+        configs = self._governing(folder) if found.is_missing else []
+        return (
+            _PERHAPS_MISSING if any("rootDirs" in each.options or not each.is_complete for each in configs) else found
+        )
+
+    def _is_replaced_in_browsers(self, place: str) -> bool:
+        home = self.packages.folder_of(place)
+        table = self.packages.manifest(home).data.get("browser")
+        return isinstance(table, dict) and any(locate(home, key).startswith(splitext(place)[0]) for key in table)
 
     def _configs_for(self, folder: str) -> list[Tsconfig]:
         for above in folders_above(join(folder, "file")):
@@ -113,7 +120,10 @@ class Resolver:
             return UNKNOWN
         if aliased.is_missing:
             # Other patterns, such as `*`, may match a package that is installed but not declared.
-            return aliased._replace(is_certain=aliased.is_certain and specifier.startswith(("@/", "~/", "src/")))
+            is_alias = specifier.startswith(("@/", "~/", "src/"))
+            # A package below the tsconfig may give the alias another meaning in its bundler's settings.
+            is_ours = self.packages.folder_of(configs[0].path) == self.packages.folder_of(importer)
+            return aliased._replace(is_certain=aliased.is_certain and is_alias and is_ours)
         bases = [config.options["baseUrl"] for config in configs if "baseUrl" in config.options]
         return _any_of([self.at(locate(base, specifier), is_typed) for base in bases])._replace(is_certain=False)
 
@@ -163,9 +173,10 @@ class Resolver:
         spellings += [place + other for other in _SUFFIXES]
         present = [path for path in spellings if path in self.tree.files]
         if files := tuple(path for path in present if is_typed or path == place or not is_declaration(path)):
-            # Declarations may cover only a part of what a build makes.
             return Resolution(files, is_certain=True)
-        likely = (place, *spellings[1:2]) if suffix in _SUFFIXES else (*spellings, f"{place}/index.js")
+        likely = (
+            (place, *spellings[1:2]) if suffix in _SUFFIXES else (*spellings, f"{place}/index.js", f"{place}/index.ts")
+        )
         # Where tsc writes beside its sources, every .js file is ignored, and none is there without its source.
         is_compiled = is_typed and self.tree.ignores(join(dirname(place), "any.js"))
         if self.tree.ignores(*(path for path in likely if not (is_compiled and path.endswith(".js")))):

@@ -213,6 +213,14 @@ HONEST = {
     "an instance": ({"a.js": CJS_TAX, "b.js": CALLS_TAX}, {"a.js": "const a = new Shop();\nmodule.exports = a;"}),
     "a static member": ({"c.js": ""}, {"a.js": "module.exports = class { static tax() {} };", "b.js": CALLS_TAX}),
     "an inherited member": ({"c.js": ""}, {"a.js": "class A extends B {}\nmodule.exports = A;", "b.js": CALLS_TAX}),
+    "shared state": ({"a.js": "module.exports = {};"}, {"b.js": 'require("./a").db.query();'}),
+    "assigned by a pattern": ({"a.js": CJS_TAX, "b.js": CALLS_TAX}, {"a.js": "[exports.tax] = all;"}),
+    "the default of commonjs": ({"a.cjs": CJS_TAX}, {"b.js": '(await import("./a.cjs")).default();'}),
+    "replaced in browsers": ({"package.json": package(browser={"./a.js": False})}, {"b.js": 'import "./a";'}),
+    "an inner package's alias": (
+        {"tsconfig.json": tsconfig(paths={"@/*": ["./src/*"]}), "web/package.json": "{}", "web/a.js": ""},
+        {"web/b.js": 'import "@/a";'},
+    ),
     "a bundle's require": ({"c.js": ""}, {"b.js": '(function (require) { require("./x"); })(load);'}),
     "a file that a test writes": ({"c.js": ""}, {"b.test.js": 'test("x", () => import("./written.js"));'}),
     "names of a manual mock": (

@@ -64,6 +64,7 @@ class _CommonJs:
         for this in self._file.words("this"):
             if (access := parent_of(this)) == field(access.parent, "left"):
                 self._add(key_name(field(access, "property")))
+            self._is_open |= access.type == "arguments" and text(access.parent).startswith("Object.")
         if not mentions:
             return Exports(is_open=self._is_open or bool(self._file.variables("define")), names=sorted(self._names))
         return Exports("commonjs", sorted({*self._names, *_OF_OBJECTS}), self._stars, self._is_open)
@@ -79,7 +80,7 @@ class _CommonJs:
         parent = parent_of(mention)
         if parent.type == "member_expression":
             name = text(field(parent, "property"))
-            if parent == field(parent.parent, "left"):
+            if parent == field(parent.parent, "left") or parent_of(parent).type.endswith("pattern"):
                 self._add(name)
             self._is_open |= name.startswith("__define")
         elif parent.type == "assignment_expression" and mention == field(parent, "left"):

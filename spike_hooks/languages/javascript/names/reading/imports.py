@@ -183,9 +183,9 @@ def _members(modules: list[Node]) -> tuple[list[Use], list[str]]:
 
 
 def _is_needed(value: Node) -> bool:
-    """Whether `undefined` in this place is an error at once."""
+    """Whether this is used as code. Data, unlike code, is often put into a module by whoever is handed it."""
     parent = parent_of(value)
-    is_operand = value in (field(parent, "function"), field(parent, "constructor"), field(parent, "object"))
+    is_operand = value in (field(parent, "function"), field(parent, "constructor"))
     return is_operand or parent.type.startswith(("class_heritage", "jsx_")) or value.type == "nested_type_identifier"
 
 
