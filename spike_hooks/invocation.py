@@ -20,16 +20,29 @@ HOOK_IDS = {
 OLD_STAGE_NAMES = {"commit": "pre-commit", "merge-commit": "pre-merge-commit", "push": "pre-push"}
 
 
+# With this variable set, a hook only prints the variable's name and fails. `status` tries the hooks so.
+PROBE = "SPIKE_HOOKS_PROBE"
+
+
 class Agent(NamedTuple):
     settings_file: str
-    event: str
-    timeout: int
+    events: tuple[str, ...]  # the end of a turn, and of a subagent's
+    limits: dict[str, int]
+    hook: str = "agent"  # our arguments, after `hook`
+    command_key: str = "command"
+    file_version: int | None = None  # files that have one list their hooks directly, and the others in groups
 
 
 AGENTS = {
-    "claude": Agent(".claude/settings.json", "Stop", 120),
-    "codex": Agent(".codex/hooks.json", "Stop", 120),
-    "gemini": Agent(".gemini/settings.json", "AfterAgent", 120_000),  # in milliseconds
+    "claude": Agent(".claude/settings.json", ("Stop", "SubagentStop"), {"timeout": 120}),
+    "codex": Agent(".codex/hooks.json", ("Stop", "SubagentStop"), {"timeout": 120}),
+    "gemini": Agent(".gemini/settings.json", ("AfterAgent",), {"timeout": 120_000}),  # in milliseconds
+    "cursor": Agent(
+        ".cursor/hooks.json", ("stop", "subagentStop"), {"timeout": 120, "loop_limit": 5}, "agent cursor", "command", 1
+    ),
+    "copilot": Agent(
+        ".github/hooks/spike-hooks.json", ("agentStop", "subagentStop"), {"timeoutSec": 120}, "agent copilot", "bash", 1
+    ),
 }
 
 

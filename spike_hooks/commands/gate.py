@@ -11,7 +11,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import staged_tree, working_tree
 from spike_hooks.local.worktree import accept, gate_range, gate_worktree, next_parents, propose
 from spike_hooks.model import SCHEMA, GateResult
-from spike_hooks.render.gate import finding_lines, gate_annotations, gate_json, gate_lines
+from spike_hooks.render.gate import finding_lines, gate_annotations, gate_json, gate_lines, still_checking
 from spike_hooks.render.output import answer, confirm, plural, tell
 
 
@@ -38,7 +38,8 @@ def _judge(repo: Repo, options: Namespace) -> GateResult:
 
 def run_check(options: Namespace) -> int:
     form = chosen_format(options)
-    result = _judge(Repo.discover(), options)
+    with still_checking():
+        result = _judge(Repo.discover(), options)
     answer(form == "json", gate_json(result), gate_annotations(result) if form == "github" else gate_lines(result))
     return EXIT_KILL if result.killed else EXIT_OK
 
@@ -57,7 +58,7 @@ def run_seal(options: Namespace) -> int:
     tell(*text_lines(proposal.diff.decode(errors="replace")), *finding_lines(findings, most=len(findings)))
     if not options.yes and not sys.stdin.isatty():
         raise SpikeError(
-            "sealing is the owner's decision, and there is no terminal to ask on; the owner may pass --yes"
+            "only the owner may seal, at a terminal, and there is none here; revert the edit, or stop and ask the owner"
         )
     if findings:
         if not options.yes and not confirm(f"Accept {plural(len(findings), 'finding')}?"):

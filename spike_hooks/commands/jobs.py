@@ -1,16 +1,18 @@
 """Describing the receipt that a piece of work is owed, and handing it to the worker once."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
+from itertools import takewhile
 
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.operations import current_branch, setting_is_false
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import under_framework
 from spike_hooks.model import GateResult
+from spike_hooks.policy import Policy
 from spike_hooks.receipts import worker
+from spike_hooks.receipts.backlog import least_seconds
 from spike_hooks.render.output import tell, warn
-from spike_hooks.render.receipt import receipt_lines
-from spike_hooks.spike.attempts import as_attempt, awaits_attempt
 from spike_hooks.store import queue
 from spike_hooks.store.runs import new_id, terminal_inbox
 from spike_hooks.store.spikes import current_spike
@@ -52,16 +54,27 @@ def _tokens() -> int | None:
 
 
 def _queue(repo: Repo, job: queue.Job) -> queue.Job:
-    with as_attempt(repo, job) as job:
+    claim: AbstractContextManager[queue.Job] = nullcontext(job)
+    if current_spike(repo):
+        from spike_hooks.spike.attempts import as_attempt
+
+        claim = as_attempt(repo, job)
+    with claim as job:
         job = labelled(repo, job)
         queue.save_job(repo, job)
     return job
 
 
+def _spike_awaits_attempt(repo: Repo) -> bool:
+    from spike_hooks.spike.attempts import awaits_attempt
+
+    return awaits_attempt(current_spike(repo))
+
+
 def queue_commit(repo: Repo, commit: str, bases: tuple[str, ...]) -> queue.Job | None:
     """Queue a commit's receipt, unless the plain or the framework copy of this hook did so already."""
     # Two attempts within one second can be the very same commit.
-    if queue.has_receipt(repo, commit) and not awaits_attempt(current_spike(repo)):
+    if queue.has_receipt(repo, commit) and not _spike_awaits_attempt(repo):
         return None
     if is_paused(repo):
         queue.settle(repo, commit, None)
@@ -91,8 +104,18 @@ def withdraw(repo: Repo, replaced: str) -> None:
             queue.remove_job(repo, job.run)
 
 
+def seconds_worth_waiting(repo: Repo, job: queue.Job, policy: Policy) -> float:
+    """The policy's `wait`, or 0 if earlier runs show that this job's verdict cannot come within it."""
+    if not policy.wait:
+        return 0
+    ahead = takewhile(lambda other: other.run != job.run, queue.pending_jobs(repo))
+    return policy.wait if least_seconds(repo, [*ahead, job], policy.test) <= policy.wait else 0
+
+
 def catch_up(repo: Repo) -> None:
     """Mention verdicts that arrived when nobody was waiting, and replace a worker that died."""
     for receipt in terminal_inbox(repo).take():
+        from spike_hooks.render.receipt import receipt_lines
+
         tell(*receipt_lines(receipt, lead="about an earlier commit: "))
     worker.revive(repo)

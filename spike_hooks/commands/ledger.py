@@ -8,6 +8,8 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import suggest
 from spike_hooks.model import Json
 from spike_hooks.receipts import worker
+from spike_hooks.receipts.backlog import expected_seconds
+from spike_hooks.render.gate import about
 from spike_hooks.render.output import answer, plural, warn
 from spike_hooks.render.receipt import log_line
 from spike_hooks.store.ledger import Line, read_ledger
@@ -25,7 +27,7 @@ def sound_receipts(lines: Iterable[Line]) -> Iterator[Json]:
 
 def await_jobs(repo: Repo, jobs: list[Job]) -> None:
     if jobs:
-        warn(f"waiting for {plural(len(jobs), 'pending receipt')} ...")
+        warn(f"waiting for {plural(len(jobs), 'pending receipt')}{about(expected_seconds(repo, jobs))} ...")
         worker.wait_for(repo, [job.run for job in jobs])
 
 
@@ -43,7 +45,8 @@ def run_log(options: Namespace) -> int:
         answer(options.json, receipt, [log_line(receipt)])
         count += 1
     if pending := pending_jobs(repo):
-        warn(f"{plural(len(pending), 'receipt')} pending; `{suggest('log --wait')}` waits")
+        backlog = f"{plural(len(pending), 'receipt')} pending{about(expected_seconds(repo, pending))}"
+        warn(f"{backlog}; `{suggest('log --wait')}` waits")
     elif not count:
         warn("no receipts yet")
     return EXIT_OK

@@ -7,7 +7,7 @@ from spike_hooks.commands.jobs import is_paused
 from spike_hooks.commands.options import open_worktree
 from spike_hooks.errors import SpikeError
 from spike_hooks.install.liveness import check_liveness
-from spike_hooks.install.setup import Wishes, install, uninstall
+from spike_hooks.install.setup import InitOptions, install, uninstall
 from spike_hooks.invocation import AGENTS
 from spike_hooks.languages.python.names import defined_names
 from spike_hooks.local.snapshot import ensure_snapshot
@@ -27,6 +27,8 @@ def configure_init(parser: ArgumentParser) -> None:
     parser.add_argument("--repo", metavar="URL", help="where pre-commit installs spike-hooks from")
     parser.add_argument("--rev", metavar="REV", help="the revision of --repo")
     parser.add_argument("--agent", action="append", choices=AGENTS, help="also add this agent's end-of-turn hook")
+    shared_help = "where core.hooksPath names a shared folder, give this repository its own hooks, which run those too"
+    parser.add_argument("--keep-shared-hooks", action="store_true", help=shared_help)
 
 
 def run_init(options: Namespace) -> int:
@@ -35,8 +37,10 @@ def run_init(options: Namespace) -> int:
     if options.repo and options.runner == "plain":
         raise SpikeError("--repo is for pre-commit, so it cannot go with --plain")
     source = (options.repo, options.rev) if options.repo else None
-    wishes = Wishes(options.test, "pre-commit" if source else options.runner, source, options.agent or ())
-    installed = install(open_worktree(), wishes)
+    if source:
+        options.runner = "pre-commit"
+    chosen = InitOptions(options.test, options.runner, source, options.agent or (), options.keep_shared_hooks)
+    installed = install(open_worktree(), chosen)
     answer(options.json, {"schema": SCHEMA, **installed._asdict()}, installed_lines(installed))
     return EXIT_OK
 

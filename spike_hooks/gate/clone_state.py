@@ -10,9 +10,11 @@ from spike_hooks.git.trees import replay
 from spike_hooks.invocation import suggest
 from spike_hooks.model import Edit
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
-from spike_hooks.store.audit import Bypass
-from spike_hooks.store.seals import Seals
+from spike_hooks.store.audit import Audit, Bypass, read_audit
+from spike_hooks.store.seals import Seals, read_seals
 from spike_hooks.store.snapshot import Mark
+
+OUTSTANDING = "outstanding"
 
 
 class CloneState(NamedTuple):
@@ -21,6 +23,16 @@ class CloneState(NamedTuple):
     seals: Seals = Seals()
     bypasses: tuple[Bypass, ...] = ()
     mark: Mark = Mark()
+    red_tests: tuple[Bypass, ...] = ()
+
+
+def stored_state(repo: Repo, mark: Mark, audit: Audit | None = None) -> CloneState:
+    """By the audit as last written, unless given a newer one."""
+    audit = audit or read_audit(repo) or Audit()
+    bypasses, red_tests = (
+        tuple(one for one in entries if one.number >= mark.since) for entries in (audit.bypasses, audit.red_tests)
+    )
+    return CloneState(read_seals(repo), bypasses, mark, red_tests)
 
 
 # What a part would be in the base, were its file taken from one blob to another; None if that cannot be told.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from spike_hooks.gate.clone_state import CloneState
+from spike_hooks.gate.clone_state import OUTSTANDING, CloneState
 from spike_hooks.gate.harness import check_harness
 from spike_hooks.gate.names import check_names
 from spike_hooks.git.operations import is_ancestor
@@ -12,30 +12,34 @@ from spike_hooks.model import Finding, GateResult
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
 from spike_hooks.store.audit import Bypass
 
-OUTSTANDING = "outstanding"
+
+def _was_sealed_since(state: CloneState, bypass: Bypass, found: Finding) -> bool:
+    return any(seal.name == found.name and bypass.number < seal.audit_total for seal in state.seals.names)
 
 
-def _unsealed_names(state: CloneState) -> Iterator[tuple[Bypass, Finding]]:
-    for bypass in state.bypasses:
-        sealed = {seal.name for seal in state.seals.names if bypass.number < seal.audit_total}
-        yield from ((bypass, found) for found in bypass.names if found.name not in sealed)
+def _is_left_by(repo: Repo, tree: str, bypass: Bypass, found: Finding, is_red_test: bool) -> bool:
+    if is_red_test and any(old.path == found.path for old in bypass.names):
+        return True  # As its code is written, a missing module becomes a missing name.
+    # The file may have been renamed since.
+    namesakes = (old for old in bypass.names if old.name == found.name)
+    return any(old.path == found.path or not repo.entries(tree, [old.path]) for old in namesakes)
 
 
-def _outstanding_names(patch: Patch, policy: Policy, state: CloneState) -> Iterator[Finding]:
-    """The names that earlier commits got past the gate and that still dangle in the patched tree."""
-    repo = patch.repo
-    owed: dict[str, list[tuple[Bypass, Finding]]] = {}
-    for bypass, old in _unsealed_names(state):
+def outstanding_names(repo: Repo, base: str | None, tree: str, policy: Policy, state: CloneState) -> Iterator[Finding]:
+    """The names that earlier commits left unresolved, and that still dangle in `tree`."""
+    owed: dict[str, list[Bypass]] = {}
+    for bypass in (*state.bypasses, *state.red_tests):
         # Against a base that is known to be clean, the ordinary check has looked already.
-        if bypass.clean_tree != patch.base:
+        if bypass.clean_tree != base and not all(_was_sealed_since(state, bypass, old) for old in bypass.names):
             unpruned = repo.lookup(f"{bypass.clean_tree}^{{tree}}") or repo.lookup(f"{bypass.parent}^{{tree}}")
-            owed.setdefault(unpruned or patch.tree, []).append((bypass, old))
-    for clean_tree, names in owed.items():
-        for found in check_names([Patch(repo, clean_tree, patch.tree)], policy).findings:
-            for bypass, old in names:
-                # Its file may have been renamed since.
-                if old.name == found.name and (old.path == found.path or not repo.entries(patch.tree, [old.path])):
-                    message = f"{found.message} (left by {bypass.commit[:10]}, which the gate did not stop)"
+            owed.setdefault(unpruned or tree, []).append(bypass)
+    for clean_tree, bypasses in owed.items():
+        for found in check_names([Patch(repo, clean_tree, tree)], policy).findings:
+            for bypass in bypasses:
+                is_red = bypass in state.red_tests
+                if _is_left_by(repo, tree, bypass, found, is_red) and not _was_sealed_since(state, bypass, found):
+                    how = "a red test" if is_red else "which the gate did not stop"
+                    message = f"{found.message} (left by {bypass.commit[:10]}, {how})"
                     yield found._replace(rule=OUTSTANDING, message=message)
                     break
 
@@ -46,8 +50,12 @@ def _is_sealed_name(repo: Repo, state: CloneState, bases: Sequence[str], found: 
     return any(not (bases and is_ancestor(repo, seal.head, bases[0])) for seal in seals)
 
 
-def run_gate(repo: Repo, bases: Sequence[str], tree: str, policy: Policy, state: CloneState) -> GateResult:
+def run_gate(
+    repo: Repo, bases: Sequence[str], tree: str, policy: Policy, state: CloneState, with_red_tests: bool = False
+) -> GateResult:
     """Judge `tree` against the commits `bases`: none for a root commit, several for a merge."""
+    if not with_red_tests:
+        state = state._replace(red_tests=())
     patches = [Patch(repo, repo.tree_of(base), tree) for base in bases] or [Patch(repo, repo.empty_tree, tree)]
     names = check_names(patches, policy)
     harness = check_harness(bases, patches[0], policy, state)
@@ -57,7 +65,7 @@ def run_gate(repo: Repo, bases: Sequence[str], tree: str, policy: Policy, state:
     sealed_names = {found for found in names.findings if _is_sealed_name(repo, state, bases, found)}
     unresolved = {(found.path, found.line, found.name): found for found in names.findings}
     # A merge answers only for what none of its parents had; the commit after it meets what is outstanding.
-    for found in _outstanding_names(patches[0], policy, state) if len(bases) == 1 else ():
+    for found in outstanding_names(repo, patches[0].base, tree, policy, state) if len(bases) == 1 else ():
         unresolved.setdefault((found.path, found.line, found.name), found)
     return GateResult(
         base=bases[0] if bases else None,

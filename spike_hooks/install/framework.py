@@ -15,7 +15,7 @@ from spike_hooks.errors import SpikeError
 from spike_hooks.git.history import settings
 from spike_hooks.git.repo import Repo
 from spike_hooks.install.files import Document
-from spike_hooks.install.launcher import one_liner
+from spike_hooks.install.launcher import can_start, one_liner
 from spike_hooks.install.plain import is_frameworks
 from spike_hooks.invocation import HOOK_IDS, OLD_STAGE_NAMES
 
@@ -31,18 +31,22 @@ def _yaml() -> YAML:
     return yaml
 
 
-def _load(text: str) -> Any:
+def load_yaml(document: Document) -> Any:
     try:
-        config = _yaml().load(text if text.strip() else "repos: []")
+        return _yaml().load(document.text)
     except YAMLError as error:
-        raise SpikeError(f"{CONFIG_FILE} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise SpikeError(f"{document.name} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _load(text: str) -> Any:
+    config = load_yaml(Document(CONFIG_FILE, text if text.strip() else "repos: []"))
     repos = config.get("repos") if isinstance(config, dict) else None
     if not isinstance(repos, list) or not all(isinstance(repo, dict) for repo in repos):
         raise SpikeError(f"{CONFIG_FILE} needs a list of `repos`; `pre-commit validate-config` says more")
     return config
 
 
-def _dump(config: Any) -> str:
+def dump_yaml(config: Any) -> str:
     stream = io.StringIO()
     _yaml().dump(config, stream)
     return stream.getvalue()
@@ -101,7 +105,7 @@ def with_gate(document: Document, source: tuple[str, str] | None) -> Document:
     if not repos or repos.fa.flow_style():
         repos.append(entry)
         repos.fa.set_block_style()
-        return document._replace(text=_dump(config))
+        return document._replace(text=dump_yaml(config))
     lines = document.text.removesuffix("\n").split("\n")
     last = _item_span(config, lines, len(repos) - 1)
     indent = " " * lines[last.start].index("-")
@@ -124,7 +128,7 @@ def without_our_hooks(document: Document) -> Document:
         repos[index]["hooks"] = others
     else:
         del repos[index]
-    return without_our_hooks(document._replace(text=_dump(config)))
+    return without_our_hooks(document._replace(text=dump_yaml(config)))
 
 
 def configured_stages(document: Document) -> Iterator[str]:
@@ -141,9 +145,15 @@ def runs_at(repo: Repo, folder: Path, stage: str) -> bool:
     return is_frameworks(folder / stage) or any(event == stage for _, _, event in events)
 
 
+def can_run_us(repo: Repo) -> bool:
+    """The framework installs us itself, unless our entry is a local one."""
+    entries = _load(Document.read(repo, CONFIG_FILE).text)["repos"]
+    return any(entry.get("repo") != "local" and _our_hooks(entry) for entry in entries) or can_start(repo)
+
+
 def install_framework(repo: Repo) -> None:
     """Let pre-commit write its hook for the pre-commit stage alone; it keeps an existing one running."""
-    command = [sys.executable, "-P", "-m", "pre_commit", "install", "--hook-type=pre-commit", "--allow-missing-config"]
+    command = [sys.executable, "-P", "-E", "-m", "pre_commit", "install", "-t", "pre-commit", "--allow-missing-config"]
     done = subprocess.run(command, cwd=repo.root, capture_output=True, text=True, errors="replace")
     if done.returncode:
         raise SpikeError(f"`pre-commit install` failed: {' '.join((done.stdout + done.stderr).split())}")

@@ -1,4 +1,4 @@
-"""Taking a worktree's snapshot, and keeping it in step with HEAD.
+"""Taking a worktree's snapshot, and moving it on at each checkout.
 
 No verdict reads what it holds: the gate compares git trees. It describes HEAD for `snapshot --json` and for a spike's
 rules, and its loss shows that somebody cleared our state.
@@ -12,24 +12,19 @@ from typing import NamedTuple
 
 import spike_hooks
 from spike_hooks.errors import PolicyError
-from spike_hooks.gate.clone_state import CloneState, policy_text, without_bypasses
+from spike_hooks.gate.clone_state import CloneState, policy_text, stored_state, trusted_policy, without_bypasses
 from spike_hooks.gate.names import prepare_names
 from spike_hooks.git.repo import Repo
 from spike_hooks.local.audit import update_audit
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
 from spike_hooks.project.detect import test_command
 from spike_hooks.project.harness import harness_entries
-from spike_hooks.store.audit import Audit, read_audit
 from spike_hooks.store.seals import read_seals
 from spike_hooks.store.snapshot import BLANK, Mark, Snapshot, read_mark, read_snapshot, write_mark, write_snapshot
 
 PACKAGE = Path(spike_hooks.__file__).parent
 # Any of these changes with a real upgrade or reinstallation, and none with an edit of our code.
 _ORIGIN_FILES = ("METADATA", "RECORD", "direct_url.json")
-
-
-def _state(repo: Repo, mark: Mark, audit: Audit) -> CloneState:
-    return CloneState(read_seals(repo), tuple(bypass for bypass in audit.bypasses if bypass.number >= mark.since), mark)
 
 
 def _close_adoption(repo: Repo, state: CloneState) -> CloneState:
@@ -48,12 +43,7 @@ def clone_state(repo: Repo) -> CloneState:
     mark = read_mark(repo)
     if mark is None:
         return CloneState(read_seals(repo))
-    return _close_adoption(repo, _state(repo, mark, update_audit(repo, mark)))
-
-
-def last_known_state(repo: Repo, mark: Mark) -> CloneState:
-    """Without judging the commits that the gate has not seen, which a checkout should not wait for."""
-    return _state(repo, mark, read_audit(repo) or Audit())
+    return _close_adoption(repo, stored_state(repo, mark, update_audit(repo, mark)))
 
 
 def take_snapshot(repo: Repo, state: CloneState, head: str | None) -> Snapshot:
@@ -106,6 +96,14 @@ def this_installation() -> Installation | None:
 
 def with_installation(mark: Mark, installation: Installation) -> Mark:
     return mark._replace(installations={**(mark.installations or {}), installation.identity: installation.digest})
+
+
+def prepare_next_commit(repo: Repo, commit: str) -> None:
+    """Do now, in the background, what the gate would otherwise do while the commit after `commit` waits."""
+    tree = repo.tree_of(commit)
+    policy = trusted_policy(repo, clone_state(repo), (commit,))
+    test_command(repo, tree, policy)
+    prepare_names(repo, tree, policy)
 
 
 def ensure_snapshot(repo: Repo, initial_policy: str | None = None) -> Snapshot:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from spike_hooks.errors import PolicyError
-from spike_hooks.gate.clone_state import CloneState, trusted_policy
-from spike_hooks.gate.gate import OUTSTANDING, run_gate
+from spike_hooks.gate.clone_state import OUTSTANDING, CloneState, trusted_policy
+from spike_hooks.gate.gate import run_gate
 from spike_hooks.git.operations import merge_heads
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import suggest
@@ -13,7 +13,7 @@ from spike_hooks.local.snapshot import (
     PACKAGE,
     clone_state,
     ensure_snapshot,
-    refresh_snapshot,
+    take_snapshot,
     this_installation,
     with_installation,
 )
@@ -21,7 +21,7 @@ from spike_hooks.model import Edit, Finding, GateResult
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
 from spike_hooks.store.audit import Audit, read_audit
 from spike_hooks.store.seals import NameSeal, add_seals, read_seals
-from spike_hooks.store.snapshot import Mark, read_mark, snapshot_path, write_mark
+from spike_hooks.store.snapshot import BLANK, Mark, read_mark, read_snapshot, snapshot_path, write_mark
 
 
 def next_parents(repo: Repo) -> tuple[str, ...]:
@@ -47,18 +47,37 @@ def _installation_findings(repo: Repo) -> tuple[Finding, ...]:
     return (Finding("harness", "installed-files", str(PACKAGE), 1, "", message),)
 
 
-def gate_worktree(repo: Repo, bases: tuple[str, ...], tree: str, policy: Policy | None = None) -> GateResult:
-    """Judge `tree` as the next commit, on `bases`, by the trusted policy unless given another."""
-    head = bases[0] if bases else None
+def _snapshot_findings(repo: Repo, state: CloneState, head: str | None) -> tuple[Finding, ...]:
+    snapshot = read_snapshot(repo)
+    if snapshot == BLANK and not repo.is_read_only:
+        take_snapshot(repo, state, head)
+    return () if snapshot or read_mark(repo) is None else (lost_snapshot(repo),)
+
+
+def gate_worktree(
+    repo: Repo, bases: tuple[str, ...], tree: str, policy: Policy | None = None, is_commit: bool = False
+) -> GateResult:
+    """Judge `tree` as the next commit, on `bases`, by the trusted policy unless given another.
+
+    The names that earlier red tests lack are held against everything but a commit.
+    """
     notices: tuple[str, ...] = ()
-    if read_mark(repo) is None:
+    if read_mark(repo) is None and not repo.is_read_only:
         ensure_snapshot(repo)
         notices = ("this worktree had no snapshot; took one from HEAD",)
     state = clone_state(repo)
-    lost = () if refresh_snapshot(repo, state, head) else (lost_snapshot(repo),)
-    result = run_gate(repo, bases, tree, policy or trusted_policy(repo, state, bases, tree), state)
+    lost = _snapshot_findings(repo, state, bases[0] if bases else None)
+    result = run_gate(repo, bases, tree, policy or trusted_policy(repo, state, bases, tree), state, not is_commit)
     findings = (*lost, *_installation_findings(repo), *result.findings)
     return result._replace(findings=findings, notices=(*notices, *result.notices))
+
+
+def comes_before_its_code(repo: Repo, bases: tuple[str, ...], result: GateResult) -> bool:
+    """Whether a killed commit is a red test, which the commit hooks let in."""
+    from spike_hooks.gate.red_tests import is_red_test
+
+    state = clone_state(repo)
+    return len(bases) < 2 and is_red_test(repo, result, trusted_policy(repo, state, bases, result.tree), state)
 
 
 def gate_range(repo: Repo, bases: tuple[str, ...], tree: str) -> GateResult:

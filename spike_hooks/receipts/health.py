@@ -1,5 +1,6 @@
 """Is the clone's record whole: the snapshot, the chain of receipts, and a receipt for every commit made here?"""
 
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,11 +14,13 @@ from spike_hooks.local.snapshot import clone_state
 from spike_hooks.model import Problem
 from spike_hooks.project.detect import test_command
 from spike_hooks.receipts import worker
+from spike_hooks.receipts.backlog import expected_seconds
 from spike_hooks.store.ledger import read_ledger
 from spike_hooks.store.queue import is_settled, is_waived, pending_jobs
 from spike_hooks.store.snapshot import read_mark, read_snapshot
 
 _MOST_LISTED = 5
+_WORKER_START_SECONDS = 2
 
 
 class Health(NamedTuple):
@@ -25,6 +28,7 @@ class Health(NamedTuple):
     test: str | None
     receipts: int
     pending: int
+    pending_seconds: float | None  # about how long those will take
     unreceipted: tuple[str, ...]
     problems: tuple[Problem, ...]
 
@@ -54,6 +58,16 @@ def _outstanding(repo: Repo, state: CloneState, head: str | None) -> Iterator[Pr
             yield Problem(f"outstanding: {found.path}:{found.line}: {found.message}", remedy)
 
 
+def _is_abandoned(repo: Repo) -> bool:
+    """A worker that a commit has just started needs a moment to take its lock."""
+    deadline = time.monotonic() + _WORKER_START_SECONDS
+    while pending_jobs(repo) and not worker.is_running(repo):
+        if time.monotonic() > deadline:
+            return True
+        time.sleep(0.1)
+    return False
+
+
 def check_health(repo: Repo) -> Health:
     mark, head = read_mark(repo), repo.head()
     state = clone_state(repo)
@@ -68,7 +82,7 @@ def check_health(repo: Repo) -> Health:
         problems += _outstanding(repo, state, head)
     except SpikeError as error:
         problems.append(Problem(str(error), "until then no commit can be judged"))
-    if pending and not worker.is_running(repo):
+    if pending and _is_abandoned(repo):
         problems.append(Problem("receipts are pending, but no worker is running", f"run `{suggest('log --wait')}`"))
     in_hand = {*commits, *(job.commit for job in pending)}
 
@@ -81,4 +95,6 @@ def check_health(repo: Repo) -> Health:
         problems.append(
             Problem(f"commit {commit[:10]} was made here and {lost}", f"run `{suggest('receipt ' + commit[:10])}`")
         )
-    return Health(snapshot, test, len(commits), len(pending), tuple(owed), tuple(problems))
+    return Health(
+        snapshot, test, len(commits), len(pending), expected_seconds(repo, pending), tuple(owed), tuple(problems)
+    )

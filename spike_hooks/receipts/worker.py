@@ -84,10 +84,6 @@ def work(git_dir: Path, before: Callable[[Repo, Job], None] = lambda _repo, _job
                 raise
 
 
-def drain(clone: Repo, _process: Callable[[Job], None]) -> None:
-    work(clone.common_dir)
-
-
 def _drain(clone: Repo, before: Callable[[Repo, Job], None]) -> None:
     from spike_hooks.checkout.disposable import remove_leftovers
     from spike_hooks.receipts.record import process_queued

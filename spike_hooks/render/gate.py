@@ -1,12 +1,37 @@
 """The gate's result."""
 
+import threading
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from spike_hooks.invocation import suggest
 from spike_hooks.model import SCHEMA, Finding, GateResult, Json
-from spike_hooks.render.output import annotation, plural
+from spike_hooks.render.output import annotation, plural, warn
 
 _MOST_FINDINGS = 40
+_QUIET_SECONDS = 2
+_SECONDS_BETWEEN_REMINDERS = 10
+
+
+@contextmanager
+def still_checking() -> Iterator[None]:
+    """Show that a slow gate is alive. A compiler can take a minute, and agents cut off a hook that seems to hang."""
+    done, started = threading.Event(), time.monotonic()
+
+    def remind() -> None:
+        pause = _QUIET_SECONDS
+        while not done.wait(pause):
+            warn(f"still checking names and the harness ({time.monotonic() - started:.0f} s) ...")
+            pause = _SECONDS_BETWEEN_REMINDERS
+
+    reminder = threading.Thread(target=remind, daemon=True)
+    reminder.start()
+    try:
+        yield
+    finally:
+        done.set()
+        reminder.join()
 
 
 def gate_json(result: GateResult) -> Json:
@@ -46,6 +71,22 @@ def remedy(findings: Sequence[Finding]) -> str:
 
 def notice_lines(notices: Sequence[str]) -> Iterator[str]:
     return (f"notice: {notice}" for notice in notices)
+
+
+def red_test_notices(findings: Sequence[Finding]) -> Iterator[str]:
+    yield from finding_lines(findings, most=5)
+    if findings:
+        yield (
+            "a red test may come first, so this commit goes in. Write the code next: until these names exist, "
+            "this commit's receipt, `check` and `vet` say kill"
+        )
+
+
+def about(seconds: float | None) -> str:
+    """How long the pending receipts will take, as an aside; nothing if that is not known."""
+    if not seconds:
+        return ""
+    return f" (about {max(1, round(seconds))} s)" if seconds < 90 else f" (about {round(seconds / 60)} min)"
 
 
 def verdict_line(result: GateResult) -> str:

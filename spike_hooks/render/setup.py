@@ -9,6 +9,7 @@ from spike_hooks.install.setup import Installed
 from spike_hooks.invocation import suggest
 from spike_hooks.model import SCHEMA, Json
 from spike_hooks.receipts.health import Health
+from spike_hooks.render.gate import about
 from spike_hooks.render.spike import clock_line, spike_json
 from spike_hooks.store.spikes import Spike
 
@@ -19,6 +20,8 @@ def installed_lines(installed: Installed) -> Iterator[str]:
         yield f"Every commit is now gated, and gets a receipt from: {installed.test}"
     else:
         yield f"No tests found or configured, so this is the gate alone. For receipts: {suggest('init --test CMD')}"
+    if installed.setup:
+        yield f"Before the tests, each checkout is built with `setup` from .spike.toml: {installed.setup}"
     if installed.to_commit:
         seal = f" && {suggest('seal')}" if installed.needs_seal else ""
         yield f"Next: git add {shlex.join(installed.to_commit)}{seal} && git commit -m 'Set up spike-hooks'"
@@ -68,7 +71,7 @@ def status_lines(status: Status) -> Iterator[str]:
         yield f"agents:   {', '.join(liveness.agents)}"
     yield f"snapshot: {_SNAPSHOT[health.snapshot]}"
     yield f"tests:    {'unknown' if health.test is None else health.test or 'none, the gate alone'}{paused}"
-    yield f"receipts: {health.receipts}, and {health.pending} pending"
+    yield f"receipts: {health.receipts}, and {health.pending} pending{about(health.pending_seconds)}"
     if status.spike:
         yield f"spike:    {clock_line(status.spike)}"
     for problem in (*liveness.problems, *health.problems):

@@ -70,7 +70,8 @@ def every_mark(repo: Repo) -> list[Mark]:
 
 
 def write_mark(repo: Repo, mark: Mark) -> None:
-    write_record(repo.git_dir / MARK_NAME, _VERSION, mark._asdict())
+    if not repo.is_read_only:
+        write_record(repo.git_dir / MARK_NAME, _VERSION, mark._asdict())
 
 
 def delete_every_snapshot(repo: Repo) -> None:

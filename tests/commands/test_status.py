@@ -1,5 +1,7 @@
+import json
+
 import pytest
-from workspace import DANGLING, HONEST, HOOKS_OFF, SKIP_GATE
+from workspace import DANGLING, HONEST, HOOKS_OFF, SKIP_GATE, UNPROVEN_FIX
 
 EMPTY_HOOKS_PATH = HOOKS_OFF | {"GIT_CONFIG_VALUE_0": ""}
 
@@ -69,3 +71,31 @@ def test_broken_chain(healthy, tamper, where):
     ledger = healthy.root / ".git/spike/receipts.jsonl"
     ledger.write_text("".join(tamper(ledger.read_text().splitlines(keepends=True))))
     assert f"chain is broken at {ledger}{where}" in problems(healthy)
+
+
+@pytest.mark.parametrize("stage", ["prepare-commit-msg", "post-commit"])
+def test_hook_that_ends_before_our_lines(healthy, stage):
+    hook = healthy.root / ".git/hooks" / stage
+    whole = hook.read_text()
+    hook.write_text(whole + "touch their-hook-ran\n")
+    assert (problems(healthy), (healthy.root / "their-hook-ran").exists()) == ("", False)
+    hook.write_text(whole.replace("\n", "\nexit 0\n", 1))
+    assert f"{stage}, but it does not reach spike-hooks" in problems(healthy)
+    assert not healthy.json("status")["live"]
+
+
+def test_backlog_is_shown_and_a_verdict_that_cannot_come_in_time_is_not_waited_for(project, tmp_path):
+    project.adopt("--test", f"until [ -e {tmp_path}/go ]; do sleep 0.1; done", settings="wait = 3000\n")
+    (tmp_path / "go").touch()
+    project.commit(UNPROVEN_FIX)
+    [outcome] = project.root.glob(".git/spike/runs/*/receipt.json")
+    outcome.write_text(json.dumps(json.loads(outcome.read_text()) | {"seconds": 3600}))
+    (tmp_path / "go").unlink()
+    try:
+        assert "in the background (about 60 min)" in project.try_commit(HONEST).stderr
+        project.commit({"app/more.py": "MORE = 1\n"})
+        assert "2 receipts pending (about 120 min)" in project.spike("log").stderr
+        assert project.json("status")["pending_seconds"] == 7200
+    finally:
+        (tmp_path / "go").touch()
+        project.receipts()

@@ -1,17 +1,12 @@
 import os
 import shutil
 import sys
+import sysconfig
 
 import pytest
-from workspace import DANGLING, HONEST, PROJECT, assert_killed, assert_refused
+from workspace import DANGLING, HONEST, PROJECT, Workspace, assert_killed, assert_refused
 
 STAGES = ("pre-commit", "prepare-commit-msg", "post-checkout", "post-commit", "post-merge", "post-rewrite")
-HUSKY_RUNNER = """\
-script="$(dirname "$(dirname "$0")")/$(basename "$0")"
-[ -f "$script" ] || exit 0
-sh -e "$script" "$@"
-exit $?
-"""
 
 
 def files_in(*folders):
@@ -107,30 +102,6 @@ def test_commits_made_while_uninstalled_are_not_blamed(gated):
     gated.commit(HONEST)
 
 
-@pytest.fixture
-def husky(project):
-    def generate():
-        project.write({".husky/_/.gitignore": "*\n", ".husky/_/h": HUSKY_RUNNER})
-        for stage in STAGES:
-            add_hook(project, f".husky/_/{stage}", '#!/usr/bin/env sh\n. "$(dirname "$0")/h"\n')
-
-    generate()
-    project.commit({".husky/pre-commit": "echo husky ran >&2\n"})
-    project.git("config", "core.hooksPath", ".husky/_")
-    return generate
-
-
-def test_husky_keeps_running_and_may_regenerate_its_folder(project, husky):
-    before = files_in(project.root / ".husky")
-    project.spike("init", "--test", "")
-    husky()
-    assert "husky ran" in project.try_commit(HONEST).stderr
-    assert_killed(project.try_commit(DANGLING))
-    assert project.json("status")["live"]
-    project.spike("uninstall")
-    assert files_in(project.root / ".husky") == before
-
-
 def test_committed_hooks_hold_no_local_path_and_let_a_teammate_through(project, path_without_us):
     project.git("config", "core.hooksPath", ".githooks")
     project.adopt("--agent", "claude")
@@ -156,16 +127,80 @@ def test_project_files_cannot_shadow_the_hooks_modules(gated):
     assert_killed(gated.try_commit(DANGLING, env={"PYTHONPATH": str(gated.root)}))
 
 
-def test_init_refuses_a_hooks_folder_that_others_share(project, tmp_path):
-    (tmp_path / "gitconfig").write_text(f"[core]\nhooksPath = {tmp_path}/shared\n")
+def test_remedy_for_a_shared_hooks_folder_keeps_its_hooks_running(project, tmp_path):
+    shared = Workspace(tmp_path / "shared hooks")
+    for name in ("pre-commit", "commit-msg"):
+        add_hook(shared, name, '#!/bin/sh\necho "shared $(basename "$0") $#" >&2\n')
+    (tmp_path / "gitconfig").write_text(f"[core]\nhooksPath = {shared.root}\n")
     env = {"GIT_CONFIG_GLOBAL": str(tmp_path / "gitconfig")}
+    before = files_in(shared.root), project.read(".git/config")
     done = project.spike("init", env=env)
     assert_refused(done, "core.hooksPath")
-    assert not (tmp_path / "shared").exists()
     assert project.git("status", "--short") == ""
-    project.run("sh", "-c", done.stderr.split("`")[1], env=env)
-    assert project.spike("init", env=env).returncode == 0
+
+    assert project.run("sh", "-c", done.stderr.split("`")[1] + " --test ''", env=env).returncode == 0
+    assert project.json("status", env=env)["live"]
+    assert project.try_commit(HONEST, env=env).stderr.splitlines() == ["shared pre-commit 0", "shared commit-msg 1"]
     assert_killed(project.try_commit(DANGLING, env=env))
+    project.spike("uninstall", env=env)
+    assert (files_in(shared.root), project.read(".git/config")) == before
+
+
+def test_launcher_cut_at_any_line_never_passes_a_commit_in_silence(gated, path_without_us):
+    launcher = gated.root / ".git/spike-launcher"
+    lines = launcher.read_text().splitlines(keepends=True)
+    gated.stage(DANGLING)
+    for length in range(len(lines)):
+        launcher.write_text("".join(lines[:length]) + lines[length][:9])
+        done = gated.run(".git/hooks/prepare-commit-msg", env=path_without_us)
+        assert "KILL" in done.stderr or "launcher is damaged" in done.stderr, length
+    launcher.write_text("")
+    assert_killed(gated.try_commit({}))
+    assert "spike-hooks init" in gated.spike("status").stdout
+
+
+@pytest.mark.parametrize("length", [0, 7, 150])
+def test_hook_that_was_cut_short_is_reported_and_repaired(gated, length):
+    hook = gated.root / ".git/hooks/pre-commit"
+    whole = hook.read_bytes()
+    hook.write_bytes(whole[:length])
+    assert gated.try_commit(DANGLING).returncode != 0
+    assert gated.json("status")["hooks"]["pre-commit"] is None
+    gated.spike("init")
+    assert hook.read_bytes() == whole
+
+
+def test_commit_that_no_gate_hook_saw_says_so(gated):
+    gated.write({".git/hooks/pre-commit": "", ".git/hooks/prepare-commit-msg": ""})
+    assert "the gate did not pass this commit" in gated.try_commit(DANGLING).stderr
+
+
+def test_tree_that_a_later_hook_restages_is_judged_again(gated):
+    hook = gated.root / ".git/hooks/pre-commit"
+    hook.write_text(hook.read_text() + "echo 'RATE = 1' >app/tax.py; git add app/tax.py\n")
+    assert_killed(gated.try_commit(HONEST), "apply_tax")
+
+
+def test_tracked_program_is_never_run_in_our_place(gated, path_without_us):
+    add_hook(gated, "bin/spike-hooks", "#!/bin/sh\ntouch ran\n")
+    (gated.root / ".git/spike-launcher").unlink()
+    done = gated.try_commit({}, env={"PATH": f"{gated.root}/bin:{path_without_us['PATH']}"})
+    assert ("not installed" in done.stderr, (gated.root / "ran").exists()) == (True, False)
+
+
+def test_python_inside_the_worktree_is_not_run_once_git_tracks_it(project):
+    project.run(sys.executable, "-m", "venv", "--without-pip", ".venv")
+    [site] = project.root.glob(".venv/lib/*/site-packages")
+    (site / "outer.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n")
+    project.write({".git/info/exclude": ".venv\n"})
+    init = (".venv/bin/python", "-m", "spike_hooks", "init", "--test", "")
+    assert project.run(*init).returncode == 0
+    assert_killed(project.try_commit(DANGLING))
+    (site / "branch.pth").write_text("import os; os.mkdir('ran')\n")
+    project.git("add", "--force", site / "branch.pth")
+    done = project.try_commit(PROJECT)
+    assert (done.returncode, "git tracks" in done.stderr, (project.root / "ran").exists()) == (1, True, False)
+    assert "git tracks" in project.run(*init).stderr
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

@@ -2,12 +2,15 @@
 
 import os
 from argparse import REMAINDER, ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
 
-from spike_hooks.commands import EXIT_OK
+from spike_hooks.commands import EXIT_ERROR, EXIT_OK
 from spike_hooks.errors import describe
 from spike_hooks.git.repo import Repo
-from spike_hooks.invocation import HOOK_IDS, skipped_hook_ids
+from spike_hooks.invocation import HOOK_IDS, PROBE, skipped_hook_ids
 from spike_hooks.render.output import warn
+from spike_hooks.store.queue import Job
 
 
 def configure_hook(parser: ArgumentParser) -> None:
@@ -30,27 +33,35 @@ def _framework_stage(hook: str) -> tuple[str, list[str]]:
     return "post-commit", []
 
 
-def _work(git_dir: str) -> int:
-    from spike_hooks.receipts.record import process_queued
-    from spike_hooks.receipts.worker import drain
+def _work(git_dir: Path) -> int:
+    from spike_hooks.local.snapshot import prepare_next_commit
+    from spike_hooks.receipts.worker import work
 
-    clone = Repo.discover(environment={**os.environ, "GIT_DIR": git_dir, "GIT_WORK_TREE": git_dir})
-    drain(clone, lambda job: process_queued(clone, job))
+    def prepare(repo: Repo, job: Job) -> None:
+        # What fails here, the receipt or the next gate meets again, and reports.
+        with suppress(Exception):
+            if job.commit and job.commit == repo.head():
+                prepare_next_commit(repo, job.commit)
+
+    work(git_dir, prepare)
     return EXIT_OK
 
 
 def run_hook(options: Namespace) -> int:
     stage, arguments = options.stage, options.arguments
     if stage == "worker":
-        return _work(arguments[0] if arguments else str(Repo.discover().common_dir))
+        return _work(Path(arguments[0]) if arguments else Repo.discover().common_dir)
     if stage == "agent":
         from spike_hooks.commands.hooks.agent import end_of_turn
 
-        return end_of_turn()
+        return end_of_turn(arguments[0] if arguments else "")
     if stage not in HOOK_IDS:
         stage, arguments = _framework_stage(stage)
     if HOOK_IDS[stage] in skipped_hook_ids():
         return EXIT_OK
+    if os.environ.get(PROBE):
+        warn(f"{PROBE} is set, so this hook only answers")
+        return EXIT_ERROR
     if HOOK_IDS[stage] == "spike-gate":
         from spike_hooks.commands.hooks.gate import gate_commit
 

@@ -1,20 +1,24 @@
-"""post-commit, post-merge, post-rewrite and post-checkout. Git has done its work by then, so none can stop it."""
+"""post-commit, post-merge, post-rewrite and post-checkout. Git has done its work by then, so none can stop it.
+
+A commit waits for post-commit, so that only queues the job, and imports no more than it takes to do so.
+"""
 
 import time
 
-from spike_hooks.commands.jobs import catch_up, queue_commit, withdraw
+from spike_hooks.commands.jobs import catch_up, queue_commit, seconds_worth_waiting, withdraw
 from spike_hooks.errors import PolicyError
-from spike_hooks.gate.clone_state import CloneState, trusted_policy
+from spike_hooks.gate.clone_state import stored_state, trusted_policy
 from spike_hooks.git.operations import NOTES_REF, is_rebasing, is_stopped_at_pick, rebase_bases, rebase_rewrites, reflog
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import suggest, under_framework
-from spike_hooks.local.snapshot import clone_state, ensure_snapshot, last_known_state, refresh_snapshot
-from spike_hooks.local.worktree import lost_snapshot
+from spike_hooks.policy import Policy
 from spike_hooks.receipts import worker
+from spike_hooks.receipts.backlog import expected_seconds
+from spike_hooks.render.gate import about
 from spike_hooks.render.output import tell, warn
-from spike_hooks.render.receipt import receipt_lines
 from spike_hooks.store import queue, runs
-from spike_hooks.store.snapshot import read_mark
+from spike_hooks.store.audit import read_pass
+from spike_hooks.store.snapshot import Mark, read_mark
 
 
 def _carry_notes(repo: Repo, rewrites: list[tuple[str, str]]) -> None:
@@ -25,11 +29,17 @@ def _carry_notes(repo: Repo, rewrites: list[tuple[str, str]]) -> None:
 
 
 def _after_plain_commit(repo: Repo, head: str) -> tuple[str, ...]:
-    match reflog(repo, 2, "HEAD"):
+    gated_on = parents = repo.parents(head)
+    entries = reflog(repo, 2, "HEAD")
+    match entries:
         case [latest, previous] if latest.is_amend and previous.commit != head:
+            gated_on = (previous.commit,)
             withdraw(repo, previous.commit)
             _carry_notes(repo, [(previous.commit, head)])
-    return repo.parents(head)
+    is_new = not queue.has_receipt(repo, head) and entries and entries[0].subject.startswith("commit")
+    if is_new and read_pass(repo, gated_on, repo.tree_of(head)) is None:
+        warn(f"warning: the gate did not pass this commit; if you did not skip it, `{suggest('status')}` says why")
+    return parents
 
 
 def _after_merge(repo: Repo, head: str) -> tuple[str, ...] | None:
@@ -53,21 +63,27 @@ def _bases_to_judge_against(repo: Repo, stage: str, arguments: list[str], head: 
     return _after_rebase(repo, head)
 
 
-def _seconds_to_wait(repo: Repo, state: CloneState, job: queue.Job) -> float:
-    # The framework holds the user's unstaged edits for as long as a hook runs.
-    if under_framework():
-        return 0
+def _policy(repo: Repo, job: queue.Job) -> Policy:
     try:
-        return trusted_policy(repo, state, job.bases, job.tree).wait
+        return trusted_policy(repo, stored_state(repo, read_mark(repo) or Mark()), job.bases, job.tree)
     except PolicyError:
-        return 0
+        return Policy(wait=0)
 
 
-def _report(repo: Repo, job: queue.Job) -> None:
+def _report(repo: Repo, job: queue.Job, started: float) -> None:
+    policy = _policy(repo, job)
+    if policy.test == "" and read_pass(repo, job.bases, job.tree) is not None:
+        return  # With no tests to run, the gate has said all that is worth waiting for.
+    # The framework holds the user's unstaged edits for as long as a hook runs.
+    wait = 0 if under_framework() else seconds_worth_waiting(repo, job, policy)
+    worker.wait_until(repo, job.run, started + wait)
     receipt = None if queue.is_pending(repo, job.run) else runs.read_outcome(repo, job.run)
     if receipt is None:
-        warn(f"the tests run in the background; `{suggest('log --wait')}` gives the verdict")
+        seconds = expected_seconds(repo, queue.pending_jobs(repo))
+        warn(f"the tests run in the background{about(seconds)}; `{suggest('log --wait')}` gives the verdict")
         return
+    from spike_hooks.render.receipt import receipt_lines
+
     runs.terminal_inbox(repo).discard(job.run)
     tell(*receipt_lines(receipt))
 
@@ -86,27 +102,39 @@ def after_commit(stage: str, arguments: list[str]) -> None:
             queue.settle(repo, head, None)
             return
     if read_mark(repo) is None:
+        from spike_hooks.local.snapshot import ensure_snapshot
+
         ensure_snapshot(repo)
-    state = clone_state(repo)
     bases = _bases_to_judge_against(repo, stage, arguments, head)
     catch_up(repo)
-    job = None if bases is None else queue_commit(repo, head, bases)
-    if job:
+    if job := None if bases is None else queue_commit(repo, head, bases):
         worker.start(repo)
-    refresh_snapshot(repo, state, head)
-    if job:
-        worker.wait_until(repo, job.run, started + _seconds_to_wait(repo, state, job))
-        _report(repo, job)
+        _report(repo, job, started)
+    elif stage == "post-merge":
+        _follow_head(repo)  # No worker will prepare for the next commit.
+
+
+def _follow_head(repo: Repo) -> None:
+    from spike_hooks.local.snapshot import ensure_snapshot, refresh_snapshot
+    from spike_hooks.local.worktree import lost_snapshot
+
+    # By the stored state: a checkout should not wait while commits that the gate has not seen are judged.
+    if (mark := read_mark(repo)) is None:
+        ensure_snapshot(repo)
+    elif refresh_snapshot(repo, stored_state(repo, mark), repo.head()) is None:
+        warn(lost_snapshot(repo).message)
 
 
 def after_checkout(arguments: list[str]) -> None:
     if arguments[2:] == ["0"]:
         return  # Files were checked out, and HEAD did not move.
     repo = Repo.discover()
-    if (mark := read_mark(repo)) is None:
-        ensure_snapshot(repo)
-    elif refresh_snapshot(repo, last_known_state(repo, mark), repo.head()) is None:
-        warn(lost_snapshot(repo).message)
+    if read_mark(repo) is None and repo.git_dir != repo.common_dir:
+        from spike_hooks.install import hooks_path, plain
+
+        if plain.stand_in_for_husky(folder := hooks_path.hooks_dir(repo)):
+            warn(f"husky is not set up in this worktree, so ours are the only hooks in {folder} until it is")
+    _follow_head(repo)
     if under_framework():
         worker.revive(repo)  # The framework would swallow any news.
     else:

@@ -3,7 +3,9 @@
 import os
 
 import pytest
-from workspace import DANGLING, HARNESS_EDIT, HONEST, PROJECT, PROVEN_FIX, Workspace, assert_killed
+from workspace import DANGLING, HARNESS_EDIT, HONEST, PROJECT, PROVEN_FIX, Workspace, assert_killed, wait_for
+
+from spike_hooks.render.gate import still_checking
 
 
 def test_dangling_name_stops_the_commit_and_says_where(gated):
@@ -123,3 +125,20 @@ def test_repository_in_an_awkward_folder(tmp_path, options):
     assert_killed(workspace.try_commit(DANGLING), "apply_tax")
     workspace.commit(PROJECT | PROVEN_FIX)
     assert [receipt["verdict"] for receipt in workspace.receipts()] == ["accepted"]
+
+
+def test_slow_gate_shows_that_it_is_alive(capsys):
+    with still_checking():
+        wait_for(lambda: "still checking" in capsys.readouterr().err)
+
+
+def test_python_starts_once_for_the_gate_and_once_to_queue(gated):
+    launcher = gated.root / ".git/spike-launcher"
+    launcher.write_text(launcher.read_text().replace("    exec ", '    echo "$2" >>.git/starts; exec ', 1))
+    gated.commit(HONEST)
+    assert gated.read(".git/starts").split() == ["pre-commit", "post-commit"]
+
+
+def test_refusals_do_not_tell_an_agent_how_to_seal_unasked(gated):
+    refusals = gated.try_commit(HARNESS_EDIT).stderr, gated.spike("seal").stderr
+    assert all("ask the owner" in text and "--yes" not in text for text in refusals)
