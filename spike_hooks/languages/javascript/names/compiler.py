@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Set
-from functools import cache
+from functools import lru_cache
 from posixpath import basename, dirname
 
 from spike_hooks.checkout.disposable import users_trees
@@ -20,7 +20,7 @@ from spike_hooks.languages.compilers.programs import CompilerUnavailable
 from spike_hooks.languages.javascript import grammar_of, manifests
 from spike_hooks.languages.javascript.names.errors import RunReader
 from spike_hooks.languages.javascript.names.facts import is_declaration
-from spike_hooks.languages.javascript.names.projects import Projects, affected_files, changes_settings, closure
+from spike_hooks.languages.javascript.names.projects import Projects, affected_files, changed_projects, closure
 from spike_hooks.languages.javascript.names.resolver import Resolver
 from spike_hooks.languages.javascript.names.tree import is_source
 from spike_hooks.languages.javascript.names.tsc import Project, Run, Tsc, turn_off_checks
@@ -72,16 +72,19 @@ def _may_have_had(errors: tuple[Unresolved, ...], patch: Patch, old: Resolver, n
     found: set[str] = set()
     for error in errors:
         word = basename(error.name).encode()
-        word = word if word in new.tree.content(error.path) else b""
+        # A default import does not spell its name, and nor does JSX spell `React`.
+        word = word if word != b"default" and word in new.tree.content(error.path) else b""
         places = {patch.renames.get(error.path, error.path), *(changed if error.path in changed else ())}
         found.update(path for path in places if old.tree.has_source(path) and word in old.tree.content(path))
     return found
 
 
 def _left_unchecked(patch: Patch, before: Projects, after: Projects) -> tuple[str, ...]:
-    paths = before.tree.sources if changes_settings(patch) else [change.path for change in patch.changes]
-    if not changes_settings(patch):
-        paths = [path for path in paths if before.tree.facts(path).has_ts_check or path in patch.renames.values()]
+    paths = {
+        *patch.renames.values(),
+        *(each.path for each in patch.changes if before.tree.facts(each.path).has_ts_check),
+    }
+    paths.update(*map(before.members, changed_projects(patch, before, after)))
     checked = set().union(*before.owners(paths).values())
     return no_longer_checked("tsc", patch, checked, set().union(*after.owners({*paths, *patch.renames}).values()))
 
@@ -95,7 +98,7 @@ def _definitions(path: str, content: bytes) -> Iterator[str]:
                 yield from (text(node.child_by_field_name(field)) for field in ("name", "key", "property"))
 
 
-@cache
+@lru_cache(maxsize=1024)
 def _tsc_for(driver: Driver, folder: str) -> Tsc | CompilerUnavailable:
     try:
         return Tsc(driver.programs, users_trees(driver.repo), folder)
@@ -160,10 +163,12 @@ class TypeScript:
     def _lacks_a_module(self, path: str) -> bool:
         """Such a file stays checked, since its error can explain why a name is missing in another."""
         resolver = self._projects.resolver
-        return any(
-            not resolver.resolve(path, found.specifier).files and not resolver.packages.has_types(found.specifier, path)
-            for found in resolver.tree.facts(path).imports
-        )
+        for found in resolver.tree.facts(path).imports:
+            target = resolver.resolve(path, found.specifier)
+            is_installed = target.package is None and resolver.packages.has_types(found.specifier, path)
+            if not (target.files and target.is_certain) and not is_installed:
+                return True
+        return False
 
     def _in_order(self) -> dict[str, Tsc]:
         """The projects that have files, each after those whose declarations it reads."""

@@ -172,12 +172,13 @@ def affected_files(patch: Patch, old: Projects, new: Projects) -> set[str]:
                 altered.add(path)
         elif is_source(path) or (path.endswith(".json") and not re.fullmatch(SETTINGS, path)):
             altered.add(path)
-    if changes_settings(patch):
-        for config in new.configs:
-            if config not in old.configs or old.resolver.tsconfigs[config] != new.resolver.tsconfigs[config]:
-                affected |= new.members(config)
+    affected.update(*map(new.members, changed_projects(patch, new, old)))
     return affected | (old.dependants(altered) if altered else set())
 
 
-def changes_settings(patch: Patch) -> bool:
-    return any(re.fullmatch(SETTINGS, change.path) for change in patch.changes)
+def changed_projects(patch: Patch, these: Projects, others: Projects) -> list[str]:
+    """Those of one tree's projects that the other tree lacks, or has with other settings."""
+    if not any(re.fullmatch(SETTINGS, change.path) for change in patch.changes):
+        return []
+    mine, theirs = these.resolver.tsconfigs, others.resolver.tsconfigs
+    return [config for config in these.configs if config not in others.configs or mine[config] != theirs[config]]

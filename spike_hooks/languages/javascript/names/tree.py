@@ -9,9 +9,9 @@ from posixpath import join, normpath
 
 from spike_hooks.git.objects import ObjectReader
 from spike_hooks.git.repo import Entry, Repo, split_nul
+from spike_hooks.languages.formats import is_ignored
 from spike_hooks.languages.javascript import SOURCE
 from spike_hooks.languages.javascript.names.facts import Facts, FactsCache
-from spike_hooks.policy import path_matcher
 
 _LARGEST_FILE = 5_000_000
 _MOST_WORDS = 500  # past this, reading every file is quicker than searching them
@@ -111,27 +111,16 @@ class Tree:
 
     def ignores(self, *paths: str) -> bool:
         """Whether git ignores one of these paths, so that what belongs there is generated or private."""
-        for path in paths:
-            for folder in folders_above(path):
-                rules = tuple(filter(_is_pattern, self.text(join(folder, ".gitignore")).splitlines()))
-                if path_matcher(rules)(path[len(folder) :].lstrip("/")):
-                    return True
-        return False
+        return any(is_ignored(path, self.text) for path in paths)
 
     def mentioning(self, words: Iterable[str]) -> list[str]:
         """The source files that hold one of these texts, and perhaps others."""
-        wanted = sorted(set(words))
+        wanted = sorted(set(filter(None, words)))
+        if not wanted:
+            return []
         if len(wanted) > _MOST_WORDS or not all(word.isprintable() for word in wanted):
             return self.sources
-        options = ("-z", "-l", "-F", "--no-color", "--no-recurse-submodules", *(f"-e{word}" for word in wanted if word))
-        if not any(wanted):
-            return []
+        options = ("-z", "-l", "-F", "--no-color", "--no-recurse-submodules", *(f"-e{word}" for word in wanted))
         query = ("grep", *options, self.oid, "--", "*.*[jt]s", "*.[jt]sx")
         names = split_nul(self.repo.attempt(*query, extra_env={"GIT_LITERAL_PATHSPECS": "0"}).stdout)
         return [path for name in names if self.has_source(path := name.partition(":")[2])]
-
-
-def _is_pattern(line: str) -> bool:
-    with suppress(ValueError, re.error):
-        return bool(path_matcher((line,)))
-    return False

@@ -113,3 +113,11 @@ def test_a_missing_package_in_an_unaffected_file_still_explains_a_name(tsc, judg
     report = judge(before, {"src/use.ts": 'import { pad } from "./pad";\n'})
     assert not report.findings
     assert "left-pad" in report.notices[0]
+
+
+def test_an_unbuilt_package_in_an_unaffected_file_still_explains_a_name(linked, judge):
+    before = {path: text for path, text in MONOREPO.items() if path != "core/tsconfig.json"}
+    before["app/src/big.ts"] = 'import { Cart } from "core";\nexport class Big extends Cart {}\n'
+    report = judge(before, {"app/src/use.ts": 'import { Big } from "./big";\nnew Big().total();\n'})
+    assert not report.findings
+    assert "it may come from core" in report.notices[0]
