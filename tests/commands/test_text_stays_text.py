@@ -1,10 +1,13 @@
 """Whatever a branch, path or test is called, no output format reads it as markup."""
 
+import json
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from spike_hooks.render.output import annotation, printable
+from spike_hooks.render.output import annotation, printable, show, show_json
 from spike_hooks.render.tables import markdown_table
 
 PIECES = [*"\\`*_[]()<>|~&#!@$%:,;-+=\"' \n\r\x1b\x9b\u202eaé1", "://", "www.", "&lt;", "<b>", "::"]
@@ -36,3 +39,13 @@ def test_annotation_stays_one_command_with_its_own_properties(text):
 @given(hostile_text)
 def test_terminal_text_has_no_control_character(text):
     assert printable(text).isprintable()
+
+
+@pytest.mark.parametrize("text", ["::error::x", " \t::stop-commands::x", "\u200b:\u200b:error::x", "a ##[error]x"])
+def test_no_text_starts_a_workflow_command(text, capsys):
+    show([text, annotation("notice", "ours", "fine")])
+    show_json(text)
+    line, ours, as_json = capsys.readouterr().out.splitlines()
+    assert not line.replace("\u200b", "").lstrip().startswith("::")
+    assert "##[" not in line + as_json
+    assert (ours, json.loads(as_json)) == ("::notice title=ours::fine", text)

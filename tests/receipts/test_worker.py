@@ -190,3 +190,25 @@ def test_notes_follow_amend_and_rebase(gated):
     gated.receipts()
     assert json.loads(gated.git("notes", "--ref=spike", "show", "HEAD^"))["commit"] == first
     assert json.loads(gated.git("notes", "--ref=spike", "show"))["commit"] == gated.head()
+
+
+def test_a_repository_that_is_moved_meanwhile_gets_its_receipt_in_the_new_place(held, tmp_path):
+    held.commit(PROVEN_FIX)
+    wait_for((tmp_path / "started").exists)
+    old, held.root = held.root, held.root.rename(tmp_path / "renamed")
+    (tmp_path / "go").touch()
+    assert [receipt["verdict"] for receipt in held.receipts()] == ["accepted"]
+    assert not old.exists()
+
+
+def test_losing_the_worktree_and_collecting_garbage_decide_no_verdict(held, tmp_path):
+    linked = held.worktree("linked")
+    kept = linked.commit(PROVEN_FIX)
+    wait_for((tmp_path / "started").exists)
+    linked.commit(HONEST)
+    linked.git("reset", "-q", "--hard", kept)
+    held.git("worktree", "remove", "--force", linked.root)
+    held.git("reflog", "expire", "--expire=now", "--all")
+    held.git("gc", "-q", "--prune=now")
+    (tmp_path / "go").touch()
+    assert [(receipt["commit"], receipt["verdict"]) for receipt in held.receipts()] == [(kept, "accepted")]
