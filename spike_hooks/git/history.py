@@ -1,14 +1,17 @@
 """Branches, history, config and notes, through GitPython. Its import is slow, so the gate never comes here."""
 
+import os
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
-
-import git
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from spike_hooks.errors import GitError, SpikeError
 from spike_hooks.git.operations import NOTES_REF
 from spike_hooks.git.program import complaint, git_command
 from spike_hooks.git.repo import Repo
+
+if TYPE_CHECKING:
+    import git
 
 # Our own commits need an author also where the user has set none.
 _IDENTITY = {f"GIT_{role}_{part}": "spike-hooks" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
@@ -19,8 +22,19 @@ class Branch(NamedTuple):
     commit: str
 
 
+@cache
+def _gitpython() -> "type[git.Git]":
+    """Importing it runs `git version`, and that must not be a `git` which a branch has put on PATH."""
+    os.environ["GIT_PYTHON_GIT_EXECUTABLE"] = git_command(os.environ)[0]
+    try:
+        import git
+    finally:
+        os.environ.pop("GIT_PYTHON_GIT_EXECUTABLE", None)
+    return git.Git
+
+
 def _attempt(repo: Repo, *arguments: str, extra_env: Mapping[str, str] | None = None) -> tuple[int, str, str]:
-    return git.Git(repo.root).execute(
+    return _gitpython()(repo.root).execute(
         [*git_command(repo.environment), *arguments],
         env={**repo.environment, **(extra_env or {})},
         with_extended_output=True,
