@@ -24,15 +24,14 @@ class Absent(NamedTuple):
 
     path: str
     kind: Literal["LFS object", "submodule commit", "content"]
-    remedy: str  # a command
+    remedy: str  # the command that fetches it; none for what we fetch ourselves when we can
 
 
 def find_absent(repo: Repo, tree: str, near: str, prefix: str = "") -> Iterator[Absent]:
     """`near` is a commit that has this tree or descends from one that does."""
     git = shlex.join(["git", "-C", prefix]) if prefix else "git"
     if repo.is_partial:
-        remedy = f"{git} archive {tree[:12]} >/dev/null"
-        yield from (Absent(prefix + path, "content", remedy) for path in unfetched(repo, tree))
+        yield from (Absent(prefix + path, "content", "") for path in unfetched(repo, tree))
     if pointers := _lfs_pointers_without_object(repo, tree):
         fetch = f"{git} lfs fetch {_remote(repo)} {_commit_with(repo, tree, near)[:12]}"
         remedy = fetch if _has_lfs(repo) else f"{git} lfs install && {fetch}"

@@ -58,10 +58,13 @@ def _spellings(item: Absent) -> tuple[str, ...]:
 
 
 def _describe(items: list[Absent]) -> str:
-    more = f" (and {len(items) - 1} more)" if len(items) > 1 else ""
+    others = len({item.path for item in items}) - 1
+    more = f" (and {others} more)" if others else ""
     return f"the {items[0].kind} of {items[0].path}{more}"
 
 
 def _remedy(items: Iterable[Absent]) -> str:
-    commands = list(dict.fromkeys(item.remedy for item in items))
+    commands = list(dict.fromkeys(item.remedy for item in items if item.remedy))
+    if not commands:
+        return "it is fetched once `git fetch` can reach the remote"
     return f"to fetch it, run `{' && '.join(commands[:_MOST_NAMED])}`"

@@ -90,7 +90,7 @@ def test_a_sparse_partial_clone_works_offline_and_fetches_in_one_batch_online(pr
     assert clone.json("check", "--base", "HEAD^", "--head", "HEAD")["verdict"] == "ship"
     result = guard(clone)
     assert result.verdict == "accepted"
-    assert any("other/m0.py (and 9 more)" in notice for notice in result.notices)
+    assert "other/m0.py (and 9 more)" in " ".join(result.notices)
 
     offline.rename(project.root)
     packs = set(clone.root.glob(".git/objects/pack/*.pack"))
