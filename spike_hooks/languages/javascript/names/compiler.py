@@ -51,19 +51,19 @@ def ask_tsc(patch: Patch, policy: Policy, old: Resolver, new: Resolver, found: t
         return compare_diagnostics("tsc", patch, then, now._replace(unresolved=errors), _definitions)
 
     def ask(driver: Driver) -> NameReport:
-        # Without a compiler, we need not work out what it should check.
+        # This raises if there is no compiler, which spares us working out what it should check.
         TypeScript(driver, after, {change.path for change in patch.changes}, is_partial=False)
         files = affected_files(patch, before, after)
         # A part of a project loads much sooner. It may lack globals, so it only settles that nothing is wrong.
-        if TypeScript(driver, after, files, is_partial=True).is_small and not any(
-            report := compare(driver, files, True)
-        ):
-            return report
+        if TypeScript(driver, after, files, is_partial=True).is_small:
+            report = compare(driver, files, is_partial=True)
+            if not report.findings and not report.notices:
+                return report
         return compare(driver, files, is_partial=False)
 
     report = ask_compiler("tsc", patch, policy, ask)
-    notices = (*report.notices, *_left_unchecked(patch, before, after))
-    return NameReport(tuple(sorted((*known.values(), *report.findings), key=lambda each: each[2:5])), notices=notices)
+    findings = sorted((*known.values(), *report.findings), key=lambda each: (each.path, each.line, each.name))
+    return NameReport(tuple(findings), notices=(*report.notices, *_left_unchecked(patch, before, after)))
 
 
 def _may_have_had(errors: tuple[Unresolved, ...], patch: Patch, old: Resolver, new: Resolver) -> set[str]:
@@ -143,9 +143,8 @@ class TypeScript:
         unchecked = {path for path in members - self.files if self._is_partial or not self._lacks_a_module(path)}
         turn_off_checks(sources, unchecked)
         exact: set[str] = set()
-        answers = [
-            Diagnostics(notices=tuple(f"tsc checked no names in {path}: {why}" for path, why in self._failures.items()))
-        ]
+        notices = tuple(f"tsc checked no names in {config}: {error}" for config, error in self._failures.items())
+        answers = [Diagnostics(notices=notices)]
         for config, tsc in self._in_order().items():
             project = Project(sources, projects.resolver.tsconfigs[config], tsc, unchecked)
             own = self._owned.get(config, set())

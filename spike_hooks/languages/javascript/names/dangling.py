@@ -10,7 +10,6 @@ from spike_hooks.git.patch import Patch
 from spike_hooks.languages.formats import leaves, values_at
 from spike_hooks.languages.javascript.names import SETTINGS
 from spike_hooks.languages.javascript.names.facts import ANY_NAME, Import, is_typescript
-from spike_hooks.languages.javascript.names.packages import RESOLUTION_KEYS
 from spike_hooks.languages.javascript.names.resolver import UNKNOWN, Resolution, Resolver
 from spike_hooks.languages.javascript.names.tree import is_source, locate
 from spike_hooks.model import Finding
@@ -34,7 +33,11 @@ class Reference(NamedTuple):
     specifier: str
     name: str
     state: State
-    message: str = ""
+    message: str
+
+    def as_finding(self) -> Finding:
+        rule = "missing-name" if self.name else "missing-module"
+        return Finding("names", rule, self.path, self.line, self.name or self.specifier, self.message)
 
 
 def newly_dangling(patch: Patch, old: Resolver, new: Resolver, is_test: Callable[[str], bool]) -> tuple[Finding, ...]:
@@ -62,17 +65,7 @@ def newly_dangling(patch: Patch, old: Resolver, new: Resolver, is_test: Callable
             return before == "found"
         return found.state == "missing" and (basename(found.specifier), found.name) not in moved
 
-    findings = {
-        Finding(
-            "names",
-            "missing-name" if found.name else "missing-module",
-            found.path,
-            found.line,
-            found.name or found.specifier,
-            found.message,
-        )
-        for found in _not_added_elsewhere(new, list(filter(is_new, dangling)))
-    }
+    findings = {found.as_finding() for found in _not_added_elsewhere(new, list(filter(is_new, dangling)))}
     return tuple(sorted(findings, key=lambda found: (found.path, found.line, found.name)))
 
 
@@ -82,7 +75,7 @@ def _users_of_what_is_lost(patch: Patch, old: Resolver, new: Resolver) -> set[st
     modules, users = [], set()
     for change in patch.changes:
         path = change.path
-        if re.fullmatch(SETTINGS, path) and change.old and _resolves_differently(old, new, path):
+        if re.fullmatch(SETTINGS, path) and change.old and _settings(old, path) != _settings(new, path):
             words.add(old.packages.manifest(dirname(path)).name)
             users.update(_sources_below(new, dirname(path)))
         if change.old and change.new is None:
@@ -98,21 +91,16 @@ def _users_of_what_is_lost(patch: Patch, old: Resolver, new: Resolver) -> set[st
     for alias, targets, folder in _aliases(old) if stems else ():
         if any(stem in targets or (stem == "index" and path.startswith(folder)) for path, stem in stems.items()):
             words.add(alias.partition("*")[0])
-            users.update(
-                _sources_below(new, folder) if alias == old.packages.manifest(folder).name else ()
-            )  # require("..")
+            if alias == old.packages.manifest(folder).name:
+                users.update(_sources_below(new, folder))  # inside a package, `..` names it too
     return users.union(new.tree.mentioning(words))
 
 
-def _resolves_differently(old: Resolver, new: Resolver, path: str) -> bool:
+def _settings(resolver: Resolver, path: str) -> list[object]:
+    """What a package.json or a tsconfig says about where specifiers lead."""
     if basename(path) == "package.json":
-        before, after = (resolver.packages.manifest(dirname(path)).data for resolver in (old, new))
-        return any(before.get(key) != after.get(key) for key in RESOLUTION_KEYS)
-    if not path.endswith(".json"):
-        return False
-    return any(
-        old.tsconfigs[path].options.get(key) != new.tsconfigs[path].options.get(key) for key in ("paths", "baseUrl")
-    )
+        return resolver.packages.resolution_settings(dirname(path))
+    return [resolver.tsconfigs[path].options.get(key) for key in ("paths", "baseUrl") if path.endswith(".json")]
 
 
 def _sources_below(resolver: Resolver, folder: str) -> list[str]:

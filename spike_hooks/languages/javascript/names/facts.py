@@ -9,7 +9,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.languages.javascript import grammar_of
 from spike_hooks.store.cache import Cache
 
-_FORMAT = 2
+_FORMAT = 3
 _LARGEST_FILE = 500_000  # larger ones are bundles
 _BLOBS_PER_SHARD = 300
 ANY_NAME = "*"

@@ -12,8 +12,7 @@ from spike_hooks.languages.roles.manifests import Manifest
 
 Version = tuple[int, ...]
 _TABLES = "dependencies devDependencies peerDependencies optionalDependencies"
-# The keys of a package.json that decide where a specifier leads.
-RESOLUTION_KEYS = ("name", "type", "main", "module", "types", "typings", "typesVersions", "exports", "imports")
+_RESOLUTION_KEYS = ("name", "type", "main", "module", "types", "typings", "typesVersions", "exports", "imports")
 
 
 def package_of(specifier: str) -> str:
@@ -63,6 +62,10 @@ class Packages:
 
     def manifest(self, folder: str) -> Manifest:
         return manifests.read("package.json", self._tree.content(join(folder, "package.json")))
+
+    def resolution_settings(self, folder: str) -> list[object]:
+        """The parts of a package.json that decide where a specifier leads."""
+        return [self.manifest(folder).data.get(key) for key in _RESOLUTION_KEYS]
 
     @cached_property
     def folders(self) -> list[str]:

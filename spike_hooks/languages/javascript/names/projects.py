@@ -10,7 +10,7 @@ from spike_hooks.languages.compilers import project_files
 from spike_hooks.languages.formats import leaves, strings_at
 from spike_hooks.languages.javascript.names import SETTINGS
 from spike_hooks.languages.javascript.names.facts import is_declaration, is_typescript
-from spike_hooks.languages.javascript.names.packages import RESOLUTION_KEYS, package_of
+from spike_hooks.languages.javascript.names.packages import package_of
 from spike_hooks.languages.javascript.names.resolver import Resolver, is_relative
 from spike_hooks.languages.javascript.names.tree import is_source
 from spike_hooks.policy import Policy
@@ -164,8 +164,8 @@ def affected_files(patch: Patch, old: Projects, new: Projects) -> set[str]:
     altered: set[str] = set()  # the base's files whose users may see something else now
     for path in (change.path for change in patch.changes if change.old):
         if basename(path) == "package.json":
-            before, after = (side.resolver.packages.manifest(dirname(path)).data for side in (old, new))
-            if any(before.get(key) != after.get(key) for key in RESOLUTION_KEYS):
+            before, after = (each.resolver.packages.resolution_settings(dirname(path)) for each in (old, new))
+            if before != after:
                 altered.update(file for file in old.tree.sources if _holds(path, file))
         elif old.tree.has_source(path) and new.tree.has_source(path):
             if not only_adds(path, old.tree.content(path), new.tree.content(path), old.tree.facts(path).is_global):

@@ -62,6 +62,8 @@ def test_only_what_a_change_can_affect_is_checked(workspace, change, expected):
         ("export function f() { log(1); return { a }; }", "log(1)", "log(2)", True),
         ("export interface T { a: 1 }", "a: 1", "a: 1; b: 2", True),
         ("const unseen = 1;\nexport const a = 2;", "1", "[]", True),
+        ("export interface T<out U> { a: 1 }", "a: 1", "a: 1; b: 2", True),
+        ("export interface T<out U> { a: 1 }", "a:", "b:", False),
         ("export interface T { a: 1 }", "a:", "b:", False),
         ("export interface T { a: U }", "U", "U[]", False),
         ("export class T { a() {} }", "a()", "static a()", False),

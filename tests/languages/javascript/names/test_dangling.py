@@ -98,6 +98,11 @@ BREAKS = {
         {"a.ts": TAX},
         "b.ts:1 Tax",
     ),
+    "syntax that the grammar lacks": (
+        {"a.ts": "export interface Box<out T, in out U = 1> {}\n" + TAX, "b.ts": USES_TAX},
+        {"a.ts": "export interface Box<out T, in out U = 1> {}\n" + VAT},
+        "b.ts:1 tax",
+    ),
     "inherited alias": (
         {
             "config/tsconfig.base.json": "// shared\n" + tsconfig(paths={"@/*": ["../src/*"]}),

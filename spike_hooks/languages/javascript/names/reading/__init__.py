@@ -10,6 +10,17 @@ from spike_hooks.languages.javascript.names.reading.nodes import ParsedFile, dec
 from spike_hooks.languages.treesitter import parse
 
 
+def _has_only_inner_errors(file: ParsedFile) -> bool:
+    """The grammar lacks some of TypeScript, such as `<out T>`. That is harmless if each import and export was found."""
+    statements = file.root.named_children
+    understood = (node for node in statements if not node.has_error or len(declared_names(node)) == 1)
+    starts = {node.start_byte for node in understood if node.type in ("import_statement", "export_statement")}
+    written = re.finditer(rb"(?m)^(import|export)\b", file.source)
+    return not any(node.is_error for node in (file.root, *statements)) and all(
+        word.start() in starts for word in written
+    )
+
+
 def read_facts(path: str, source: bytes) -> Facts:
     source = source.removeprefix(b"\xef\xbb\xbf")
     root = parse(grammar_of(path), source)
@@ -17,6 +28,7 @@ def read_facts(path: str, source: bytes) -> Facts:
         # Most of Flow's syntax is TypeScript's too.
         root = min(root, parse("typescript.tsx", source), key=lambda tree: tree.has_error)
     file = ParsedFile(source, root)
+    is_parsed = not root.has_error or (is_typescript(path) and _has_only_inner_errors(file))
     try:
         imports, exports = read_imports(file, is_typescript(path)), read_exports(file, is_declaration(path))
     except RecursionError:
@@ -25,8 +37,8 @@ def read_facts(path: str, source: bytes) -> Facts:
     declares_globals = re.search(rb"\bdeclare\s+(global|module)\b|///\s*<reference|export as namespace", source)
     return Facts(
         imports,
-        exports._replace(is_open=exports.is_open or root.has_error),
-        is_parsed=not root.has_error,
+        exports._replace(is_open=exports.is_open or not is_parsed),
+        is_parsed=is_parsed,
         is_global=bool(declares_globals) or (is_script and any(map(declared_names, root.named_children))),
         has_ts_check=b"@ts-check" in source,
     )

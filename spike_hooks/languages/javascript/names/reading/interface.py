@@ -13,10 +13,10 @@ _LISTS = ("class_body", "interface_body", "object_type", "enum_body", "object", 
 
 def only_adds(path: str, old: bytes, new: bytes, is_global: bool) -> bool:
     """Whether all that other files could see of the old version is the same in the new one."""
-    before, after = (parse(grammar_of(path), source) for source in (old, new))
     # In JavaScript, comments and assignments declare types too.
-    if not is_typescript(path) or before.has_error or after.has_error:
+    if not is_typescript(path):
         return False
+    before, after = (parse(grammar_of(path), source) for source in (old, new))
     shows_all = is_global or is_declaration(path)
     try:
         return _interface(before, shows_all) <= _interface(after, shows_all)
@@ -30,6 +30,7 @@ def _interface(root: Node, shows_all: bool) -> set[str]:
         node
         for node in statements
         if node.type in ("export_statement", "ambient_declaration")
+        or node.has_error
         or (shows_all and node.type != "expression_statement")
         or (shows_all and declared_names(node))
     ]
@@ -61,7 +62,9 @@ class _Outline:
         return {head, *(f"{head} {member}" for member in members)}
 
     def _visit(self, node: Node, tokens: list[str], members: set[str]) -> None:
-        if node.type in _LISTS:
+        if node.type == "ERROR" or (node.has_error and node.type in FUNCTIONS):
+            tokens.append(text(node))  # what looks like a body there may be the rest of the file
+        elif node.type in _LISTS:
             tokens.append("{}")
             members.update(f"{len(tokens)} {line}" for member in children(node) for line in self._lines(member))
         elif node.type == "statement_block" and node.parent and node.parent.type in FUNCTIONS:
