@@ -65,16 +65,21 @@ def _shared_dir(repo: Repo) -> Path | None:
     return next((Path(value).expanduser() for scope, value in _values(repo) if _is_global_folder(scope, value)), None)
 
 
-def forward_to_shared(repo: Repo) -> list[Path]:
-    """Point this repository at a folder of hooks that each run their shared namesake, and return what changed."""
-    shared, folder = _shared_dir(repo), _forwarding_dir(repo)
-    if shared is None:
-        return []
+def _write_forwarders(folder: Path, shared: Path) -> None:
     present = (path.name for path in shared.glob("*") if path.is_file() and os.access(path, os.X_OK))
     for name in {*_COMMON_HOOKS, *present}:
         if not (folder / name).exists():
             script = f'#!/bin/sh\nshared={shlex.quote(str(shared / name))}\n[ ! -x "$shared" ] || exec "$shared" "$@"\n'
             rewrite(folder / name, os.fsencode(script), executable=True)
+
+
+def forward_to_shared(repo: Repo) -> list[Path]:
+    """Point this repository at a folder of hooks that each run their shared namesake, and return what changed."""
+    folder = _forwarding_dir(repo)
+    if shared := _shared_dir(repo):
+        _write_forwarders(folder, shared)
+    if not folder.is_dir() or hooks_dir(repo) == folder.resolve():
+        return []
     for scope, value in _values(repo):
         if scope == "local" and Path(value).name != folder.name:
             repo.run("config", _REPLACED, value)

@@ -67,11 +67,12 @@ def _git_runs(repo: Repo, stage: str, *arguments: str) -> bytes:
 def _reaches_us(repo: Repo, folder: Path, stage: str, runner: str) -> bool:
     """Probed, we answer and fail, so that nothing after us in the hook runs."""
     if runner == "lefthook":
-        if stage == "pre-commit":  # There lefthook would set unstaged edits aside, so we only see that it starts.
-            excluded = os.environ.get("LEFTHOOK_EXCLUDE", "").split(",")
-            return b"--no-auto-install" in _git_runs(repo, stage, "--help") and lefthook.COMMAND not in excluded
-        return PROBE.encode() in _git_runs(repo, stage, "--no-auto-install", f"--command={lefthook.COMMAND}")
-    if runner == "pre-commit":  # So would the framework, at every stage.
+        if lefthook.COMMAND in os.environ.get("LEFTHOOK_EXCLUDE", "").split(","):
+            return False
+        # At pre-commit lefthook would set unstaged edits aside. Its complaint about an option shows that it starts.
+        options = [f"--{PROBE}"] if stage == "pre-commit" else ["--no-auto-install", f"--command={lefthook.COMMAND}"]
+        return PROBE.encode() in _git_runs(repo, stage, *options)
+    if runner == "pre-commit":  # The framework would do so at every stage.
         return framework.can_run_us(repo)
     if plain.is_frameworks(folder / stage) or not plain.stops_at_probe(folder, stage):
         return launcher.can_start(repo)

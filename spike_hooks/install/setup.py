@@ -144,7 +144,7 @@ def install(repo: Repo, options: InitOptions) -> Installed:
     documents = [with_hook(Document.read(repo, agent.settings_file), agent) for agent in agents]
     if runner == "pre-commit":
         documents.append(framework.with_gate(Document.read(repo, framework.CONFIG_FILE), options.source))
-    if config := lefthook.read_config(repo):
+    if options.runner != "plain" and (config := lefthook.read_config(repo)):
         documents.append(lefthook.with_commands(config, hooks_path.hooks_dir(repo)))
 
     committed_policy = repo.read("HEAD", POLICY_FILE)

@@ -97,8 +97,9 @@ def _judge_unseen(repo: Repo, bases: tuple[str, ...], tree: str, state: CloneSta
 
 
 def _is_still_red(repo: Repo, red: Bypass, commit: str) -> bool:
-    if not is_ancestor(repo, red.commit, commit):
-        return True
+    is_elsewhere = not is_ancestor(repo, red.commit, commit)
+    if is_elsewhere and repo.attempt("for-each-ref", "--count=1", f"--contains={red.commit}", "refs/heads").stdout:
+        return True  # It is on another branch, as opposed to amended, rebased or dropped.
     with suppress(SpikeError):
         policy = trusted_policy(repo, CloneState(), (commit,))
         return any(outstanding_names(repo, None, repo.tree_of(commit), policy, CloneState(red_tests=(red,))))
