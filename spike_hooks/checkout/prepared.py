@@ -17,7 +17,7 @@ from spike_hooks.checkout.ignored import Ignored, bring, has_room_for, needed_by
 from spike_hooks.checkout.packages import NODE_MODULES, TOOL_CACHES, PackageCopy, link_workspace_packages
 from spike_hooks.checkout.process import Finished, run_command
 from spike_hooks.checkout.redirect import first_party_modules, install_probe, record_folder
-from spike_hooks.checkout.sandbox import Sandbox, without_secrets
+from spike_hooks.checkout.sandbox import Sandbox, is_the_users, without_secrets
 from spike_hooks.checkout.venvs import Venvs, find_venvs
 from spike_hooks.git.repo import Repo
 from spike_hooks.policy import Policy
@@ -64,9 +64,10 @@ class PreparedCheckout(ExitStack):
         self._trees_run: set[str] = set()
         self.last_failure = FailedRun()
         self.environment = (NO_INSTALLS if policy.test is None else {}) | committers_environment(repo, environment)
+        self.ignored = needed_by_tests(repo, trees[0], policy.copy)
         if sandbox:
             self.environment = without_secrets(self.environment)
-        self.ignored = needed_by_tests(repo, trees[0], policy.copy)
+            self.ignored = [item for item in self.ignored if is_the_users(repo, item.home / item.path)]
 
     @cached_property
     def absent(self) -> list[Absent]:

@@ -15,6 +15,7 @@ from spike_hooks.checkout.disposable import remove_folder, users_trees
 from spike_hooks.checkout.packages import NODE_MODULES
 from spike_hooks.checkout.process import Finished, run_command
 from spike_hooks.checkout.runtimes import python_import_paths, runtime_paths
+from spike_hooks.checkout.venvs import is_tracked
 from spike_hooks.errors import SpikeError
 from spike_hooks.git import is_in_worktree
 from spike_hooks.git.repo import Repo, split_nul
@@ -61,6 +62,11 @@ def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def is_the_users(repo: Repo, path: Path | str) -> bool:
+    """The user may have the branch checked out, and a link that it tracks must not choose what the sandbox shows."""
+    return not is_tracked(repo, path, parts=["."])
+
+
 class Sandbox:
     """The view of the machine that the commands of one checkout get."""
 
@@ -77,7 +83,10 @@ class Sandbox:
         private = _existing((*_PRIVATE_PLACES, *homes, environment.get("XDG_RUNTIME_DIR", "")))
         self._hidden = sorted(private | self._discarded | {*self._trees, repo.common_dir.resolve()})
         chosen = split_nul(repo.attempt("config", "-z", "--type=path", "--get-all", "spike.sandboxReadable").stdout)
-        self._runtimes = {*runtime_paths(environment, programs), *(repo.root / path for path in chosen)}
+        search_path = [entry for entry in environment["PATH"].split(os.pathsep) if is_the_users(repo, entry)]
+        programs = [program for program in programs if is_the_users(repo, program)]
+        self._runtimes = runtime_paths({**environment, "PATH": os.pathsep.join(search_path)}, programs)
+        self._runtimes.update(repo.root / path for path in chosen)
         imported = {*python_import_paths(self._runtimes, environment)}
         self._sources = {path for path in imported if any(map(path.is_relative_to, self._trees))}
         self._runtimes |= imported

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,15 +30,18 @@ class Venvs(NamedTuple):
         return [venv for venv in (self.active, *self.in_tree.values()) if venv]
 
 
-def is_tracked(repo: Repo, path: Path | str) -> bool:
-    """Whether git tracks this program or venv, or a link on the way to it. A branch could have put anything there."""
+def is_tracked(repo: Repo, path: Path | str, parts: Sequence[str] = _VENV_CODE) -> bool:
+    """Whether git tracks this program or venv, or a link on the way to it. A branch could have put anything there.
+
+    Of a folder, only `parts` count.
+    """
     spellings = (Path(os.path.abspath(path)), Path(path).resolve())
     environment = without_git_variables(repo, repo.environment)
     for home in users_trees(repo):
         inside = [place for place in spellings if place.is_relative_to(home)]
         links = [step for place in inside for step in place.parents if step.is_relative_to(home) and step.is_symlink()]
-        parts = [part for place in inside for part in ([place / name for name in _VENV_CODE] if place.is_dir() else [])]
-        named = [*links, *parts, *(place for place in inside if place.is_symlink() or not place.is_dir())]
+        below = [place / name for place in inside if place.is_dir() for name in parts]
+        named = [*links, *below, *(place for place in inside if place.is_symlink() or not place.is_dir())]
         if named and run_git(["--literal-pathspecs", "ls-files", "--", *map(str, named)], home, environment).stdout:
             return True
     return False

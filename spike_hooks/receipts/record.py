@@ -173,6 +173,8 @@ def _judge_queued(clone: Repo, job: Job) -> tuple[Repo, _Outcome]:
     except _Disturbed:
         raise
     except Exception as error:
+        if not repo.root.exists():
+            raise _Disturbed("the worktree was removed") from None
         gate = GateResult(job.bases[0] if job.bases else None, job.tree, job.stopped_by)
         guard = GuardResult("killed" if gate.killed else "inconclusive", f"it could not be tested: {describe(error)}")
         return repo, _Outcome(gate, guard, {"spike-hooks": __version__})

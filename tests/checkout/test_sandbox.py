@@ -125,6 +125,16 @@ def test_runtimes_under_the_home_directory_stay_readable_but_not_their_credentia
     assert output == "library\n1\nchosen\n"
 
 
+def test_a_checked_out_branchs_links_do_not_widen_the_view(project, home):
+    for link in (project.root / "bin/tool", project.root / "node_modules/left"):
+        link.parent.mkdir()
+        link.symlink_to(home / "notes.txt")
+    project.commit({})
+    with checkout_of(project, HOME=home, PATH=f"{project.root}/bin:{os.environ['PATH']}") as (_, run):
+        for on_base in (True, False):
+            assert "No such file" in run("cat ~/notes.txt", on_base).output
+
+
 def test_vet_proves_a_fix_in_the_sandbox_and_never_runs_outside_it(project, tmp_path):
     project.branch("fix", PROVEN_FIX)
     (branch,) = project.json("vet", "fix", "--sandbox", "--test", "python -m pytest -q")["branches"]
