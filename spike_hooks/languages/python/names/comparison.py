@@ -123,7 +123,7 @@ class PatchCheck:
             return
         finding = Finding("names", "syntax-error", path, error.line, "", f"syntax error: {error.message}")
         interpreters = self._new.interpreters
-        parser, newest = interpreters.parser(self._new, path).minor, interpreters.versions(self._new, path).newest
+        parser, newest = interpreters.parser(self._new, path).minor, interpreters.newest_syntax(self._new, path)
         if not error.is_syntax:
             self._notices.append(f"{path} {error.message}, so its names were not checked")
         elif not self._leave_to(max(newest, parser), parser, finding):

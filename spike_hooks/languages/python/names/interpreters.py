@@ -24,6 +24,7 @@ class Interpreter(NamedTuple):
 
 
 OURS = Interpreter(sys.version_info.minor, sys.executable)
+_DEPLOYMENT_FILES = ("Dockerfile", "runtime.txt", ".tool-versions", "environment.yml")
 
 
 class Versions(NamedTuple):
@@ -143,8 +144,13 @@ class Interpreters:
             return answer[:-1] if answer.endswith(b"\n") else None
         return None
 
+    def newest_syntax(self, tree: "Tree", path: str) -> int:
+        """An application often names its Python only where it is deployed."""
+        texts = (tree.text(join(folder, name)) for folder in paths.ancestors(path) for name in _DEPLOYMENT_FILES)
+        minors = re.findall(r"(?i)python[_a-z]*[-:= ]3\.(\d\d?)(?!\d)", "\n".join(texts))
+        return max([self.versions(tree, path).newest, *map(int, minors)])
+
     def parser(self, tree: "Tree", path: str) -> Interpreter:
         """The newest interpreter at hand that a file may be written for."""
-        versions = self.versions(tree, path)
-        newer = (self.find(minor) for minor in range(versions.newest, OURS.minor, -1))
+        newer = (self.find(minor) for minor in range(self.newest_syntax(tree, path), OURS.minor, -1))
         return next(filter(None, newer), OURS)

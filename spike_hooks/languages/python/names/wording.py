@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from spike_hooks.languages.python.names import paths
-from spike_hooks.languages.python.names.facts import IN_TABLE, LAUNCHED, closest
+from spike_hooks.languages.python.names.facts import IN_TABLE, LAUNCHED, RUN_AS_MAIN, closest
 from spike_hooks.languages.python.names.pair import TreePair
 from spike_hooks.languages.python.names.resolving import Class, Fault, Module, Standard
 from spike_hooks.model import Finding
@@ -33,6 +33,8 @@ class Wording:
         elif self._is_about_module(fault):
             rule, name = "missing-module", f"{owner}.{name}".lstrip(".")
             message = f"module {name} {'no longer exists' if fault.was_there else 'does not exist'}"
+            if fault.ref.kind == "import" and fault.ref.flags & (LAUNCHED | RUN_AS_MAIN) == LAUNCHED:
+                message = f"the script {'/'.join(fault.ref.parts)}.py no longer exists"
             message += self._module_hint(fault)
         else:
             rule = "missing-attribute" if isinstance(missing.owner, Class) else "missing-name"

@@ -115,3 +115,9 @@ def test_memory_grows_linearly_when_a_package_is_renamed(trees):
 
     peak(2)
     assert peak(200) < 6 * peak(50)
+
+
+@pytest.mark.parametrize("deployment", [{"Dockerfile": "FROM python:3.50-slim\n"}, {"runtime.txt": "python-3.50.1\n"}])
+def test_syntax_may_be_that_of_the_python_where_it_is_deployed(shared_trees, deployment):
+    report = shared_trees.report(deployment, {"m.py": "def f() ?? newer\n"})
+    assert (names(report), len(report.notices)) == ([], 1)

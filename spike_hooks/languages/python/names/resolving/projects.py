@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from posixpath import join, normpath
 
 from spike_hooks.languages.python import MANIFEST
 from spike_hooks.languages.python.names import paths
 from spike_hooks.languages.python.names.tree import Tree
 from spike_hooks.languages.table import LANGUAGES
-from spike_hooks.policy import path_matcher
 
 (_PYTHON,) = (one for one in LANGUAGES if one.name == "python")  # which loads the readers when they are needed
 # The build files of other languages, and what in them names a Python module.
@@ -62,17 +60,7 @@ def builds(tree: Tree, location: str) -> bool:
     return any(f"/{location}".endswith("/" + output.removesuffix(".py").replace(".", "/")) for output in outputs)
 
 
-def _is_pattern(line: str) -> bool:
-    """Git passes over a line that it cannot read, where pathspec would refuse the whole file."""
-    with suppress(ValueError, re.error):
-        return bool(path_matcher((line,)))
-    return False
-
-
 def ignores(tree: Tree, *files: str) -> bool:
-    """Whether git ignores any of some paths, so that what belongs there is generated or private."""
-    for file, folder in ((one, around) for one in files for around in paths.ancestors(one)):
-        lines = tree.text(join(folder, ".gitignore")).splitlines()
-        if path_matcher(tuple(filter(_is_pattern, lines)))(file[len(folder) :].lstrip("/")):
-            return True
-    return False
+    from spike_hooks.languages.formats import is_ignored
+
+    return any(is_ignored(file, tree.text) for file in files)
