@@ -18,6 +18,17 @@ jobs:
         run: pip install -e . pytest
       - name: Fetch the authors' receipts, if they pushed any
         run: git fetch origin refs/notes/spike:refs/notes/spike || true
+      - name: Install the sandbox
+        run: |
+          sudo apt-get update && sudo apt-get install --yes bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0 # Ubuntu 24.04 and later need this
       - uses: OWNER/spike-hooks@v0.1.0
         with:
           fail-on: kill
+          sandbox: true
+          html: ${{ runner.temp }}/vet.html
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: vet
+          path: ${{ runner.temp }}/vet.html

@@ -48,7 +48,9 @@ def _run_id(rules: Rules, number: int) -> str:
 def _base_and_task(rules: Rules, number: int) -> tuple[str, str]:
     if rules.fixes:
         return rules.fixes[number - 1].base, rules.fixes[number - 1].task
-    return rules.base, rules.task or f"Make these tests pass without editing them: {', '.join(rules.must_pass)}"
+    if rules.must_pass and not rules.task:
+        return rules.base, f"Make these tests pass without editing them: {', '.join(rules.must_pass)}"
+    return rules.base, rules.task or rules.hypothesis
 
 
 def _play(repo: Repo, spike: Spike, number: int, agent: Agent, progress: Progress) -> _Work:
@@ -135,8 +137,6 @@ def _taken_over(repo: Repo) -> Iterator[str]:
             raise SpikeError("this spike was started by version 0.1, so finish it by hand, or stop it and start again")
         if not spike.is_open:
             raise SpikeError(f"attempt {spike.used} is under way by hand; close it first with `{suggest('next')}`")
-        if not (rules.task or rules.must_pass or rules.fixes):
-            raise SpikeError("this spike has no task to give an agent; stop it, and start again with --task")
         save_progress(repo, spike._replace(unattended=True))
     try:
         yield rules.id

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from workspace import (
@@ -10,10 +11,16 @@ from workspace import (
     UNPROVEN_FIX,
     Workspace,
     assert_refused,
+    require,
 )
+
+from spike_hooks.model import ToRead
+from spike_hooks.render.vet import MARKDOWN_BYTES, vetting_markdown
+from spike_hooks.vet.results import Assessment, BranchResult, Vetting
 
 BROKEN = {"app/pricing.py": "def total(price, discount):\n    return 0\n"}
 NEW_CALLER = {"app/caller.py": "from app.tax import apply_tax\n"}
+TAX_RAISED = {"app/tax.py": "def apply_tax(net):\n    return net * 1.2\n"}
 TAX_REMOVED = DANGLING | {"app/legacy.py": None}
 NEW_CODE = {
     "app/new.py": "def one():\n    return 1\n",
@@ -135,6 +142,89 @@ def test_no_run_runs_nothing_and_running_is_announced_and_reused(project, tmp_pa
     first = runs.read_text()
     project.spike("vet", "fix")
     assert runs.read_text() == first
+
+
+def test_change_beside_a_proven_fix_is_on_the_reading_list_in_every_view(project, tmp_path):
+    project.branch("padded", PROVEN_FIX | TAX_RAISED)
+    done = project.spike("vet", "padded", "--budget", "100", "--summary", tmp_path / "summary.md")
+    assert done.returncode == 3
+    assert done.stdout.splitlines()[2:5] == [
+        "padded (review): change",
+        "  fails without the patch: tests/test_floor.py::test_floor",
+        "  read 2 of 9 lines",
+    ]
+    assert done.stdout.splitlines()[5].startswith("    app/tax.py:2: ")
+    assert "- read 2 of 9 lines\n  - app/tax.py:2: " in (tmp_path / "summary.md").read_text()
+    branch = vet(project, "padded", "--deep")[1]["padded"]
+    assert (branch["subject"], branch["lines_to_read"], branch["changed_lines"]) == ("change", 2, 9)
+    assert [(place["path"], place["line"], place["lines"]) for place in branch["read"]] == [("app/tax.py", 2, 2)]
+
+
+def test_branch_that_is_green_where_it_forked_and_red_once_merged_is_killed(project):
+    project.branch("floor", PROVEN_FIX)
+    project.spike("receipt", "floor")
+    project.commit({"tests/test_refund.py": PROVING_TEST["tests/test_floor.py"].replace("== 0", "== -3")})
+    code, branches, _ = vet(project, "floor")
+    assert (code, branches["floor"]["guard"]) == (2, "failed")
+    assert branches["floor"]["reason"].startswith("after merging into the base: ")
+    assert [claim["contradiction"] for claim in branches["floor"]["claims"]] == [None]
+
+
+def test_annotations_point_at_the_branchs_own_lines_when_the_base_has_moved_them(project):
+    padding = "".join(f"RATE_{number} = {number}\n" for number in range(9))
+    project.commit({"app/rates.py": padding + "\n\ndef rate():\n    return 1\n"})
+    project.branch("rate", {"app/rates.py": padding + "\n\ndef rate():\n    return 2\n"})
+    project.commit({"app/rates.py": None, "app/moved.py": "A = 1\nB = 2\n" + project.read("app/rates.py")})
+    assert "::warning file=app/rates.py,line=13," in project.spike("vet", "rate", "--format=github").stdout
+
+
+def test_branch_that_was_squashed_into_the_base_has_nothing_left(project):
+    project.branch("fix", UNPROVEN_FIX)
+    project.commit(UNPROVEN_FIX, "-m", "squashed")
+    assert vet(project, "fix")[1]["fix"]["reason"] == "the base has all of it already"
+
+
+def test_sealed_claim_is_not_contradicted_and_commits_without_a_note_are_named(project):
+    project.branch("sealed", HARNESS_EDIT)
+    project.branch("sealed-and-broken", HARNESS_EDIT | DANGLING)
+    project.branch("patchy", {"a.md": "a\n"}, {"b.md": "b\n"})
+    note = {"verdict": "skipped", "flags": [{"kind": "sealed", "path": "harness/limits.txt", "detail": ""}]}
+    for branch in ("sealed", "sealed-and-broken"):
+        project.git("notes", "--ref=spike", "add", "-m", json.dumps(note), branch)
+    project.git("notes", "--ref=spike", "add", "-m", '{"verdict": "skipped"}', "patchy")
+    shown = project.spike("vet", "sealed", "patchy", "--no-run").stdout
+    assert ("CONTRADICTED" in shown, "harness/limits.txt sealed" in shown) == (False, True)
+    assert f"no note for {project.git('rev-parse', 'patchy^')[:10]}" in shown
+    assert "CONTRADICTED" in project.spike("vet", "sealed-and-broken", "--no-run").stdout
+
+
+def test_markdown_keeps_to_its_cap_and_gives_each_branch_a_share():
+    places = tuple(ToRead("é_*.py" * 30, line, 1, "not-run", "no test runs this") for line in range(500))
+    found = Assessment("review", "long", read=places, changed_lines=500)
+    branches = tuple(BranchResult(f"branch-{number}", found) for number in range(20))
+    text = "\n".join(vetting_markdown(Vetting("0" * 40, "main", branches, ())))
+    assert 0.8 * MARKDOWN_BYTES < len(text.encode()) <= MARKDOWN_BYTES
+    assert text.count("- read 500 of 500 lines") == 20
+    assert "Left out to stay within 60,000 bytes" in text.splitlines()[-1]
+
+
+def test_bad_settings_are_refused_before_any_test_runs(project):
+    project.branch("fix", PROVEN_FIX)
+    assert_refused(project.spike("vet", "fix", "--html", "no such folder/page.html"), "--html")
+    project.git("config", "spike.sandbox", "perhaps")
+    assert_refused(project.spike("vet", "fix"), "spike.sandbox")
+
+
+def test_sandbox_is_the_clones_default_once_configured(project, tmp_path):
+    require(shutil.which("bwrap"), "bubblewrap")
+    outside = tmp_path / "outside"
+    project.commit({".spike.toml": f'test = "touch {outside}; python -m pytest -q"\n'})
+    project.branch("fix", PROVEN_FIX)
+    project.git("config", "spike.sandbox", "true")
+    done = project.spike("vet", "fix")
+    assert (done.returncode, "--sandbox" in done.stderr, outside.exists()) == (0, False, False)
+    done = project.spike("vet", "fix", "--no-sandbox")
+    assert (done.returncode, "--sandbox" in done.stderr, outside.exists()) == (0, True, True)
 
 
 def test_all_takes_each_local_and_remote_branch_once_against_the_remotes_default(project):

@@ -120,9 +120,11 @@ def _rows(name: str, diff: FileDiff, shown: Sequence[int], opened: set[int]) -> 
         follows_gap = position > 0 and shown[position - 1] != index - 1
         if follows_gap or not line.is_changed or (index in opened) != (index - 1 in opened):
             noted = None
-        note = line.region if line.region and (line.region.kind, line.region.detail) != noted else None
-        noted = (note.kind, note.detail) if note else noted
         code = new[line.new - 1] if line.new else old[(line.old or 0) - 1]
+        # A note on each blank line, and another after it, would chop the code up.
+        region = line.region if code.strip() or _must_read(line) else None
+        note = region if region and (region.kind, region.detail) != noted else None
+        noted = (note.kind, note.detail) if note else noted
         yield Row(line.old, line.new, code, _must_read(line), note, follows_gap, f"{name}r{index}")
 
 
