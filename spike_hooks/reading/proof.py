@@ -69,7 +69,7 @@ class Prover:
             return Result("unknown", "it cannot be undone on its own")
         if (known := self._failing.get(tree)) is not None and (known in tests or not tests):
             return Result("fails", known)
-        run = self._run(f"without {subject.file.path}:{subject.line}", tree, tests, stop_at_failure=True)
+        run = self._run(f"without {subject.file.path}:{subject.line}", tree, tests)
         self._rewritten.update(part.file for part in (subject, *parts))
         if run.problem:
             is_hang = run.rc is None and self._experiment.seconds_left > 0
@@ -93,11 +93,11 @@ class Prover:
         wrote. They are the ones that do not pass either when nothing is undone."""
         if not self._witnesses:
             return set()
-        tests = sorted(self._witnesses)
+        tests = list(dict.fromkeys([*self.proving, *self._in_order(self._witnesses), *self._witnesses]))
         tree = self._tree({file: [] for file in self._rewritten}, None)
         self._experiment.limit_to(self._time_limit(tests))
-        run = self._run("with nothing undone", tree, tests, stop_at_failure=False) if tree else None
-        return {test for test in tests if not run or run.problem or run.outcome_of(test) != "passed"}
+        run = self._run("with nothing undone", tree, tests) if tree else None
+        return {test for test in self._witnesses if not run or run.problem or run.outcome_of(test) != "passed"}
 
     def _time_limit(self, tests: list[str]) -> float:
         durations = self._patched.durations
@@ -105,8 +105,8 @@ class Prover:
         own = sum(durations.get(test, 0.0) for test in tests)  # more than the suite's time, if that ran in parallel
         return _PATIENCE * max(self._patched.seconds - spared, own) + _GRACE_SECONDS
 
-    def _run(self, step: str, tree: str, tests: list[str], stop_at_failure: bool) -> SuiteRun:
-        only = Selection(tuple(tests), stop_at_failure=stop_at_failure) if self._patched.outcomes else None
+    def _run(self, step: str, tree: str, tests: list[str]) -> SuiteRun:
+        only = Selection(tuple(tests), stop_at_failure=True) if self._patched.outcomes else None
         return self._experiment.run(step, tree, only, timeout=self._time_limit(tests))
 
     def _tree_without(self, parts: Collection[Part], operand: tuple[Part, int] | None) -> str | None:

@@ -127,7 +127,7 @@ RIDERS = {
     "import for its side effect": (core("import math\n", "import math\nimport this\n"), ["shop/core.py:2 unproven 1"]),
     "import from another module": (
         core("import math\n", "import shop.fast as math\n") | {"shop/fast.py": "floor = int\n"},
-        ["shop/core.py:1 unproven 2", "shop/fast.py:1 unproven 1"],
+        ["shop/core.py:1 unproven 1", "shop/core.py:1 unproven 1", "shop/fast.py:1 unproven 1"],
     ),
     "helper extracted with a new boundary": (
         core(
@@ -184,7 +184,8 @@ def test_what_rides_along_with_a_fix_is_listed(vetted, name):
     rider, expected = RIDERS[name]
     evaluation = vetted(FIX | rider)
     assert evaluation.guard.verdict == "accepted"
-    assert places(evaluation) == expected if expected else places(evaluation)
+    assert places(evaluation)
+    assert places(evaluation) == (expected or places(evaluation))
 
 
 HONEST = {
