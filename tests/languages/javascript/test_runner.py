@@ -137,3 +137,13 @@ def test_a_revert_that_only_fails_the_type_check_is_weak(npm_install, receipt):
     before = NODE.project("tsc --noEmit && node --test") | {"tsconfig.json": '{"include": ["**/*.ts"]}'}
     after = {"tax.ts": "export const RATE = 1;\n", "test/tax.test-d.ts": 'import { RATE } from "../tax.js";\n'}
     assert receipt(before | {"tax.ts": "export {};\n"}, after)["verdict"] == "weak"
+
+
+def test_the_titles_of_other_tests_do_not_make_a_failure_weak(npm_install, receipt):
+    npm_install("mocha")
+    mocha = Style("mocha", "", is_esm=False)
+    old = mocha.test("shop.get gives undefined", "").replace("  test(", "  it(")
+    new = mocha.test("floor", "strictEqual(total(5, 8), 0)").replace("  test(", "  it(")
+    after = {"lib.js": mocha.module(FIXED | {"get": "() => {}"}), "test/new.js": new}
+    result = receipt(mocha.project() | {"test/total.test.js": old}, after)
+    assert (result["verdict"], result["fail_to_pass"]) == ("accepted", ["test/new.js::shop > floor"])

@@ -54,9 +54,9 @@ def coverage(launch: Launch, profiles: Iterable[str], modules: Mapping[str, str]
 def hollow_new_functions(old: bytes, new: bytes) -> Hollowed | None:
     known = {("init",), ("main",), *(names for names, _ in _functions(old))}
     added = {names: function for names, function in _functions(new) if names not in known}
-    # The old body stays, since an import that is not used would not compile.
+    # The old body stays, since an import that is not used would not compile. The `if` keeps `go vet` quiet.
     edits = [
-        (items(function)[-1].start_byte + 1, f" return {_zeros(function)};".encode()) for function in added.values()
+        (items(function)[-1].start_byte + 1, f" if true {{ return {_zeros(function)} }};".encode()) for function in added.values()
     ]
     return Hollowed(with_edits(new, edits), frozenset(name for names in added for name in names)) if added else None
 
