@@ -5,7 +5,9 @@ import pytest
 from spike_hooks.languages.depth import depth_of_change
 
 TYPING = "from typing import Annotated, TYPE_CHECKING, cast, overload\n"
+TWICE = "if a:\n  def f():\n    x = 1\nelse:\n  def f():\n    y = 1"
 INERT = [
+    ("a.py", TWICE, TWICE + "\n# The end"),
     ("a.py", "def f(a):\n  return a", "def f(a: int) -> 'list[int]':\n  b: int\n  return a"),
     ("a.py", "x = 1", "from typing import Final\nx: Final = 1"),
     ("a.py", "x = f()", TYPING + "x = cast(int, f())"),

@@ -137,11 +137,14 @@ def _names_bound_by(node: ast.AST) -> list[str]:
 
 def follow_renames(old: ast.Module, new: ast.Module) -> None:
     """Give the old functions' locals their new names. A wrong guess is harmless: a fresh name changes nothing."""
-    functions = dict(_functions(new, ""))
+    functions: dict[str, list[_Function]] = {}  # each platform's branch may define one of the same name
+    for name, function in _functions(new, ""):
+        functions.setdefault(name, []).append(function)
     outer = {*dir(builtins), *_bound_at_top(old), *_bound_at_top(new)}
     for name, before in _functions(old, ""):
-        if (after := functions.get(name)) is None:
+        if not functions.get(name):
             continue
+        after = functions[name].pop(0)
         old_names, new_names = _spelled(before), _spelled(after)
         gone = [local for local in _locals(before, outer) if local not in new_names]
         come = [local for local in _locals(after, outer) if local not in old_names]
