@@ -57,8 +57,12 @@ def examples(page):
 def play(workspace, example, commits=None, env=None):
     """Each command must print what is shown. `...` stands for any text, and a commit's id for the real one."""
     commits = {} if commits is None else commits
+
+    def real_id(found):
+        return commits[found[0]]
+
     for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", example, re.MULTILINE):
-        typed = re.sub(COMMIT, lambda found: commits[found[0]], command)
+        typed = re.sub(COMMIT, real_id, command)
         printed = workspace.run("sh", "-c", f"exec 2>&1; {typed}", env=env).stdout
         if "in the background" in printed:  # a machine too busy for the default `wait`
             workspace.receipts()

@@ -7,8 +7,9 @@ from typing import get_args
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Change, Entry
 from spike_hooks.git.trees import overlay
-from spike_hooks.languages.depth import Depth, depth_of_change
+from spike_hooks.languages.depth import depth_of_change
 from spike_hooks.languages.roles.additions import Additions
+from spike_hooks.languages.roles.syntax import Depth
 from spike_hooks.model import PathClass
 from spike_hooks.policy import POLICY_FILE, Policy
 from spike_hooks.project.harness import Harness

@@ -8,8 +8,6 @@ from typing import Any
 from spike_hooks.languages.roles.syntax import LARGEST_PARSED, Depth, Source, SyntaxReader, code_of
 from spike_hooks.languages.table import language_of
 
-__all__ = ["Depth", "depth_of_change", "syntax_of"]
-
 _HASH_COMMENTS = r"(.*/)?(.*\.(ya?ml|cfg|ini|mk)|Makefile|Dockerfile|.*requirements[^/]*\.(txt|in))"
 _TEXT_BLOCK = r"<<|[:-] +[|>][-+]?\s*\n|^define |\\\n|^# ?(syntax|escape)="
 # The tables in which a manifest states its own version.
@@ -44,7 +42,7 @@ def _depth_of_statements(old: Source, new: Source) -> Depth:
     directives = [[it.text for it in source.comments.values() if not it.silences] for source in (old, new)]
     if directives[0] != directives[1] or code_of(old.statements) != code_of(new.statements):
         return "code"
-    return "comments" if old.tokens == new.tokens else "docstrings"
+    return "comments" if old.tokens == new.tokens else "inert"
 
 
 def _is_same_script(old: bytes, new: bytes) -> bool:
@@ -74,7 +72,7 @@ def _depth_of_settings(path: str, old: str, new: str) -> Depth:
         for table in _VERSION_TABLES.get(name, ()):
             _drop_version(before, table)
             _drop_version(after, table)
-        return "docstrings" if repr(before) == repr(after) else "code"
+        return "inert" if repr(before) == repr(after) else "code"
     if re.fullmatch(_HASH_COMMENTS, path) and not re.search(_TEXT_BLOCK, f"{old}\n{new}", re.MULTILINE):
         lines = [[line for line in text.split("\n") if line.lstrip()[:1] not in ("", "#")] for text in (old, new)]
         return "comments" if lines[0] == lines[1] else "code"

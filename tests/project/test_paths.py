@@ -35,7 +35,7 @@ def test_the_policy_adds_and_excepts():
     ("path", "old", "new", "depth"),
     [
         ("a.py", "x = 1\n", "\ufeff# One\r\nx = (1)\r\n", "comments"),
-        ("a.py", "def f():\n  return 1\n", "def f():\n  'One.'\n  return 1\n", "docstrings"),
+        ("a.py", "def f():\n  return 1\n", "def f():\n  'One.'\n  return 1\n", "inert"),
         ("a.py", "x = '''\n# a\n'''", "x = '''\n# b\n'''", "code"),
         ("a.py", "x = 1", "x = 1.0", "code"),
         ("a.py", "x = (", "x = (  # open", "code"),

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
 # How far a change goes. What is inert cannot change what the code does, but a test may still read it.
-Depth = Literal["comments", "docstrings", "code"]
+Depth = Literal["comments", "inert", "code"]
 # Larger files are generated, and parsing one would take seconds and hundreds of megabytes.
 LARGEST_PARSED = 500_000
 

@@ -56,7 +56,8 @@ def hollow_new_functions(old: bytes, new: bytes) -> Hollowed | None:
     added = {names: function for names, function in _functions(new) if names not in known}
     # The old body stays, since an import that is not used would not compile. The `if` keeps `go vet` quiet.
     edits = [
-        (items(function)[-1].start_byte + 1, f" if true {{ return {_zeros(function)} }};".encode()) for function in added.values()
+        (items(function)[-1].start_byte + 1, f" if true {{ return {_zeros(function)} }};".encode())
+        for function in added.values()
     ]
     return Hollowed(with_edits(new, edits), frozenset(name for names in added for name in names)) if added else None
 
