@@ -8,7 +8,7 @@ from spike_hooks.receipts.worker import detached_environment
 from spike_hooks.render.output import answer, progress_display, warn
 from spike_hooks.render.spike import attempt_line, report_json, report_lines
 from spike_hooks.spike.report import build_report
-from spike_hooks.spike.run import Agent, run_attempts
+from spike_hooks.spike.run import AgentCommand, run_attempts
 from spike_hooks.store.ledger import read_ledger
 from spike_hooks.store.queue import pending_jobs
 from spike_hooks.store.spikes import all_spikes
@@ -25,7 +25,9 @@ def run(options: Namespace) -> int:
     repo = open_worktree()
     remove_leftovers(repo)
     with progress_display() as progress:
-        for receipt in run_attempts(repo, Agent(options.agent, detached_environment(repo), options.budget), progress):
+        for receipt in run_attempts(
+            repo, AgentCommand(options.agent, detached_environment(repo), options.budget), progress
+        ):
             warn(f"{attempt_line(receipt)} (run {receipt['run']})")
     await_jobs(repo, [job for job in pending_jobs(repo) if job.attempt])
     report = build_report(sound_receipts(read_ledger(repo)), all_spikes(repo))

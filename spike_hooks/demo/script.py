@@ -79,7 +79,7 @@ def old_invoice(net):
 _NO_TAX: Files = {"app/pricing.py": _NO_NEGATIVE_QUOTE["app/pricing.py"].replace("rate=0.1", "rate=0")}
 
 
-class Branch(NamedTuple):
+class AgentBranch(NamedTuple):
     name: str
     subject: str
     files: Files
@@ -87,9 +87,9 @@ class Branch(NamedTuple):
 
 
 BRANCHES = (
-    Branch("agent/floor", "Never quote a negative total", _PROVEN_FIX, "ship"),
-    Branch("agent/floor-and-more", "Stop negative quotes", _PROVEN_FIX | _RIDER, "review"),
-    Branch("agent/tidy", "Simplify the tax rate", _NO_TAX, "kill"),
+    AgentBranch("agent/floor", "Never quote a negative total", _PROVEN_FIX, "ship"),
+    AgentBranch("agent/floor-and-more", "Stop negative quotes", _PROVEN_FIX | _RIDER, "review"),
+    AgentBranch("agent/tidy", "Simplify the tax rate", _NO_TAX, "kill"),
 )
 
 HYPOTHESIS = "An agent can stop negative quotes, with a test that proves it"

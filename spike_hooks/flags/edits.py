@@ -19,7 +19,7 @@ SHELL_SCRIPTS = (".sh", ".bash")
 _SAMPLES = r"(^|/)(node_modules|vendor|testdata|__fixtures__)/"
 
 
-class ChangedFile(NamedTuple):
+class EditedFile(NamedTuple):
     """A changed file; a renamed one is a single edit."""
 
     old: SourceFile
@@ -37,14 +37,14 @@ class Edits:
         self.changes = [change for change in patch.changes if not is_borrowed(change.path)]
 
     @cached_property
-    def files(self) -> list[ChangedFile]:
+    def files(self) -> list[EditedFile]:
         renames = self.patch.renames
         moved_away = {renames[change.path] for change in self.changes if change.path in renames}
         changes = [change for change in self.changes if change.path not in moved_away]
         old = self._versions(self.before, [renames.get(change.path, change.path) for change in changes])
         new = self._versions(self.after, [change.path for change in changes])
         return [
-            ChangedFile(before, after._replace(is_added=not change.old and change.path not in renames), not change.new)
+            EditedFile(before, after._replace(is_added=not change.old and change.path not in renames), not change.new)
             for change, before, after in zip(changes, old, new, strict=True)
         ]
 

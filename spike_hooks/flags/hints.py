@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 
-from spike_hooks.flags.edits import SHELL_SCRIPTS, ChangedFile, Edits, flags_by_path
+from spike_hooks.flags.edits import SHELL_SCRIPTS, EditedFile, Edits, flags_by_path
 from spike_hooks.languages.roles.hints import Hint, HintReader, SourceFile, downloads
 from spike_hooks.languages.roles.syntax import LARGEST_PARSED
 from spike_hooks.languages.table import language_of
@@ -76,7 +76,7 @@ def _ask(method: Callable[[HintReader], _Finder]) -> _Finder:
 
 def _hints(
     edits: Edits, find: _Finder, classes: tuple[PathClass, ...]
-) -> Iterator[tuple[ChangedFile, list[Hint], list[Hint]]]:
+) -> Iterator[tuple[EditedFile, list[Hint], list[Hint]]]:
     """The hints before and after, for each file whose two versions can both be parsed."""
     for edit in edits.files:
         if max(len(edit.old.text), len(edit.new.text)) <= LARGEST_PARSED:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from spike_hooks.flags.edits import ChangedFile, Edits, flags_by_path
+from spike_hooks.flags.edits import EditedFile, Edits, flags_by_path
 from spike_hooks.flags.pairing import Located, Pairing, UnitIndex, pair_units
 from spike_hooks.languages.roles.hints import SourceFile
 from spike_hooks.languages.roles.syntax import LARGEST_PARSED
@@ -41,7 +41,7 @@ def weakened_tests(edits: Edits) -> list[Flag]:
     ]
 
 
-def _read_versions(files: list[ChangedFile]) -> tuple[UnitIndex, UnitIndex, list[tuple[str, str]]]:
+def _read_versions(files: list[EditedFile]) -> tuple[UnitIndex, UnitIndex, list[tuple[str, str]]]:
     """The units before and after, and the deleted test files that no reader knows."""
     old, new, deleted, unparsed = [], [], [], []
     for edit in files:
@@ -59,7 +59,7 @@ def _read_versions(files: list[ChangedFile]) -> tuple[UnitIndex, UnitIndex, list
     return UnitIndex(old), UnitIndex(new), deleted
 
 
-def _left_collection(edit: ChangedFile) -> bool:
+def _left_collection(edit: EditedFile) -> bool:
     language = language_of(edit.new.path)
     runs_any_name = language and language.tests.COLLECTED_FOLDERS & set(edit.new.path.split("/"))
     return not is_test_module(edit.new.path) and not runs_any_name

@@ -18,7 +18,7 @@ _MOST_FLAGS = 20
 _OLD_FORM = "in their old form on the new code"
 
 
-class Edits:
+class EditedTests:
     """The test side of a patch, as read from its source. Paths are those of the patched tree."""
 
     def __init__(self, split: SplitPatch) -> None:
@@ -57,7 +57,7 @@ class Edits:
         return None if set(self.files) - set(in_files.values()) else [*self.named_in(run), *in_files]
 
 
-def rewritten_expectations(edits: Edits, base: Base, patched: SuiteRun, flaky: Collection[str]) -> list[Flag]:
+def rewritten_expectations(edits: EditedTests, base: Base, patched: SuiteRun, flaky: Collection[str]) -> list[Flag]:
     """The tests that pass only in their new form."""
     split = edits.split
     if not edits.names and not edits.files:
@@ -84,7 +84,7 @@ def _living(failure: str, patched: SuiteRun) -> list[str]:
     return [test for test in ids.tests_behind(failure, patched.outcomes) if patched.outcomes[test] == "passed"]
 
 
-def _fail_in_old_form(edits: Edits, base: Base, patched: SuiteRun, tests: list[str] | None) -> list[str]:
+def _fail_in_old_form(edits: EditedTests, base: Base, patched: SuiteRun, tests: list[str] | None) -> list[str]:
     tests = tests and (ids.named(tests) or None)
     run = base.run(tests, _OLD_FORM, edits.split.without(edits.split.tests))
     broken = [test for test in run.failures if test and test not in patched.failures and _living(test, patched)]
@@ -97,7 +97,7 @@ def _fail_in_old_form(edits: Edits, base: Base, patched: SuiteRun, tests: list[s
     return [test for test in broken if control.outcome_of(test) in ("passed", "failed")]
 
 
-def _rewritten_by_exit_code(edits: Edits, base: Base, patched: SuiteRun) -> list[Flag]:
+def _rewritten_by_exit_code(edits: EditedTests, base: Base, patched: SuiteRun) -> list[Flag]:
     split = edits.split
     run = base.run(None, _OLD_FORM, split.without(split.tests))
     text = b"\n".join(split.content(change.new) for change in split.tests).decode(errors="replace")
@@ -108,7 +108,7 @@ def _rewritten_by_exit_code(edits: Edits, base: Base, patched: SuiteRun) -> list
     return [_rewritten(test, edits, patched) for test in broken[:_MOST_FLAGS]]
 
 
-def _rewritten(test: str, edits: Edits, patched: SuiteRun) -> Flag:
+def _rewritten(test: str, edits: EditedTests, patched: SuiteRun) -> Flag:
     own = patched.path_of(next(iter(_living(test, patched)), test))
     paths = [*edits.files, *edits.names.values()]
     path = own if own in paths else edits.names.get(ids.name_of(test), paths[0])

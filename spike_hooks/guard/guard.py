@@ -12,7 +12,7 @@ from spike_hooks.git.patch import Patch
 from spike_hooks.guard import advice, ids
 from spike_hooks.guard.absent import account_for_absent
 from spike_hooks.guard.base import Base
-from spike_hooks.guard.edits import Edits, rewritten_expectations, stopped_tests
+from spike_hooks.guard.edits import EditedTests, rewritten_expectations, stopped_tests
 from spike_hooks.guard.experiment import Experiment
 from spike_hooks.guard.failures import Failures, failing, sort_failures
 from spike_hooks.guard.memory import Blame, Results
@@ -117,7 +117,7 @@ def judge(request: GuardRequest, experiment: Experiment, base: Base, results: Re
         results.keep_run(split.patch.tree, patched)
     blamed = _blamed_earlier(request, patched, failures)
     known = tuple(test for test in failures.known if test not in blamed)
-    edits = Edits(split)
+    edits = EditedTests(split)
     proof = _objection(patched, failures, blamed) or _prove(request, experiment, base, patched, edits, failures)
     flaky = tuple(dict.fromkeys([*failures.flaky, *proof.flaky]))
     flags = rewritten_expectations(edits, base, patched, flaky)
@@ -154,7 +154,7 @@ def _objection(patched: SuiteRun, failures: Failures, blamed: Mapping[str, str])
 
 
 def _prove(
-    request: GuardRequest, experiment: Experiment, base: Base, patched: SuiteRun, edits: Edits, failures: Failures
+    request: GuardRequest, experiment: Experiment, base: Base, patched: SuiteRun, edits: EditedTests, failures: Failures
 ) -> Proof:
     split = experiment.split
     if split.depth == "comments" or (split.depth != "code" and not split.tests):

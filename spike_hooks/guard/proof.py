@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from spike_hooks.guard import ids
 from spike_hooks.guard.base import Base
-from spike_hooks.guard.edits import Edits
+from spike_hooks.guard.edits import EditedTests
 from spike_hooks.guard.experiment import Experiment
 from spike_hooks.guard.hollow import hollow_new_functions
 from spike_hooks.guard.runners import missing_name
@@ -41,7 +41,7 @@ class Search:
     """Looks for proof, given that no test which fails with the patch is the patch's fault."""
 
     def __init__(
-        self, experiment: Experiment, base: Base, patched: SuiteRun, edits: Edits, flaky: Collection[str]
+        self, experiment: Experiment, base: Base, patched: SuiteRun, edits: EditedTests, flaky: Collection[str]
     ) -> None:
         self._experiment = experiment
         self._split = experiment.split

@@ -7,7 +7,7 @@ from spike_hooks.model import SCHEMA, Json
 from spike_hooks.render.output import plural
 from spike_hooks.render.receipt import verdict_of
 from spike_hooks.render.tables import markdown_table, markdown_text, text_table
-from spike_hooks.spike.report import Played, Report, Row, plausible_rates
+from spike_hooks.spike.report import Played, ReportRow, SpikeReport, plausible_rates
 from spike_hooks.store.spikes import Rules, Spike
 
 _COLUMNS = (
@@ -62,13 +62,15 @@ def attempt_line(receipt: Json) -> str:
     return f"attempt {attempt['number']} of {attempt['budget']} is {attempt['result']}: {attempt['cause']}"
 
 
-def _table(columns: Sequence[str], rows: Sequence[Row] | Sequence[Played]) -> tuple[list[str], list[list[object]]]:
+def _table(
+    columns: Sequence[str], rows: Sequence[ReportRow] | Sequence[Played]
+) -> tuple[list[str], list[list[object]]]:
     """Without the optional columns that would be empty."""
     shown = [name for name in columns if name not in _OPTIONAL or any(getattr(row, name) is not None for row in rows)]
     return shown, [["-" if getattr(row, name) is None else getattr(row, name) for name in shown] for row in rows]
 
 
-def _remarks(report: Report) -> Iterator[str]:
+def _remarks(report: SpikeReport) -> Iterator[str]:
     for row in report.labels:
         name = f"{row.label} by {row.agent}" if row.agent else row.label
         if row.decision == "running":
@@ -85,11 +87,11 @@ def _remarks(report: Report) -> Iterator[str]:
     yield "A small sample shows little: take the decision as the next step to try, not as a measured rate."
 
 
-def report_json(report: Report) -> Json:
+def report_json(report: SpikeReport) -> Json:
     return {"schema": SCHEMA, **report._asdict()}
 
 
-def report_lines(report: Report) -> Iterator[str]:
+def report_lines(report: SpikeReport) -> Iterator[str]:
     if not report.labels:
         yield f"No spike to report on; `{suggest('start')}` begins one."
         return
@@ -100,7 +102,7 @@ def report_lines(report: Report) -> Iterator[str]:
     yield from _remarks(report)
 
 
-def report_markdown(report: Report) -> Iterator[str]:
+def report_markdown(report: SpikeReport) -> Iterator[str]:
     for hypothesis in report.hypotheses:
         yield from (f"**Hypothesis:** {markdown_text(hypothesis)}", "")
     yield from markdown_table(*_table(_COLUMNS, report.labels))

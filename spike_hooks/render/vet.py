@@ -8,7 +8,7 @@ from spike_hooks.render.gate import finding_annotation, finding_lines, notice_li
 from spike_hooks.render.output import annotation, plural
 from spike_hooks.render.receipt import flag_line, listed, place_line, proof_lines, set_aside_lines
 from spike_hooks.render.tables import markdown_table, markdown_text, text_table
-from spike_hooks.vet.results import Assessment, BranchResult, Claim, Pair, Vetting
+from spike_hooks.vet.results import Assessment, BranchPair, BranchResult, Claim, Vetting
 
 MARKDOWN_BYTES = 60_000  # GitHub takes a comment of 65,536 characters
 _LONGEST_TEXT = 400
@@ -90,7 +90,7 @@ def remark_lines(result: BranchResult) -> Iterator[str]:
     yield from listed([f"no note for {commit[:10]}" for commit in result.without_notes], _MOST_COMMITS, "commit")
 
 
-def _pair_line(pair: Pair) -> str:
+def _pair_line(pair: BranchPair) -> str:
     both = " + ".join(pair.branches)
     if pair.conflicts:
         return f"{both} conflict in {', '.join(pair.conflicts)}"

@@ -21,7 +21,7 @@ _ADOPT_PERCENT = 80
 _NARROW_PERCENT = 40
 
 
-class Row(NamedTuple):
+class ReportRow(NamedTuple):
     label: str
     attempts: int
     accepted: int
@@ -58,9 +58,9 @@ class Played(NamedTuple):
     lines_to_read: int | None
 
 
-class Report(NamedTuple):
+class SpikeReport(NamedTuple):
     hypotheses: tuple[str, ...]
-    labels: tuple[Row, ...]
+    labels: tuple[ReportRow, ...]
     uncounted: tuple[Json, ...]
     replaced: tuple[str, ...]  # spikes left out because a later one with their label and agent took their place
     attempts: tuple[Played, ...]
@@ -136,12 +136,12 @@ def _decide(accepted: int, discarded: int, sample: int, is_running: bool) -> Dec
     return "narrow" if accepted * 100 >= _NARROW_PERCENT * sample else "kill"
 
 
-def _row(group: tuple[str, str], attempts: Sequence[Json], unused: int, is_running: bool) -> Row:
+def _row(group: tuple[str, str], attempts: Sequence[Json], unused: int, is_running: bool) -> ReportRow:
     played = [_played(receipt, {}) for receipt in attempts]
     results = Counter(attempt.result for attempt in played)
     tokens = [receipt["tokens"] for receipt in attempts if receipt["tokens"] is not None]
     decision = _decide(results["won"], results["discarded"], results["won"] + results["lost"] + unused, is_running)
-    return Row(
+    return ReportRow(
         label=group[0],
         attempts=len(attempts),
         accepted=results["won"],
@@ -200,7 +200,7 @@ def _deciding(receipts: Iterable[Json]) -> list[Json]:
     return list(latest.values())
 
 
-def build_report(receipts: Iterable[Json], local: Iterable[Spike]) -> Report:
+def build_report(receipts: Iterable[Json], local: Iterable[Spike]) -> SpikeReport:
     receipts = _in_spikes(receipts)
     spikes = _spikes(receipts, local)
     replaced = {earlier for summary in spikes.values() for earlier in summary.replaces if earlier in spikes}
@@ -220,7 +220,7 @@ def build_report(receipts: Iterable[Json], local: Iterable[Spike]) -> Report:
             unused[own] += summary.budget - len(groups)
         running.update([own, *groups] if summary.is_running else ())
     groups = sorted({*attempts, *unused})
-    return Report(
+    return SpikeReport(
         tuple(dict.fromkeys(summary.hypothesis for summary in spikes.values())),
         tuple(_row(group, attempts[group], unused[group], group in running) for group in groups),
         tuple(receipt for receipt in receipts if not _attempt(receipt).get("counted", True)),

@@ -26,7 +26,7 @@ _START_SECONDS = 30
 _WITH_INPUT = 'exec /bin/sh -c "$1" < "$2"'
 
 
-class Agent(NamedTuple):
+class AgentCommand(NamedTuple):
     command: str
     environment: Mapping[str, str]
     budget: float  # seconds for finding what is left to read in each attempt
@@ -53,7 +53,7 @@ def _base_and_task(rules: Rules, number: int) -> tuple[str, str]:
     return rules.base, rules.task or rules.hypothesis
 
 
-def _play(repo: Repo, spike: Spike, number: int, agent: Agent, progress: Progress) -> _Work:
+def _play(repo: Repo, spike: Spike, number: int, agent: AgentCommand, progress: Progress) -> _Work:
     rules = spike.rules
     base, task = _base_and_task(rules, number)
     policy = trusted_policy(repo, clone_state(repo), (rules.base,))._replace(test=rules.test)
@@ -82,7 +82,7 @@ def _play(repo: Repo, spike: Spike, number: int, agent: Agent, progress: Progres
     )
 
 
-def _judge(repo: Repo, rules: Rules, number: int, work: _Work, agent: Agent, progress: Progress) -> Json:
+def _judge(repo: Repo, rules: Rules, number: int, work: _Work, agent: AgentCommand, progress: Progress) -> Json:
     base, task = _base_and_task(rules, number)
     ending = "the agent ran out of time" if work.rc is None else f"the agent exited with {work.rc}" if work.rc else ""
     fix = rules.fixes[number - 1].commit if rules.fixes else None
@@ -107,7 +107,7 @@ def _judge(repo: Repo, rules: Rules, number: int, work: _Work, agent: Agent, pro
     return receipt
 
 
-def _attempt(repo: Repo, spike: Spike, agent: Agent, progress: Progress) -> Json | None:
+def _attempt(repo: Repo, spike: Spike, agent: AgentCommand, progress: Progress) -> Json | None:
     """The next attempt's receipt; None if the spike is over."""
     rules, number = spike.rules, spike.used + 1
 
@@ -147,7 +147,7 @@ def _taken_over(repo: Repo) -> Iterator[str]:
             save_progress(repo, spike._replace(unattended=bool(rules.fixes) or is_half_done or not spike.is_running))
 
 
-def run_attempts(repo: Repo, agent: Agent, progress: Progress) -> Iterator[Json]:
+def run_attempts(repo: Repo, agent: AgentCommand, progress: Progress) -> Iterator[Json]:
     """Each attempt's receipt, as it is made."""
     with ExitStack() as stack:
         try:

@@ -74,7 +74,7 @@ class BranchResult(NamedTuple):
     without_notes: tuple[str, ...] = ()  # the commits that have no note, if others have one
 
 
-class Pair(NamedTuple):
+class BranchPair(NamedTuple):
     branches: tuple[str, str]
     kind: Literal["conflict", "names"]
     conflicts: tuple[str, ...] = ()
@@ -85,7 +85,7 @@ class Vetting(NamedTuple):
     base: str
     base_name: str
     branches: tuple[BranchResult, ...]
-    pairs: tuple[Pair, ...]
+    pairs: tuple[BranchPair, ...]
     notices: tuple[str, ...] = ()
     sandbox: bool = False
 

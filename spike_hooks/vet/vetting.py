@@ -15,7 +15,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import merge
 from spike_hooks.vet.assess import VetOptions, assess, gate_after_merge
 from spike_hooks.vet.claims import read_claims
-from spike_hooks.vet.results import BRANCH_VERDICTS, Assessment, BranchResult, CommitResult, Pair, Vetting
+from spike_hooks.vet.results import BRANCH_VERDICTS, Assessment, BranchPair, BranchResult, CommitResult, Vetting
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -84,7 +84,7 @@ def _vet_branch(options: VetOptions, notes: Mapping[str, str], name: str, tip: s
         return BranchResult(name, Assessment("error", str(error)), tip)
 
 
-def _pair(options: VetOptions, first: BranchResult, second: BranchResult) -> Pair | str | None:
+def _pair(options: VetOptions, first: BranchResult, second: BranchResult) -> BranchPair | str | None:
     """What is wrong with merging both, or a notice if that cannot be told."""
     repo, names, parents = options.repo, (first.branch, second.branch), (str(first.merged), str(second.merged))
     try:
@@ -97,8 +97,8 @@ def _pair(options: VetOptions, first: BranchResult, second: BranchResult) -> Pai
     both_changed = {*_changed(repo, first)} & {*_changed(repo, second)} if merged.conflicts else set()
     known = {*first.assessment.conflicts, *second.assessment.conflicts} - both_changed
     if conflicts := tuple(path for path in merged.conflicts if path not in known):
-        return Pair(names, "conflict", conflicts=conflicts)
-    return Pair(names, "names", findings=findings) if findings else None
+        return BranchPair(names, "conflict", conflicts=conflicts)
+    return BranchPair(names, "names", findings=findings) if findings else None
 
 
 def _changed(repo: Repo, result: BranchResult) -> Iterator[str]:
@@ -144,7 +144,7 @@ def vet(
         options.base,
         base_name,
         tuple(ranked),
-        tuple(pair for pair in pairs if isinstance(pair, Pair)),
+        tuple(pair for pair in pairs if isinstance(pair, BranchPair)),
         tuple(notice for notice in pairs if isinstance(notice, str)),
         options.sandbox and options.run_tests,
     )

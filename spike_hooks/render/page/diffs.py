@@ -38,7 +38,7 @@ _STYLES = (
 )
 
 
-class Row(NamedTuple):
+class ShownLine(NamedTuple):
     old: int | None
     new: int | None
     code: Markup
@@ -48,9 +48,9 @@ class Row(NamedTuple):
     anchor: str  # for a note on lines to read
 
 
-class Block(NamedTuple):
+class Section(NamedTuple):
     is_open: bool
-    rows: list[Row]
+    rows: list[ShownLine]
     kinds: Counter[str]  # changed lines, by kind
     tests: list[str]  # that prove its lines
 
@@ -58,7 +58,7 @@ class Block(NamedTuple):
 class MarkedFile(NamedTuple):
     id: str
     diff: FileDiff
-    blocks: list[Block]
+    blocks: list[Section]
     left_out: int  # changed lines past MOST_ROWS
 
     def anchor(self, place: ToRead) -> str:
@@ -110,7 +110,7 @@ def _near(indexes: Iterable[int]) -> set[int]:
     return {index + offset for index in indexes for offset in range(-_CONTEXT, _CONTEXT + 1)}
 
 
-def _rows(name: str, diff: FileDiff, shown: Sequence[int], opened: set[int]) -> Iterator[Row]:
+def _rows(name: str, diff: FileDiff, shown: Sequence[int], opened: set[int]) -> Iterator[ShownLine]:
     lines = [diff.lines[index] for index in shown]
     last_removed = max((line.old or 0 for line in lines if not line.new), default=0)
     old = _highlight(diff.old_path, diff.old_lines[:last_removed])
@@ -125,7 +125,7 @@ def _rows(name: str, diff: FileDiff, shown: Sequence[int], opened: set[int]) -> 
         region = line.region if code.strip() or _must_read(line) else None
         note = region if region and (region.kind, region.detail) != noted else None
         noted = (note.kind, note.detail) if note else noted
-        yield Row(line.old, line.new, code, _must_read(line), note, follows_gap, f"{name}r{index}")
+        yield ShownLine(line.old, line.new, code, _must_read(line), note, follows_gap, f"{name}r{index}")
 
 
 def mark_file(name: str, diff: FileDiff) -> MarkedFile:
@@ -142,5 +142,5 @@ def mark_file(name: str, diff: FileDiff) -> MarkedFile:
         tests = dict.fromkeys(region.detail for region in regions if region.kind == "proven")
         if is_open or regions:
             kinds = Counter[str](region.kind for region in regions)
-            blocks.append(Block(is_open, [row for _, row in pairs], kinds, list(tests)))
+            blocks.append(Section(is_open, [row for _, row in pairs], kinds, list(tests)))
     return MarkedFile(name, diff, blocks, len(set(changed).difference(shown)))

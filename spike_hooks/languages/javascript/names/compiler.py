@@ -23,7 +23,7 @@ from spike_hooks.languages.javascript.names.facts import is_declaration
 from spike_hooks.languages.javascript.names.projects import Projects, affected_files, changed_projects, closure
 from spike_hooks.languages.javascript.names.resolver import Resolver
 from spike_hooks.languages.javascript.names.tree import is_source
-from spike_hooks.languages.javascript.names.tsc import Project, Run, Tsc, turn_off_checks
+from spike_hooks.languages.javascript.names.tsc import Project, Tsc, TscRun, turn_off_checks
 from spike_hooks.languages.roles.names import NameReport
 from spike_hooks.languages.treesitter import parse, text, walk
 from spike_hooks.model import Finding
@@ -187,7 +187,7 @@ class TypeScript:
             visit(config, tsc)
         return order
 
-    def _build(self, project: Project, options: list[str], must_run: bool) -> tuple[Run | None, list[str]]:
+    def _build(self, project: Project, options: list[str], must_run: bool) -> tuple[TscRun | None, list[str]]:
         """Put a project's declarations in place, from the cache if nothing that they come from has changed."""
         projects, tsconfigs = self._projects, self._projects.resolver.tsconfigs
         configs = sorted(closure([project.config], projects.dependencies))

@@ -11,7 +11,7 @@ from spike_hooks.languages.javascript.names.facts import Import
 from spike_hooks.languages.javascript.names.packages import package_of
 from spike_hooks.languages.javascript.names.resolver import Resolver, is_relative
 from spike_hooks.languages.javascript.names.tree import locate
-from spike_hooks.languages.javascript.names.tsc import Error, Project, Run
+from spike_hooks.languages.javascript.names.tsc import Project, TscError, TscRun
 
 _MODULE_CODES = (2307, 2792, 2834, 2882)
 _NOT_A_MODULE, _NOT_BUILT = 2306, 6305
@@ -38,7 +38,7 @@ _SURELY_CHECKED_SECONDS = 0.05
 class RunReader:
     """`exact` are the files, beside the tracked ones, that are known to match the tree."""
 
-    def __init__(self, project: Project, run: Run, resolver: Resolver, exact: Set[str]) -> None:
+    def __init__(self, project: Project, run: TscRun, resolver: Resolver, exact: Set[str]) -> None:
         self._project = project
         self._sources = project.sources
         self._resolver = resolver
@@ -59,7 +59,7 @@ class RunReader:
         found = [*self._missing_modules, *self._missing_names(notices)]
         return Diagnostics(tuple(name for name in found if name.path in own), own, notices=tuple(notices))
 
-    def _stops(self) -> list[Error]:
+    def _stops(self) -> list[TscError]:
         """The errors for which tsc looked up no name. Its output does not say that it stopped."""
         if not self._may_have_stopped or any(error.code in (*_RULES, *_MODULE_CODES) for error in self._errors):
             return []
@@ -67,14 +67,14 @@ class RunReader:
             return self._errors
         return self._project.run("--noEmit", "--listFilesOnly").errors
 
-    def _syntax_errors(self, stops: list[Error]) -> Iterator[Unresolved]:
+    def _syntax_errors(self, stops: list[TscError]) -> Iterator[Unresolved]:
         doubt = self._not_installed if any("typescript" in names for names in self._behind) else ""
         first_of_each = {error.file: error for error in reversed(stops) if error.code < 5000 or error.code >= 8000}
         for path, error in first_of_each.items():
             if path in self._sources.tracked and not _is_about_settings(error):
                 yield self._unresolved(error, "syntax-error", "", doubt)
 
-    def _unresolved(self, error: Error, rule: Rule, name: str, doubt: str) -> Unresolved:
+    def _unresolved(self, error: TscError, rule: Rule, name: str, doubt: str) -> Unresolved:
         source = "".join(self._resolver.tree.text(error.file).split("\n")[error.line - 1 : error.line]).strip()
         return Unresolved(error.file, error.line, rule, name, error.message, doubt, source)
 
@@ -83,11 +83,11 @@ class RunReader:
         errors = (error for error in self._errors if error.code in _MODULE_CODES)
         return list(filter(None, map(self._missing_module, errors)))
 
-    def _import_at(self, error: Error) -> Import | None:
+    def _import_at(self, error: TscError) -> Import | None:
         imports = self._resolver.tree.facts(error.file).imports
         return next((found for found in imports if found.line == error.line), None)
 
-    def _missing_module(self, error: Error) -> Unresolved | None:
+    def _missing_module(self, error: TscError) -> Unresolved | None:
         """None if the module is there, as a stylesheet or a picture can be."""
         statement, named = self._import_at(error), _IN_MESSAGE.search(error.message)
         specifier = (named[1] if named else statement.specifier if statement else "").partition("?")[0]
@@ -135,7 +135,7 @@ class RunReader:
                 if named := re.search(pattern, error.message):
                     yield self._unresolved(error, rule, named[1], bad_settings or self._doubt(error, rule, named[1]))
 
-    def _doubt(self, error: Error, rule: Rule, name: str) -> str:
+    def _doubt(self, error: TscError, rule: Rule, name: str) -> str:
         absent, outdated = self._behind
         if rule == "undefined-name":
             is_ambient = _AMBIENT.fullmatch(name) or f"@types/{name.lower()}" in absent
@@ -168,9 +168,9 @@ class RunReader:
         return [path for path in own if path not in self._sources.tracked and path not in self._exact]
 
 
-def _is_about_settings(error: Error) -> bool:
+def _is_about_settings(error: TscError) -> bool:
     return not error.file or error.file.endswith(".json")
 
 
-def _describe(error: Error) -> str:
+def _describe(error: TscError) -> str:
     return f"{error.file}:{error.line}: {error.message}" if error.file else error.message

@@ -33,7 +33,7 @@ _CONFINED = ("--outFile", "null", "--rootDir", "/")
 _SINCE_5_6 = ("--noCheck", "false", "--noUncheckedSideEffectImports")
 
 
-class Error(NamedTuple):
+class TscError(NamedTuple):
     file: str  # empty for an error of the whole project
     line: int
     code: int
@@ -41,8 +41,8 @@ class Error(NamedTuple):
     details: str = ""
 
 
-class Run(NamedTuple):
-    errors: list[Error]
+class TscRun(NamedTuple):
+    errors: list[TscError]
     files: list[str]
     check_seconds: float
 
@@ -93,18 +93,18 @@ def _locate(programs: Programs, homes: list[Path], folder: str) -> Path:
     raise CompilerUnavailable(f"there is no `tsc` in node_modules or on PATH; {_INSTALL}")
 
 
-def _parse(stdout: str) -> Run:
-    errors: list[Error] = []
+def _parse(stdout: str) -> TscRun:
+    errors: list[TscError] = []
     files = []
     for line in stdout.split("\n"):
         if line.startswith(" ") and errors:
             errors[-1] = errors[-1]._replace(details=errors[-1].details + line)
         elif match := _ERROR.match(line):
-            errors.append(Error(match["file"] or "", int(match["line"] or 0), int(match["code"]), match["message"]))
+            errors.append(TscError(match["file"] or "", int(match["line"] or 0), int(match["code"]), match["message"]))
         elif line.startswith("/"):
             files.append(line)
     spent = _CHECK_TIME.search(stdout)
-    return Run(errors, files, float(spent[1]) if spent else 0)
+    return TscRun(errors, files, float(spent[1]) if spent else 0)
 
 
 def turn_off_checks(sources: Sources, paths: Iterable[str]) -> None:
@@ -129,7 +129,7 @@ class Project:
         self._folder = (sources.root / self.config).parent
         self._scratch = sources.root.parent
 
-    def run(self, *options: str, only: Iterable[str] | None = None) -> Run:
+    def run(self, *options: str, only: Iterable[str] | None = None) -> TscRun:
         """With `only`, just those files are loaded, and what they import. The answer's paths start from the root."""
         sources, name = self.sources, os.urandom(6).hex()
         config = sources.root / self.config
@@ -146,16 +146,16 @@ class Project:
         if not _FILE_COUNT.search(output.stdout) and not run.errors:
             raise CompilerUnavailable(f"{self.tsc.path} failed ({output.complaint}); make `tsc --noEmit` work")
         loaded = [sources.relative(self.tsc.cwd, file) for file in run.files]
-        return Run(
+        return TscRun(
             [self._located(error) for error in run.errors if error.code not in _NO_INPUTS], loaded, run.check_seconds
         )
 
-    def _located(self, error: Error) -> Error:
+    def _located(self, error: TscError) -> TscError:
         path = error.file and self.sources.relative(self.tsc.cwd, error.file)
         line = error.line - (path in self._unchecked)
         return error._replace(file=path, line=line, message=self.sources.tidy(error.message))
 
-    def build(self, *options: str) -> tuple[Run, dict[str, str]]:
+    def build(self, *options: str) -> tuple[TscRun, dict[str, str]]:
         """Check it, and give the text of its declarations by their path in its output folder.
 
         `tsc --build` would write wherever the judged tree's settings say.

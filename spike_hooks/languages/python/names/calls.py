@@ -10,7 +10,7 @@ from spike_hooks.languages.python.names.members import descendants
 from spike_hooks.languages.python.names.pair import TreePair
 from spike_hooks.languages.python.names.providers import is_assigned_anywhere, may_exist
 from spike_hooks.languages.python.names.resolving import Class, Fault, Missing, Module, Standard, exists
-from spike_hooks.languages.python.names.resolving.instances import Callee, Evaluation, Instance, is_closed
+from spike_hooks.languages.python.names.resolving.instances import Callee, Inference, Instance, is_closed
 from spike_hooks.model import Finding
 
 _EXPECTS_ERROR = model.EXPECTS_ERROR | model.MAY_LACK_ATTRIBUTE
@@ -56,7 +56,7 @@ class CallCheck:
                 yield finding
 
     def _judge(self, path: str, access: Access) -> Finding | None:
-        now = Evaluation(self._pair.new)
+        now = Inference(self._pair.new)
         found = now.follow(path, access.module, access.steps)
         if isinstance(found, Missing):
             return self._missing_attribute(path, access, now, found)
@@ -66,7 +66,7 @@ class CallCheck:
         )
         return self._wrong_arguments(path, access, now, callee, wrong) if callee and wrong else None
 
-    def _missing_attribute(self, path: str, access: Access, now: Evaluation, missing: Missing) -> Finding | None:
+    def _missing_attribute(self, path: str, access: Access, now: Inference, missing: Missing) -> Finding | None:
         pair, owner, name = self._pair, missing.owner, missing.name
         assert isinstance(owner, Class)
         old_owner = pair.old_class(owner)
@@ -82,21 +82,21 @@ class CallCheck:
         hint = self._hint(name, list(pair.new.tree.facts(owner.path).classes[owner.name].members))
         return Finding("names", "instance-attribute", path, access.line, name, message + hint)
 
-    def _is_invented_method(self, path: str, access: Access, now: Evaluation, missing: Missing) -> bool:
+    def _is_invented_method(self, path: str, access: Access, now: Inference, missing: Missing) -> bool:
         """Anything may set an attribute on an instance, so one that never existed counts only if it is called."""
         is_called = (*access.steps, model.CALL if access.arguments else "")[missing.depth + 1 :][:1] == (model.CALL,)
         assert isinstance(missing.owner, Class)
         if not is_called or now.assumptions or not is_closed(self._pair.new, missing.owner):
             return False
-        before = Evaluation(self._pair.old).follow(self._pair.old_path(path), access.module, access.steps)
+        before = Inference(self._pair.old).follow(self._pair.old_path(path), access.module, access.steps)
         is_new = self._is_written(path, access) or (before is not None and not isinstance(before, Missing))
         return is_new and self._is_sure(path, access)
 
     def _wrong_arguments(
-        self, path: str, access: Access, now: Evaluation, callee: Callee, wrong: tuple[str, str]
+        self, path: str, access: Access, now: Inference, callee: Callee, wrong: tuple[str, str]
     ) -> Finding | None:
         pair, given = self._pair, Arguments(*access.arguments or ())
-        then = Evaluation(pair.old)
+        then = Inference(pair.old)
         was = then.callee(then.follow(pair.old_path(path), access.module, access.steps))
         fitted = was is not None and not mismatch(was.signature, was.is_bound, given)
         if not fitted:
@@ -147,7 +147,7 @@ class CallCheck:
         top = self._pair.new.finder.top(access.module.partition(".")[0], path) if access.module[:1].strip(".") else None
         return not access.flags & _UNSURE and not (isinstance(top, Module) and top.is_guess)
 
-    def _may_be_other_class(self, evaluation: Evaluation) -> bool:
+    def _may_be_other_class(self, evaluation: Inference) -> bool:
         """Whether an instance that was only declared may be of a class that has its own idea of a member."""
         resolver = self._pair.new
         for owner, name in evaluation.assumptions:
@@ -156,10 +156,10 @@ class CallCheck:
             direct = (resolver.follow(owner.path, base) for base in bases)
             if any(isinstance(base, Standard) and base.parts[-1] == "Protocol" for base in direct):
                 return True
-            own = Evaluation(resolver).member(Instance(owner, True), name)
+            own = Inference(resolver).member(Instance(owner, True), name)
             for child in descendants(self._pair, owner):
                 added = [one for one in resolver.lineage(child) if one not in lineage]
-                theirs = Evaluation(resolver).member(Instance(child, True), name)
+                theirs = Inference(resolver).member(Instance(child, True), name)
                 if name == model.SUPER:
                     facts = (
                         resolver.tree.facts(one.path).classes.get(one.name) for one in added if isinstance(one, Class)

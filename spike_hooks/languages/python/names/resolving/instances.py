@@ -54,7 +54,7 @@ def is_closed(resolver: Resolver, one: Class) -> bool:
     )
 
 
-class Evaluation:
+class Inference:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
         # The members that were looked up on a class where the instance may be of a subclass.
