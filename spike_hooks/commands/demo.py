@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from spike_hooks.commands import EXIT_OK
-from spike_hooks.demo.play import Commit, Stage
+from spike_hooks.demo.play import SceneResult, Stage
 from spike_hooks.demo.script import BRANCHES, DECISION, SCENES
 from spike_hooks.errors import SpikeError
 from spike_hooks.model import SCHEMA
@@ -16,12 +16,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="build the repository here, and keep it")
 
 
-def _row(played: Commit) -> tuple[object, ...]:
+def _row(played: SceneResult) -> tuple[object, ...]:
     result = played.result if played.is_as_expected else f"{played.result} (EXPECTED {played.expected})"
     return played.patch, played.test_rc, played.gate_rc, "made" if played.committed else "stopped", result
 
 
-def _lines(rows: Sequence[Commit], vetting: str, report: str) -> Iterator[str]:
+def _lines(rows: Sequence[SceneResult], vetting: str, report: str) -> Iterator[str]:
     yield from text_table(("patch", "tests exit", "gate exit", "commit", "result"), map(_row, rows))
     yield from ("", "The maintainer's view: `spike-hooks vet --all`.", *vetting.splitlines())
     yield from ("", "A short spike: two proven fixes, and one attempt that the gate stops.", *report.splitlines())

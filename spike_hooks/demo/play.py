@@ -19,7 +19,7 @@ _PACKAGE = Path(__file__).parent.parent
 _TEST = "sh harness/run-tests"
 
 
-class Commit(NamedTuple):
+class SceneResult(NamedTuple):
     patch: str
     test_rc: int
     gate_rc: int
@@ -83,7 +83,7 @@ class Stage:
             (self._folder / name).write_text(text)
         self._must("git", "add", "-A")
 
-    def play(self, scene: Scene) -> Commit:
+    def play(self, scene: Scene) -> SceneResult:
         self._stage(scene.files)
         if scene.deletes_snapshot:
             snapshot_path(Repo.discover(self._folder, self._environment)).unlink()
@@ -98,7 +98,7 @@ class Stage:
         self._must("git", "reset", "-q", "--hard", "HEAD^" if committed else "HEAD")
         if scene.deletes_snapshot:
             self._must(*OWN_ARGV, "snapshot")
-        return Commit(scene.title, test_rc, gate.returncode, committed, result, scene.expected)
+        return SceneResult(scene.title, test_rc, gate.returncode, committed, result, scene.expected)
 
     def play_vet(self) -> tuple[Json, str]:
         """Commit the branches without receipts, which `vet` does not need. Returns its answer, as JSON and as text."""

@@ -88,7 +88,7 @@ def test_first_commit_passes_the_harness_check_but_not_a_dangling_name(workspace
     workspace.commit(PROJECT)
     [receipt] = workspace.receipts()
     assert (receipt["base"], receipt["findings"], receipt["flags"]) == (None, [], [])
-    assert receipt["verdict"] != "accepted"
+    assert receipt["verdict"] == "accepted", "its tests fail when its functions are hollow"
 
 
 def test_detached_head(guarded):

@@ -37,7 +37,6 @@ def test_a_real_fix_names_its_tests(receipt, command):
 @pytest.mark.parametrize(
     ("source", "test", "name"),
     [
-        ({"shop.go": BUGGY + "func Double(n int) int { return 2 * n }\n"}, (expecting("Double(2)", 4),), "Double"),
         (
             {"tax/tax.go": "package tax\n\nconst Rate = 1\n"},
             (expecting("tax.Rate", 1), 'import "example.com/shop/tax"'),
@@ -45,12 +44,18 @@ def test_a_real_fix_names_its_tests(receipt, command):
         ),
         ({"shop.go": BUGGY.replace("int) int", "int, _ ...int) int")}, ("Total(1, 2, 3)",), "lets the tests compile"),
     ],
-    ids=["function", "package", "signature"],
+    ids=["package", "signature"],
 )
 def test_a_revert_that_does_not_compile_is_weak(receipt, source, test, name):
     result = receipt(SHOP, source | {"new_test.go": go_test("New", *test)})
     assert result["verdict"] == "weak"
     assert name in result["reason"]
+
+
+@pytest.mark.parametrize(("check", "is_proof"), [(expecting("Double(2)", 4), True), ("Double(2)", False)])
+def test_a_new_function_is_proven_only_if_its_test_fails_when_it_is_hollow(receipt, check, is_proof):
+    after = {"shop.go": BUGGY + "func Double(n int) int { return 2 * n }\n", "new_test.go": go_test("New", check)}
+    assert receipt(SHOP, after)["verdict"] == ("accepted" if is_proof else "unguarded")
 
 
 def test_weak_also_when_go_is_named_by_its_path(receipt):
