@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from pathlib import PurePosixPath
 
 from spike_hooks.languages.roles.syntax import Binding, Statement
 from spike_hooks.reading.changes import ChangedFile, Part
@@ -30,6 +31,7 @@ class Links:
         self._losers: dict[str, list[tuple[Part, Binding]]] = defaultdict(list)
         self._removals: dict[tuple[ChangedFile, str], list[Part]] = defaultdict(list)
         self._bound = cache(self._read_bindings)
+        self._importers = cache(self._find_importers)
         for part in parts:
             self._hunks[part.hunk or part].append(part)
         for part in self._parts:
@@ -46,6 +48,13 @@ class Links:
     def _read_bindings(file: ChangedFile) -> tuple[Counter[Binding], Counter[Binding]]:
         assert file.sources
         return _bindings(file.sources[0].walk()), _bindings(file.sources[1].walk())
+
+    def _find_importers(self, file: ChangedFile) -> list[Part]:
+        """The changed imports that name a new file, and would fail without it."""
+        path = PurePosixPath(file.path)
+        name = re.escape(path.parent.name if path.stem in ("__init__", "index") else path.stem)
+        imports = () if file.old else (part for part in self._parts if part.pair.new and part.pair.new.is_import)
+        return [part for part in imports if part.pair.new and re.search(rf"\b{name}\b", part.pair.new.key)]
 
     @staticmethod
     def _old_uses(part: Part) -> set[str]:
@@ -85,6 +94,7 @@ class Links:
             if whole_hunks:
                 fresh = (binding for binding in self._gained(part) if self._is_fresh(part, binding))
                 more.update(self.hunk_of(part), *(self._users_of(part, binding) for binding in fresh))
+                more.update(self._importers(part.file))
             pending += more - found
             found |= more
         return frozenset(found)

@@ -150,7 +150,7 @@ def test_lines_that_no_test_runs_are_named_once(project):
     project.commit(PROVEN_FIX | {"app/pricing.py": fix + "    return max(price - discount, 0)\n"})
     done = end_turn(project)
     assert done.returncode == 2
-    assert "app/pricing.py:3" in done.stderr
+    assert "app/pricing.py:2" in done.stderr
     assert "not be asked about them again" in done.stderr
     assert end_turn(project).returncode == 0
 

@@ -160,7 +160,7 @@ def test_edit_of_one_setting_is_known_again_after_a_rebase_changed_that_setting(
     project.adopt("--test", "")
     teammate = project.clone("teammate")
     teammate.commit(addopts("--strict-markers", *common))
-    project.stage(addopts(*common, "--deselect=tests"))
+    project.stage(addopts(*common, "--import-mode=importlib"))
     if is_sealed:
         project.spike("seal", "--yes")
     project.commit({}, env=SKIP_GATE)

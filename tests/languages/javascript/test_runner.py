@@ -98,14 +98,14 @@ def test_an_old_bug_that_looks_like_a_missing_name_is_real(node, receipt, bug):
     assert receipt(before, NODE.proven_fix())["verdict"] == "accepted"
 
 
-def test_a_new_name_in_a_hook_is_weak(node, receipt):
+def test_a_new_name_in_a_hook_is_no_proof(node, receipt):
     test = """
         import { before, describe, test } from "node:test";
         import * as lib from "../lib.js";
         describe("shop", () => { before(() => lib.open()); test("opens", () => {}); });
         """
     after = {"lib.js": NODE.module(BUGGY | {"open": "() => {}"}), "test/new.test.js": test}
-    assert receipt(NODE.project(), after)["verdict"] == "weak"
+    assert receipt(NODE.project(), after)["verdict"] == "unguarded"
 
 
 @pytest.mark.parametrize("options", ["--test --test-reporter=dot", "--test-reporter dot --test", "-r fs --test"])
