@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 from itertools import count
 from pathlib import Path
@@ -33,6 +34,8 @@ def isolated_environment(tmp_path_factory):
         patch.setenv("PREK_HOME", str(tmp_path_factory.mktemp("prek-home")))
         # Without bytecode, each of the thousands of processes below would compile its imports again.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        # A shell starts background jobs with Ctrl-C ignored, and the processes that we interrupt would inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         yield
 
 

@@ -64,6 +64,7 @@ def play(workspace, example, commits=None, env=None):
     for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", example, re.MULTILINE):
         typed = re.sub(COMMIT, real_id, command)
         printed = workspace.run("sh", "-c", f"exec 2>&1; {typed}", env=env).stdout
+        printed = re.sub(r"(?m)^spike-hooks: .* \.\.\.\n", "", printed)  # progress, which a terminal overwrites
         if "in the background" in printed:  # a machine too busy for the default `wait`
             workspace.receipts()
             printed = "spike-hooks: " + workspace.spike("show").stdout

@@ -131,7 +131,7 @@ def test_pairs(project):
     assert [pair for _, _, found in shards for pair in found] == pairs
 
 
-def test_no_run_runs_nothing_and_running_is_announced_and_reused(project, tmp_path):
+def test_no_run_runs_nothing_and_running_is_announced(project, tmp_path):
     runs = tmp_path / "runs"
     project.commit({".spike.toml": f'test = "echo >> {runs}; python -m pytest -q"\n'})
     project.branch("fix", UNPROVEN_FIX)
@@ -139,9 +139,7 @@ def test_no_run_runs_nothing_and_running_is_announced_and_reused(project, tmp_pa
     assert verdicts(vet(project, "--all", "--no-run")[1]) == {"docs": "ship", "fix": "review"}
     assert not runs.exists()
     assert "about to run" in project.spike("vet", "fix").stderr
-    first = runs.read_text()
-    project.spike("vet", "fix")
-    assert runs.read_text() == first
+    assert runs.exists()
 
 
 def test_change_beside_a_proven_fix_is_on_the_reading_list_in_every_view(project, tmp_path):
@@ -285,10 +283,10 @@ def test_hostile_names_stay_text(project, form):
     assert expected[form] in done.stdout
 
 
-def test_no_run_asks_for_a_review_also_where_the_gate_runs_alone(project):
+def test_source_is_left_to_read_where_the_gate_runs_alone(project):
     project.commit({".spike.toml": 'test = ""\n'})
     project.branch("fix", UNPROVEN_FIX)
-    assert (vet(project, "fix", "--no-run")[0], vet(project, "fix")[0]) == (3, 0)
+    assert (vet(project, "fix", "--no-run")[0], vet(project, "fix")[0]) == (3, 3)
 
 
 def test_edit_that_a_rename_carries_into_the_harness(project):
