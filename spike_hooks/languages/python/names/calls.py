@@ -145,7 +145,9 @@ class CallCheck:
 
     def _is_sure(self, path: str, access: Access) -> bool:
         top = self._pair.new.finder.top(access.module.partition(".")[0], path) if access.module[:1].strip(".") else None
-        return not access.flags & _UNSURE and not (isinstance(top, Module) and top.is_guess)
+        # A stub may promise what its module lacks, to code that is only ever type-checked.
+        is_doubtful = isinstance(top, Module) and (top.is_guess or self._pair.new.tree.entry(f"{top.source}i"))
+        return not access.flags & _UNSURE and not is_doubtful
 
     def _may_be_other_class(self, evaluation: Inference) -> bool:
         """Whether an instance that was only declared may be of a class that has its own idea of a member."""

@@ -56,7 +56,11 @@ class Judge:
     def _is_deferred_annotation(self, fault: Fault) -> bool:
         """From Python 3.14 on, an annotation needs its names only as a type checker sees them."""
         tree, ref = self._new.tree, fault.ref
-        if not ref.flags & EAGER_ANNOTATION or tree.interpreters.versions(tree, fault.path).oldest < 14:
+        if not ref.flags & EAGER_ANNOTATION:
+            return False
+        versions = tree.interpreters.versions(tree, fault.path)
+        # A test may be meant for the newest Python alone, and its run shows if it is not.
+        if (versions.newest if self._pair.is_test(fault.path) else versions.oldest) < 14:
             return False
         around = tree.facts(fault.path).classes.get(ref.scope)
         if ref.kind == "unbound" or (ref.kind == "global" and around and fault.missing.name in around.members):

@@ -62,6 +62,12 @@ def test_annotations_are_eager_while_an_older_python_is_supported(shared_trees):
     assert sorted(names(shared_trees.report(requires(">=3.9"), {"m.py": FORWARD}))) == ["Decimal", "Kind", "Node"]
 
 
+def test_a_test_may_be_for_the_newest_python_alone(shared_trees):
+    manifest = requires(">=3.9")["pyproject.toml"] + 'classifiers = ["Programming Language :: Python :: 3.14"]\n'
+    report = shared_trees.report({"pyproject.toml": manifest}, {"m.py": FORWARD, "tests/test_m.py": FORWARD})
+    assert {finding.path for finding in report.findings} == {"m.py"}
+
+
 def test_the_venv_comes_first_and_reads_newer_syntax(trees):
     make_venv(trees, "3.14")
     before = {
