@@ -37,7 +37,7 @@ def install(config: Any, run: Run) -> None:
         if getattr(config.option, "numprocesses", None):
             config.option.numprocesses = 0
         if run.only["stop_at_failure"]:
-            config.option.maxfail, config.option.tbstyle = 1, "native"
+            config.option.maxfail = 1
         # A few tests cannot reach the project's coverage limit.
         if getattr(coverage := config.pluginmanager.get_plugin("_cov"), "cov_controller", None):
             coverage.cov_controller.pause()
@@ -166,6 +166,10 @@ class _Narrower:
         items[:] = [item for item in items if _id(item, self._run) in ranks or str(_path(item)) in self._files]
         if self._in_order:
             items.sort(key=lambda item: ranks.get(_id(item, self._run), len(ranks)))
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        # These tests are meant to fail, and pytest's own tracebacks parse the file of every frame.
+        session.config.option.tbstyle = "native"
 
     def pytest_sessionfinish(self, session: Any) -> None:
         # In `pytest unit && pytest slow` the tests that matter may all be in the second half.
