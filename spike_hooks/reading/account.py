@@ -132,7 +132,12 @@ def _regions(file: ChangedFile, statuses: Mapping[Part, Status | None]) -> Itera
         old = {line: removed.pop(line, _INERT) for line in removed_lines(hunk)}
         _mark_comments(file, new, old)
         yield from _runs(file.path, new, old, hunk.line)
-    yield from _runs(file.path, dict(sorted(added.items())), removed, 1)
+    # What is left lies outside git's hunks, as when either of two statements can be said to have moved.
+    yield from _runs(file.path, dict(sorted(added.items())), {}, 1)
+    for _, run in groupby(enumerate(sorted(removed)), lambda item: item[1] - item[0]):
+        lines = [line for _, line in run]
+        shift = sum(hunk.added - hunk.removed for hunk in file.hunks if hunk.old_line <= lines[0])
+        yield from _runs(file.path, {}, {line: removed[line] for line in lines}, lines[0] + shift)
 
 
 def _mark_comments(file: ChangedFile, new: dict[int, Status | None], old: dict[int, Status | None]) -> None:

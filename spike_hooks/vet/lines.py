@@ -24,7 +24,8 @@ class DiffLine(NamedTuple):
 
     @property
     def is_changed(self) -> bool:
-        return self.old is None or self.new is None
+        """Also where git saw another statement move than the reading list did."""
+        return self.old is None or self.new is None or self.region is not None
 
 
 class FileDiff(NamedTuple):
@@ -82,13 +83,17 @@ def _diff_lines(length: int, changed: Sequence[Span], regions: Sequence[Region])
     """`length` is that of the new file."""
     removed = {number: region for region in regions for number in region.removed}
     added = {number: region for region in regions for number in region.added}
+
+    def unchanged(old: int, new: int) -> DiffLine:
+        return DiffLine(old, new, added.get(new) or removed.get(old))
+
     old = new = 1
     for span in changed:
-        yield from map(DiffLine, count(old), range(new, span.line))
+        yield from map(unchanged, count(old), range(new, span.line))
         old, new = span.old_line + span.removed, span.line + span.added
         yield from (DiffLine(number, None, removed.get(number)) for number in range(span.old_line, old))
         yield from (DiffLine(None, number, added.get(number)) for number in range(span.line, new))
-    yield from map(DiffLine, count(old), range(new, length + 1))
+    yield from map(unchanged, count(old), range(new, length + 1))
 
 
 def file_diffs(patch: Patch, regions: Iterable[Region]) -> Iterator[FileDiff]:

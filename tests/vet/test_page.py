@@ -80,6 +80,15 @@ def test_what_must_be_read_is_open_and_the_rest_is_folded_beside_its_test(projec
     assert (len(colours), fits_the_screen(page)) == (2, True)
 
 
+def test_a_place_to_read_is_marked_also_where_git_sees_no_change(project, visit, tmp_path):
+    short, long = "A = 1\nB = 2\n", "C = [\n    1,\n    2,\n    3,\n]\n"
+    project.commit({"app/order.py": f'"""Order."""\n\n{short}{long}'})
+    project.branch("swapped", {"app/order.py": f'"""Order."""\n\n{long}{short}'})
+    [branch] = project.json("vet", "swapped", "--html", tmp_path / "page.html")["branches"]
+    assert {place["line"] for place in branch["read"]} == {3}
+    assert "C = [" in visit(tmp_path / "page.html").locator("div.read:visible").all_text_contents()
+
+
 def test_hostile_names_code_and_test_output_stay_text(project, visit, tmp_path):
     code = f"TEXT = {ATTACK!r}  # \u202e{'x' * 500}\r\n".encode() + b"# \xff\n"
     failing = f"def test_it():\n    print({ATTACK!r})\n    assert False\n"
