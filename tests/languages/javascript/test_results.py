@@ -96,6 +96,16 @@ def test_every_test_has_its_own_result(workspace, runner):
     assert never_ran(report, "lib.js") == [4, 5, 12]
 
 
+@pytest.mark.parametrize("name", ["jest", "mocha"])
+def test_tests_see_only_the_commands_own_arguments(workspace, npm_install, name):
+    npm_install(name)
+    parses = 'it("parses", () => assert.equal(process.argv.slice(2).join(), "--bail"));'
+    write_project(workspace, name, {"test/a.test.js": parses})
+    for selection in (None, Selection(("test/a.test.js::parses",))):
+        report, _ = run_tests(workspace, f"node_modules/.bin/{name} --bail", selection)
+        assert report.outcomes == {"test/a.test.js::parses": "passed"}
+
+
 def test_a_run_is_narrowed(workspace, runner):
     write_project(workspace, runner)
     report, rc = run_tests(workspace, COMMANDS[runner], Selection((f"{A}passes[2]",)))

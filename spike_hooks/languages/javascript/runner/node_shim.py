@@ -29,7 +29,7 @@ def main(results: str, request_file: str, node: str, *given: str) -> NoReturn:
     if program not in ("jest", "vitest", "mocha", "node") or any(re.fullmatch(_RUNS_NO_TESTS, it) for it in arguments):
         del os.environ["SPIKE_REPORTING"]  # this may be on its way to a runner
         _start_other(program, head, arguments, report, Path(request_file).with_name("node"))
-    os.environ |= {"SPIKE_REQUEST": request_file, "SPIKE_RESULTS": str(report)}
+    os.environ |= {"SPIKE_REQUEST": request_file, "SPIKE_RESULTS": str(report), "SPIKE_GIVEN": json.dumps(arguments)}
     if request["watch"]:
         probe = json.dumps(str(_SCRIPTS / "coverage.cjs"), ensure_ascii=False)
         os.environ["NODE_OPTIONS"] = f"{os.environ.get('NODE_OPTIONS', '')} --require {probe}"

@@ -1,5 +1,7 @@
 // A reporter for jest.
-const { write } = require("./results.cjs");
+const { hideOurArguments, write } = require("./results.cjs");
+
+hideOurArguments();
 
 module.exports = class {
   onRunComplete(_contexts, { testResults }) {

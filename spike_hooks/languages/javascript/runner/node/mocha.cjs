@@ -1,11 +1,12 @@
 // For mocha's --require. Mocha takes only one reporter, so this listens beside the project's own.
 const { realpathSync } = require("node:fs");
 const { createRequire } = require("node:module");
-const { describeError, request, write } = require("./results.cjs");
+const { describeError, hideOurArguments, request, write } = require("./results.cjs");
 
 const results = new Map();
 
 if (!process.env.MOCHA_WORKER_ID) {
+  hideOurArguments();
   const exported = createRequire(realpathSync(process.argv[1]))("mocha");
   extend(exported.default ?? exported);
 }

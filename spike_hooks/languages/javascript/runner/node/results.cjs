@@ -3,9 +3,12 @@ const { readFileSync, writeFileSync } = require("node:fs");
 const { inspect } = require("node:util");
 
 // Read at once, since a test may change the environment.
-const { SPIKE_REQUEST, SPIKE_RESULTS } = process.env;
+const { SPIKE_GIVEN, SPIKE_REQUEST, SPIKE_RESULTS } = process.env;
 
 exports.request = JSON.parse(readFileSync(SPIKE_REQUEST, "utf8"));
+
+// Tests that run in the runner's own process may parse its arguments, as those of a command-line tool do.
+exports.hideOurArguments = () => process.argv.splice(2, Infinity, ...JSON.parse(SPIKE_GIVEN));
 
 // Each result is {file, titles, outcome, errors, ms}. One without titles is its file's, and one without a file is the run's.
 exports.write = (results) => writeFileSync(SPIKE_RESULTS, JSON.stringify(results));
