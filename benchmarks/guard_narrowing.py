@@ -52,8 +52,9 @@ def main() -> int:
     parser.add_argument("--head", default="HEAD")
     parser.add_argument("--test", default="python -m pytest -q")
     parser.add_argument("--path", default=".")
+    parser.add_argument("--timeout", type=float, default=90, help="for one run; a fixed hang takes all of it")
     options = parser.parse_args()
-    repo, policy = Repo.discover(options.repository), Policy(options.test)
+    repo, policy = Repo.discover(options.repository), Policy(options.test, timeout=options.timeout)
     verdicts: Counter[str] = Counter()
     for commit in repo.text("rev-list", "--first-parent", options.head, "--", options.path).split():
         patch = Patch(repo, repo.tree_of(repo.lookup(f"{commit}^")), repo.tree_of(commit))

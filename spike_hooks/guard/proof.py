@@ -17,6 +17,7 @@ from spike_hooks.model import Verdict
 
 _WITHOUT = "without the patch"
 _HOLLOW = "with the new functions hollowed out"
+_IF_A_HANG_IS_FIXED = "; if the patch fixes a hang, give its test a time limit of its own, so that it fails"
 # Failures are confirmed quickest first, up to this share of the suite's time, or for this long if that is more.
 _RERUN_SHARE = 0.1
 _RERUN_SECONDS = 1.0
@@ -140,7 +141,7 @@ class Search:
         }
         # A shell's "not found" reads as a missing runner, also when it is about a script that the patch adds.
         if run.problem and list(missing) != [THE_COMMAND]:
-            raise _Inconclusive(f"{_WITHOUT}, {run.problem}")
+            raise _Inconclusive(f"{_WITHOUT}, {run.problem}{_IF_A_HANG_IS_FIXED if run.rc is None else ''}")
         self._doubted.update(run.passing)
         was_red = [test for test in self._turned_green if run.outcomes.get(test) == "passed"]
         self._needs_whole |= bool(was_red) or THE_COMMAND in run.failures

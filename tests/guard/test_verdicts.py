@@ -115,6 +115,12 @@ def test_what_only_looks_like_proof(project, guard, tests, verdict):
     assert result.verdict == verdict, result.reason
 
 
+def test_a_fixed_hang_is_no_proof_and_gets_its_own_advice(project, guard):
+    project.commit(source(FIXED_PRICING) | new_test("time.sleep(600 * (pricing.total(5, 8) < 0))", "import time"))
+    result = guard(project, policy={"timeout": 8})
+    assert (result.verdict, "give its test a time limit" in result.reason) == ("inconclusive", True), result.reason
+
+
 def test_a_flaky_test_is_left_out_of_real_proof(project, guard):
     project.commit(PROVEN_FIX | {"tests/test_new.py": COUNTED.format(passes="run != 2")})
     assert guard(project).fail_to_pass == (FLOOR,)
