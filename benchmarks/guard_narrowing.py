@@ -27,8 +27,9 @@ def by_whole_runs(guarded: Guarded) -> tuple[set[str], set[str]]:
     _, split, experiment, patched, base = guarded
     if patched.problem:
         return {"inconclusive"}, set()
-    if any(base.outcome_of(test) != "failed" for test in patched.failures):
-        return {"failed"}, set()
+    if broken := [test for test in patched.failures if base.outcome_of(test) != "failed"]:
+        again = experiment.run("in full again with the patch", split.patch.tree)
+        return {"failed" if any(map(again.failure_of, broken)) else "inconclusive"}, set()
     if not patched.passing or any(base.error_kind(test) != patched.error_kind(test) for test in patched.failures):
         return {"inconclusive"}, set()
     reverted = experiment.run("in full without the patch", split.without(split.source))
