@@ -21,6 +21,8 @@ _IF_A_HANG_IS_FIXED = "; if the patch fixes a hang, give its test a time limit o
 # Failures are confirmed quickest first, up to this share of the suite's time, or for this long if that is more.
 _RERUN_SHARE = 0.1
 _RERUN_SECONDS = 1.0
+# Any of a suite's old tests may be flaky, so proof that rests on those alone must hold this many times by turns.
+_OLD_TEST_TURNS = 4
 
 # The tests, which pass with the patch, that each failure of a run stands for.
 Candidates = Mapping[str, Sequence[str]]
@@ -62,7 +64,9 @@ class Search:
         self._turned_green = self._red_on_base()
         old = base.whole.outcomes if patched.outcomes else {}
         new = [test for test in patched.passing if old.get(test, "skipped") == "skipped"]
-        self._own = dict.fromkeys([*new, *edits.named_in(patched), *self._turned_green])  # the patch's own tests
+        written = [*new, *edits.named_in(patched)]
+        self._written = frozenset(written)
+        self._own = dict.fromkeys([*written, *self._turned_green])  # the patch's own tests
 
     def find(self, may_hollow: bool) -> Proof:
         try:
@@ -243,16 +247,22 @@ class Search:
         found = {failure: tests for failure, tests in found.items() if failure not in self._flaky}
         # A test that has given the other result once needs more than two alike.
         rounds = range(1 + any(failure in self._doubted for failure in ids.named(found)))
-        without = earlier + [self._again(words, tree, only) for _ in rounds if found]
-        self._flaky |= dict.fromkeys(flipped(without, {test for run in without for test in run.failures}))
-        self._doubted.update(test for run in without for test in run.passing)
-        repeated = [failure for failure in found if all(self._really_fails(failure, run, tree) for run in without)]
-        if not repeated:
-            return []
-        with_it = [self._again("with the patch", self._split.patch.tree, only) for _ in rounds]
-        self._check_steady(with_it, without, is_whole=not only)
-        tests = (test for failure in repeated for test in found[failure])
-        return [test for test in tests if all(self._passes(test, run) for run in with_it)]
+        without = list(earlier)
+        with_it: list[SuiteRun] = []
+        for _ in range(_OLD_TEST_TURNS):
+            without += [self._again(words, tree, only) for _ in rounds if found]
+            self._flaky |= dict.fromkeys(flipped(without, {test for run in without for test in run.failures}))
+            self._doubted.update(test for run in without for test in run.passing)
+            repeated = [failure for failure in found if all(self._really_fails(failure, run, tree) for run in without)]
+            if not repeated:
+                return []
+            with_it += [self._again("with the patch", self._split.patch.tree, only) for _ in rounds]
+            self._check_steady(with_it, without, is_whole=not only)
+            tests = (test for failure in repeated for test in found[failure])
+            proven = [test for test in tests if all(self._passes(test, run) for run in with_it)]
+            if not only or not proven or not self._written.isdisjoint(proven):
+                break
+        return proven
 
     def _again(self, words: str, tree: str, only: Selection | None) -> SuiteRun:
         run = self._experiment.run(f"again {words}", tree, only)

@@ -15,6 +15,8 @@ from spike_hooks.reading.changes import ChangedFile, Part
 # An undo may hang. It gets this many times what its tests took with the patch, and this many seconds more.
 _PATIENCE = 4
 _GRACE_SECONDS = 8
+# A test that the guard has not confirmed may be flaky, so it must fail this many more times.
+_REPEATS = 2
 
 
 class Result(NamedTuple):
@@ -69,7 +71,8 @@ class Prover:
             return Result("unknown", "it cannot be undone on its own")
         if (known := self._failing.get(tree)) is not None and (known in tests or not tests):
             return Result("fails", known)
-        run = self._run(f"without {subject.file.path}:{subject.line}", tree, tests)
+        step = f"without {subject.file.path}:{subject.line}"
+        run = self._run(step, tree, tests)
         self._rewritten.update(part.file for part in (subject, *parts))
         if run.problem:
             is_hang = run.rc is None and self._experiment.seconds_left > 0
@@ -84,9 +87,16 @@ class Prover:
             failed += unloaded
         if not failed:
             return Result("passes")
-        self._failing[tree] = failed[0]
-        self._witnesses.add(failed[0])
-        return Result("fails", failed[0])
+        witness = failed[0]
+        if witness in run.outcomes and witness not in self.proving and not self._fails_again(step, tree, witness):
+            self._passing.pop(witness, None)
+            return self.undo(subject, parts, [test for test in tests if test != witness], may_not_load, operand)
+        self._failing[tree] = witness
+        self._witnesses.add(witness)
+        return Result("fails", witness)
+
+    def _fails_again(self, step: str, tree: str, test: str) -> bool:
+        return all(self._run(f"again {step}", tree, [test]).failure_of(test) for _ in range(_REPEATS))
 
     def false_witnesses(self) -> set[str]:
         """The tests that failed for another reason than an undo: they need an earlier test, or read the files that we

@@ -121,6 +121,14 @@ def test_a_fixed_hang_is_no_proof_and_gets_its_own_advice(project, guard):
     assert (result.verdict, "give its test a time limit" in result.reason) == ("inconclusive", True), result.reason
 
 
+@pytest.mark.parametrize("failing_runs", [(2, 3, 4), (2, 3, 4, 6, 8)])
+def test_an_old_flaky_test_needs_more_than_luck_to_be_proof(project, guard, failing_runs):
+    project.commit({"tests/test_old.py": COUNTED.format(passes=f"run not in {failing_runs}")})
+    project.commit(UNPROVEN_FIX)
+    result = guard(project)
+    assert (result.verdict, result.flaky) == ("inconclusive", ("tests/test_old.py::test_counted",))
+
+
 def test_a_flaky_test_is_left_out_of_real_proof(project, guard):
     project.commit(PROVEN_FIX | {"tests/test_new.py": COUNTED.format(passes="run != 2")})
     assert guard(project).fail_to_pass == (FLOOR,)

@@ -277,6 +277,23 @@ def test_a_test_that_needs_an_earlier_one_pins_nothing(vetted):
     assert places(vetted(FIX | rider, {"tests/test_order.py": dedent(ordered)})) == ["shop/core.py:8 unknown 1"]
 
 
+def test_a_test_that_fails_by_chance_pins_nothing(vetted, tmp_path):
+    fails_once = f"""
+        import pathlib
+        from shop import auth, core
+        MARK = pathlib.Path({str(tmp_path / "failed")!r})
+        def test_racy():
+            core.quantity("7")
+            is_undone = "7" not in auth.ADMINS and "replace" in core.quantity.__code__.co_names
+            if is_undone and not MARK.exists():
+                MARK.touch()
+                raise TimeoutError
+    """
+    rider = core("    return int", "    auth.ADMINS.add(text)\n    return int")
+    assert places(vetted(FIX | rider, {"tests/test_racy.py": dedent(fails_once)})) == ["shop/core.py:8 unproven 1"]
+    assert (tmp_path / "failed").exists()
+
+
 def test_in_an_unknown_language_only_one_line_can_be_proven(vetted):
     script = "grep -q 'limit = 2' limits.conf\n"
     before = {"limits.conf": "limit = 1\n\n\nname = a\n", "test_limits.sh": script}
