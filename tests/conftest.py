@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from workspace import PROJECT, TOOLS, Workspace, require
 
+from spike_hooks.checkout.sandbox import require_sandbox
+from spike_hooks.errors import SpikeError
 from spike_hooks.guard.guard import GuardRequest, open_guard
 from spike_hooks.policy import Policy
 
@@ -75,6 +77,16 @@ def published(tmp_path_factory, isolated_environment):
         shutil.copy(source / name, copy.root)
     copy.commit({})
     return copy
+
+
+@pytest.fixture
+def bubblewrap(tmp_path, monkeypatch):
+    require(shutil.which("bwrap"), "bubblewrap")
+    monkeypatch.chdir(tmp_path)  # A program in the current working tree, as ours in .tools is, would be refused.
+    try:
+        require_sandbox()
+    except SpikeError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture

@@ -1,28 +1,18 @@
 """What a branch's commands can and cannot do under real bubblewrap, on files and a server that each test sets up."""
 
 import os
-import shutil
 import socket
 import sys
 import time
 from contextlib import contextmanager
 
 import pytest
-from workspace import PROVEN_FIX, Workspace, assert_refused, require
+from workspace import PROVEN_FIX, Workspace, assert_refused
 
 from spike_hooks.checkout.prepared import PreparedCheckout
-from spike_hooks.checkout.sandbox import require_sandbox
-from spike_hooks.errors import SpikeError
 from spike_hooks.policy import Policy
 
-
-@pytest.fixture(autouse=True)
-def bubblewrap():
-    require(shutil.which("bwrap"), "bubblewrap")
-    try:
-        require_sandbox()
-    except SpikeError as error:
-        pytest.skip(str(error))
+pytestmark = pytest.mark.usefixtures("bubblewrap")
 
 
 @pytest.fixture
