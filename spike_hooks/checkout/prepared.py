@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spike_hooks.checkout.absent import Absent, find_absent, pointers_read
+from spike_hooks.checkout.bytecode import PYCACHE, KeptBytecode, drop_stale
 from spike_hooks.checkout.disposable import Checkout, empty_checkout, is_real_folder, remove_folder, users_trees
 from spike_hooks.checkout.environment import NO_INSTALLS, checkout_command, checkout_environment, committers_environment
 from spike_hooks.checkout.ignored import Ignored, bring, has_room_for, needed_by_tests
@@ -37,7 +37,7 @@ class Ready(NamedTuple):
 class PreparedCheckout(ExitStack):
     """The runs take turns in one folder, cleaned in between, because build caches and test ids depend on its path.
 
-    `trees` are the patched tree and then the base.
+    `trees` are the patched tree and then the base. Checkouts with the same `shares_with` pass their bytecode on.
     """
 
     def __init__(
@@ -49,6 +49,7 @@ class PreparedCheckout(ExitStack):
         environment: Mapping[str, str],
         commit: str | None = None,
         sandbox: bool = False,
+        shares_with: str | None = None,
     ) -> None:
         super().__init__()
         self._repo = repo
@@ -57,6 +58,7 @@ class PreparedCheckout(ExitStack):
         self._commit = commit
         self._command = command
         self._is_sandboxed = sandbox
+        self._shares_with = shares_with
         self._ready: Ready | None = None
         self._packages = ExitStack()
         self._copies: dict[str, PackageCopy] = {}
@@ -88,18 +90,23 @@ class PreparedCheckout(ExitStack):
 
     def switch_to(self, tree: str) -> Ready:
         root = self._checkout.root
+        if self._is_sandboxed and tree not in self._trees_run:
+            self._keep_bytecode()
         if self._is_sandboxed and tree in self._trees[1:] and self._trees_run - {tree}:
             # The base's results are kept for other branches, so nothing that this one has left may reach them.
             self._return_packages()
             self._checkout.clear()
             self._sandbox.forget()
             self._trees_run.clear()
+        is_new = not self._trees_run
         self._trees_run.add(tree)
         for path in self._checkout.switch(tree, self._commit, self._can_stay):
-            if os.path.basename(path) == "__pycache__":
-                _drop_stale_bytecode((root / path).parent)
+            if os.path.basename(path) == PYCACHE:
+                drop_stale(root / path)
             for cache in TOOL_CACHES if path.endswith(NODE_MODULES) else ():
                 remove_folder(root / path / cache)
+        if is_new and self._bytecode:
+            self._bytecode.restore(tree)
         for item in self.ignored:
             if has_room_for(item, root):
                 self._bring(item)
@@ -136,9 +143,22 @@ class PreparedCheckout(ExitStack):
     def _checkout(self) -> Checkout:
         checkout = self.enter_context(empty_checkout(self._repo))
         self.callback(self._return_packages)
+        self.callback(self._keep_bytecode)
         modules = first_party_modules(self._repo, self._trees, self._policy.names.roots)
         install_probe(self._repo, checkout.root, modules, self._venvs.all)
         return checkout
+
+    @cached_property
+    def _bytecode(self) -> KeptBytecode | None:
+        kind = self._shares_with
+        return KeptBytecode(self._repo, self._checkout.root, kind, self._command) if kind else None
+
+    def _keep_bytecode(self) -> None:
+        """From a sandbox only the base's, since a branch's tests could forge some for other branches."""
+        tree = self._trees[-1 if self._is_sandboxed else 0]
+        is_trusted = self._trees_run == {tree} if self._is_sandboxed else bool(self._trees_run)
+        if is_trusted and self._bytecode:
+            self._bytecode.keep(tree)
 
     @cached_property
     def _sandbox(self) -> Sandbox:
@@ -155,7 +175,7 @@ class PreparedCheckout(ExitStack):
 
     def _can_stay(self, path: str) -> bool:
         place = self._checkout.root / path
-        if place.name in (NODE_MODULES, "__pycache__"):
+        if place.name in (NODE_MODULES, PYCACHE):
             return is_real_folder(place) and os.access(place, os.R_OK | os.W_OK | os.X_OK)
         return path in self._brought and self._brought[path] == _status(place)
 
@@ -187,16 +207,3 @@ def _with_alternates(stores: list[Path]) -> list[Path]:
             lines = os.fsdecode((store / "info/alternates").read_bytes()).splitlines()
             stores += {(store / line).resolve() for line in lines if line and line[0] != "#"}.difference(stores)
     return stores
-
-
-def _drop_stale_bytecode(folder: Path) -> None:
-    """The rest is kept for the next run, since compiling it again can cost as much as the tests."""
-    # Python compares whole seconds and sizes, which a one-character fix can leave the same.
-    for compiled in os.scandir(folder / "__pycache__"):
-        try:
-            source = os.lstat(f"{folder}/{compiled.name.partition('.')[0]}.py")
-            is_stale = not stat.S_ISREG(source.st_mode) or source.st_ctime_ns >= compiled.stat().st_mtime_ns
-        except OSError:
-            is_stale = True
-        if is_stale:
-            remove_folder(Path(compiled))

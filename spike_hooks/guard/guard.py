@@ -62,8 +62,9 @@ def open_guard(request: GuardRequest, progress: Progress = silent) -> Iterator[G
         yield Guarded(result._replace(test=command), split)
         return
     trees = [patch.tree, patch.base]
+    peers = "sandbox" if request.sandbox else "vet" if request.is_vetting else "hooks"
     with PreparedCheckout(
-        patch.repo, trees, command, policy, request.environment, request.commit, request.sandbox
+        patch.repo, trees, command, policy, request.environment, request.commit, request.sandbox, peers
     ) as checkout:
         suite = Suite(checkout, command, policy)
         setting = [command, policy.setup, request.sandbox]
