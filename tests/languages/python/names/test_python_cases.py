@@ -46,3 +46,9 @@ def test_case(shared_trees, sections, kills):
     report = shared_trees.compare(patch)
     assert sorted(f"{found.path}:{found.name}" for found in report.findings) == sorted(kills)
     assert report == shared_trees.full_report(patch)
+
+
+def test_an_invented_future_feature(shared_trees):
+    """It is a missing name to Python 3.11, and a syntax error to 3.14."""
+    report = shared_trees.compare(shared_trees.patch({}, {"m.py": "from __future__ import annotation\n"}))
+    assert [(found.path, found.line) for found in report.findings] == [("m.py", 1)]

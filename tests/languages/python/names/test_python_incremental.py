@@ -83,6 +83,7 @@ def damage(folder, rng):
 @pytest.mark.parametrize("seed", range(6))
 def test_incremental_equals_full_with_a_cold_warm_or_damaged_cache(trees, seed):
     rng, cache = random.Random(seed), shared_dir(trees.repo) / "cache"
+    damage_rng = random.Random(seed)  # Its draws depend on the cache's size, which must not decide the patches.
     untouched_files_killed = 0
     for _ in range(20):
         patch = random_patch(trees, rng)
@@ -90,7 +91,7 @@ def test_incremental_equals_full_with_a_cold_warm_or_damaged_cache(trees, seed):
         shutil.rmtree(cache, ignore_errors=True)
         cold = in_a_new_process(trees, patch)
         warm = in_a_new_process(trees, patch)
-        damage(cache, rng)
+        damage(cache, damage_rng)
         damaged = in_a_new_process(trees, patch)
         assert trees.full_report(patch) == left_by_other_trees == cold == warm == damaged
         changed = {change.path for change in patch.changes}
