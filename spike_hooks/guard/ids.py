@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 
 from spike_hooks.languages.roles.runner import EVERY_TEST, THE_COMMAND
 
@@ -14,6 +15,7 @@ def without_parameters(test: str) -> str:
     return file + separator + (name.partition("[")[0] if name.endswith("]") else name)
 
 
+@lru_cache(maxsize=100_000)
 def name_of(test: str) -> str:
     """What its source calls a test, without its file, its class or suite, and its parameters."""
     return re.split(r"::| > " if "::" in test else r"\.", without_parameters(test))[-1]

@@ -146,6 +146,8 @@ def follow_renames(old: ast.Module, new: ast.Module) -> None:
             continue
         after = functions[name].pop(0)
         old_names, new_names = _spelled(before), _spelled(after)
+        if old_names == new_names:
+            continue
         gone = [local for local in _locals(before, outer) if local not in new_names]
         come = [local for local in _locals(after, outer) if local not in old_names]
         if len(gone) != len(come) or _READS_LOCALS & (old_names | new_names):
