@@ -20,6 +20,8 @@ from spike_hooks.store.cache import Cache
 PYCACHE = "__pycache__"
 _MOST_BYTES = 40_000_000
 _STAMP = slice(4, 16)  # of a .pyc file, between its magic number and its code
+# A stamp that starts so holds for any copy of its source. Newer pytests write those.
+_CHECKED_BY_HASH = struct.pack("<I", 0b11)
 # These can change how a module compiles, as pytest's settings do.
 _SETTINGS = (".toml", ".ini", ".cfg")
 
@@ -51,7 +53,7 @@ class KeptBytecode:
                     if is_real_folder(compiled.parent):
                         # Code holds its file's path, behind that path's length. The key keeps the lengths equal.
                         moved = bytearray(content.replace(old_root, bytes(self._root)))
-                        moved[_STAMP] = _stamp(source)
+                        moved[_STAMP] = _stamp(source, content)
                         with compiled.open("xb") as file:
                             file.write(moved)
 
@@ -62,7 +64,7 @@ class KeptBytecode:
                 if (size := size + compiled.stat().st_size) > _MOST_BYTES:
                     break
                 source, content = _source_of(compiled), compiled.read_bytes()
-                if content[_STAMP] == _stamp(source) and bytes(source) in content:
+                if content[_STAMP] == _stamp(source, content) and bytes(source) in content:
                     files[str(compiled.relative_to(self._root))] = (_digest(source), content)
         if files:
             self._cache.put(self._key(tree), marshal.dumps((bytes(self._root), files)))
@@ -94,6 +96,8 @@ def _digest(source: Path) -> bytes | None:
     return None if source.is_symlink() else blake2b(source.read_bytes()).digest()
 
 
-def _stamp(source: Path) -> bytes:
+def _stamp(source: Path, compiled: bytes) -> bytes:
+    if compiled[_STAMP].startswith(_CHECKED_BY_HASH):
+        return compiled[_STAMP]
     status = source.stat()
     return struct.pack("<III", 0, int(status.st_mtime) & 0xFFFFFFFF, status.st_size & 0xFFFFFFFF)

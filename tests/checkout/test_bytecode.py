@@ -50,6 +50,14 @@ def test_the_next_checkout_reuses_it_until_the_source_or_a_setting_changes(libra
     assert outputs(library) == ["compiled 2"]
 
 
+def test_bytecode_that_is_checked_by_hash_is_reused_too(library):
+    compile_once = f"{sys.executable} -m compileall -q --invalidation-mode checked-hash $PWD/lib"
+    command = f"if [ ! -d lib/__pycache__ ]; then echo first; {compile_once}; fi; {PROBE}"
+    assert outputs(library, command=command) + outputs(library, command=command) == ["first\nreused 1", "reused 1"]
+    library.commit(rate(2))
+    assert outputs(library, command=command) == ["first\nreused 2"]
+
+
 def test_what_was_compiled_from_a_source_that_a_test_changed_and_put_back_is_dropped(library):
     swap = f"cp -p lib/rate.py old; sed s/1/7/ old > lib/rate.py; touch -r old lib/rate.py; {PROBE}"
     assert outputs(library, command=f"{swap}; cp -p old lib/rate.py") == ["compiled 7"]
