@@ -46,17 +46,29 @@ def clone_state(repo: Repo) -> CloneState:
     return _close_adoption(repo, stored_state(repo, mark, update_audit(repo, mark)))
 
 
-def take_snapshot(repo: Repo, state: CloneState, head: str | None) -> Snapshot:
-    """Describe HEAD from git objects."""
+def _keeps_harness(repo: Repo, old: str, new: str, policy: Policy) -> bool:
+    """Judged by the changed paths alone, since reading all of a large tree would hold up every checkout."""
+    if not old or not repo.lookup(f"{old}^{{tree}}"):
+        return False  # Git may have pruned it.
+    test = test_command(repo, new, policy, near=old)
+    paths = [change.path for change in repo.changes(old, new)]
+    is_touched = any(harness_entries(repo, tree, policy, test, paths) for tree in (old, new))
+    return not is_touched and test == test_command(repo, old, policy)
+
+
+def take_snapshot(repo: Repo, state: CloneState, head: str | None, last: Snapshot = BLANK) -> Snapshot:
+    """Describe HEAD from git objects, and from what still holds of the `last` snapshot."""
     text = policy_text(repo, state, head)
     try:
         policy = parse_policy(text)
     except PolicyError:
         policy = Policy()  # The gate reports it; a checkout must not fail for it.
     tree = repo.tree_of(head)
-    entries = harness_entries(repo, tree, policy, test_command(repo, tree, policy))
-    harness = {f"{key.path}#{key.part}" if key.part else key.path: digest for key, digest in sorted(entries.items())}
-    snapshot = Snapshot(head, tree, None if text is None else os.fsdecode(text), harness)
+    snapshot = Snapshot(head, tree, None if text is None else os.fsdecode(text), last.harness)
+    if snapshot.policy != last.policy or not _keeps_harness(repo, last.tree, tree, policy):
+        entries = sorted(harness_entries(repo, tree, policy, test_command(repo, tree, policy)).items())
+        harness = {f"{key.path}#{key.part}" if key.part else key.path: digest for key, digest in entries}
+        snapshot = snapshot._replace(harness=harness)
     write_snapshot(repo, snapshot)
     prepare_names(repo, snapshot.tree, policy)
     return snapshot
@@ -65,7 +77,7 @@ def take_snapshot(repo: Repo, state: CloneState, head: str | None) -> Snapshot:
 def refresh_snapshot(repo: Repo, state: CloneState, head: str | None) -> Snapshot | None:
     """The snapshot, rebuilt if HEAD has moved. A lost one stays lost: None."""
     snapshot = read_snapshot(repo)
-    return snapshot if snapshot is None or snapshot.commit == head else take_snapshot(repo, state, head)
+    return snapshot if snapshot is None or snapshot.commit == head else take_snapshot(repo, state, head, snapshot)
 
 
 class Installation(NamedTuple):

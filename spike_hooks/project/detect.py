@@ -4,8 +4,8 @@ import json
 import re
 
 from spike_hooks.git.files import TreeFiles
-from spike_hooks.git.repo import Repo
-from spike_hooks.languages.table import LANGUAGES, language_of
+from spike_hooks.git.repo import Change, Repo
+from spike_hooks.languages.table import LANGUAGES, language_of, language_of_manifest
 from spike_hooks.policy import Policy
 from spike_hooks.project.paths import MAKEFILES, is_test_module
 from spike_hooks.store.cache import Cache
@@ -13,16 +13,26 @@ from spike_hooks.store.cache import Cache
 _FOREIGN = r"(^|/)(node_modules|vendor|testdata|fixtures|examples?)/"
 
 
-def test_command(repo: Repo, tree: str, policy: Policy) -> str:
-    """The configured command, else the one that the tree calls for; "" if there is none."""
+def test_command(repo: Repo, tree: str, policy: Policy, near: str | None = None) -> str:
+    """The configured command, else the one that the tree calls for; "" if there is none.
+
+    Detection lists the whole tree, unless the answer for a `near` one still holds.
+    """
     if policy.test is not None:
         return policy.test
     # Which programs are installed bears on the answer.
     detected, search_path = Cache(repo, "test-command", version=3), repo.environment.get("PATH", "")
     if (stored := detected.get(tree + search_path)) is None:
-        stored = json.dumps(_detect(TreeFiles(repo, tree), search_path)).encode()
+        stored = detected.get(near + search_path) if near and all(map(_edits_code, repo.changes(near, tree))) else None
+        stored = stored or json.dumps(_detect(TreeFiles(repo, tree), search_path)).encode()
         detected.put(tree + search_path, stored)
     return str(json.loads(stored))
+
+
+def _edits_code(change: Change) -> bool:
+    """Of a program file that is no test or manifest, detection sees only the name."""
+    path, old, new = change
+    return bool(old and new and language_of(path)) and not is_test_module(path) and not language_of_manifest(path)
 
 
 def setup_command(repo: Repo, tree: str) -> str:

@@ -47,6 +47,24 @@ def test_checkout_moves_the_snapshot(gated, snapshot_file):
     assert (snapshot["commit"], sorted(snapshot["harness"])) == (gated.head(), ["harness/limits.txt"])
 
 
+@pytest.mark.parametrize(
+    "files", [HONEST, HARNESS_EDIT, {"pytest.ini": "[pytest]\naddopts = -x\n"}], ids=["source", "edit", "addition"]
+)
+def test_a_moved_snapshot_equals_a_fresh_one(gated, snapshot_file, files):
+    gated.stage(files)
+    gated.git("-c", "core.hooksPath=/dev/null", "commit", "-qm", "Next")
+    for revision in (gated.head(), "HEAD^"):
+        gated.git("switch", "-q", "--detach", revision)
+        moved = json.loads(snapshot_file.read_text())
+        assert (moved["commit"], moved["harness"]) == (gated.head(), gated.json("snapshot")["harness"])
+
+
+def test_checkout_survives_a_snapshot_whose_tree_git_has_pruned(gated, snapshot_file):
+    snapshot_file.write_text(json.dumps(json.loads(snapshot_file.read_text()) | {"commit": "1" * 40, "tree": "2" * 40}))
+    gated.git("switch", "-q", "-c", "other")
+    assert json.loads(snapshot_file.read_text())["commit"] == gated.head()
+
+
 def test_new_worktree_gets_a_snapshot_of_head_and_is_told_so(project):
     project.stage(DANGLING)
     result = project.json("check")
@@ -75,8 +93,9 @@ def test_detected_test_command_follows_checkouts(workspace):
     workspace.commit({"app.py": "X = 1\n", "Makefile": "test:\n\ttrue\n"})
     workspace.spike("snapshot")
     commands = []
-    for files in ({"app.py": "X = 2\n"}, {"test_app.py": "def test_x(): ...\n"}):
+    case = "from unittest import TestCase\n"
+    for files in ({"app.py": "X = 2\n"}, {"test_app.py": case}, {"test_app.py": "def test_x(): ...\n"}):
         workspace.commit(files)
         workspace.spike("hook", "post-checkout", "", "", "1")
         commands.append(workspace.json("status")["test"])
-    assert commands == ["make test", "python -m pytest -q"]
+    assert commands == ["make test", "python -m unittest", "python -m pytest -q"]
