@@ -9,6 +9,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from spike_hooks.checkout.disposable import remove_folder, users_trees
@@ -82,6 +83,8 @@ class Sandbox:
         self._discarded = _existing((*_TEMPORARY_PLACES, repo.temporary_root, homes[0]))
         private = _existing((*_PRIVATE_PLACES, *homes, environment.get("XDG_RUNTIME_DIR", "")))
         self._hidden = sorted(private | self._discarded | {*self._trees, repo.common_dir.resolve()})
+        # Hundreds of programs share a few folders.
+        self._is_hidden = cache(partial(_leads_into, tuple(f"{folder}/" for folder in self._hidden)))
         chosen = split_nul(repo.attempt("config", "-z", "--type=path", "--get-all", "spike.sandboxReadable").stdout)
         search_path = [entry for entry in environment["PATH"].split(os.pathsep) if is_the_users(repo, entry)]
         programs = [program for program in programs if is_the_users(repo, program)]
@@ -150,9 +153,13 @@ class Sandbox:
     def _below_hidden(self, path: Path) -> Path | None:
         """The spelling of `path` that starts with a hidden folder; None if it can be seen anyway."""
         for step in (*reversed(path.parents), path):
-            if any(map(step.resolve().is_relative_to, self._hidden)):
+            if self._is_hidden(step):
                 return step.resolve() / path.relative_to(step)
         return None
+
+
+def _leads_into(folders: tuple[str, ...], path: Path) -> bool:
+    return f"{os.path.realpath(path)}/".startswith(folders)
 
 
 def _existing(places: Iterable[str | Path]) -> set[Path]:
