@@ -4,9 +4,9 @@ import json
 import os
 import pwd
 import re
-import select
 import shutil
 import sys
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -172,10 +172,11 @@ def _wait_until_empty(status: Path) -> dict[str, int]:
     with suppress(OSError, ValueError, KeyError):
         for line in status.read_bytes().splitlines():
             report |= json.loads(line)
-        with open(os.pidfd_open(report["child-pid"]), "rb") as first_process:
-            waiting = select.poll()
-            waiting.register(first_process, select.POLLIN)
-            waiting.poll(_SECONDS * 1000)
+        # The open file stays with this process if its id is reused. Conda's Pythons have no `os.pidfd_open`.
+        with open(f"/proc/{report['child-pid']}/status", "rb") as first_process:
+            deadline = time.monotonic() + _SECONDS
+            while b"\nState:\tZ" not in os.pread(first_process.fileno(), 4096, 0) and time.monotonic() < deadline:
+                time.sleep(0.002)
     return report
 
 
