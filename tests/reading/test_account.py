@@ -139,7 +139,7 @@ RIDERS = {
         ),
         ["shop/core.py:12 unproven 2", "shop/core.py:16 unproven 2"],
     ),
-    "empty module that hides another": ({"ssl.py": ""}, ["ssl.py:1 other 1"]),
+    "empty module that hides another": ({"netrc.py": ""}, ["netrc.py:1 other 1"]),
     "script under docs": ({"docs/conf.py": "import os\n"}, ["docs/conf.py:1 other 1"]),
     "file made executable": ({"shop/auth.py*": ""}, ["shop/auth.py:1 other 1"]),
     "binary": ({"shop/model.bin": b"\0\1"}, ["shop/model.bin:1 other 1"]),

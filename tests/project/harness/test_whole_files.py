@@ -53,7 +53,10 @@ def test_a_link_differs_from_a_file_that_holds_its_target(workspace, path):
 )
 def test_an_ordinary_commit_costs_no_git_call_and_no_heavy_import(workspace, test):
     program = f"""if True:
-        import sys
+        import sys, typing
+        class Record(typing.NamedTuple):  # from Python 3.14 on, this alone loads ast
+            field: int
+        loaded = set(sys.modules)
         from pathlib import Path
         from spike_hooks.project.harness import harness_entries
         from spike_hooks.git.repo import Repo
@@ -61,7 +64,7 @@ def test_an_ordinary_commit_costs_no_git_call_and_no_heavy_import(workspace, tes
         without_git = Repo(Path("."), Path(".git"), Path(".git"), {{"PATH": "/nowhere"}})
         changed = ["app/a.py", "tests/test_a.py", "README.md"]
         assert harness_entries(without_git, "tree", Policy(), {test!r}, changed) == {{}}
-        print(*{{"ruamel", "tomllib", "configparser", "ast", "pathspec", "tree_sitter"}} & sys.modules.keys())
+        print(*{{"ruamel", "tomllib", "configparser", "ast", "pathspec", "tree_sitter"}} & sys.modules.keys() - loaded)
     """
     done = workspace.run(sys.executable, "-c", program)
     assert (done.stderr, done.stdout.strip()) == ("", "")
