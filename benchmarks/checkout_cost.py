@@ -10,9 +10,10 @@ import os
 import tempfile
 from pathlib import Path
 
-from spike_hooks.checkout.prepared import PreparedCheckout
 from spike_hooks.git.repo import Repo
 from spike_hooks.policy import Policy
+from spike_hooks.record.trial import Variant
+from spike_hooks.trials.prepared import PreparedCheckout
 
 SWITCHES = 20
 
@@ -31,10 +32,10 @@ def main() -> None:
         for name in ("first", "second"):
             started = cpu_seconds()
             with PreparedCheckout(repo, trees, "true", Policy("true"), os.environ) as checkout:
-                checkout.switch_to(trees[0])
+                checkout.switch_to(Variant(trees[0]))
                 ready = cpu_seconds()
                 for number in range(1, SWITCHES + 1):
-                    checkout.switch_to(trees[number % 2])
+                    checkout.switch_to(Variant(trees[number % 2]))
                 each = (cpu_seconds() - ready) / SWITCHES
             print(f"{name} checkout {ready - started:.2f} s, each switch {each:.3f} s")
 

@@ -13,13 +13,13 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from spike_hooks.change.split import SplitPatch
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 from spike_hooks.guard.guard import Guarded, GuardRequest, open_guard
 from spike_hooks.guard.hollow import hollow_new_functions
-from spike_hooks.guard.runners import missing_name
-from spike_hooks.guard.split import SplitPatch
 from spike_hooks.policy import Policy
+from spike_hooks.trials.runners.joint import missing_name
 
 
 def by_whole_runs(guarded: Guarded) -> tuple[set[str], set[str]]:
@@ -27,7 +27,7 @@ def by_whole_runs(guarded: Guarded) -> tuple[set[str], set[str]]:
     _, split, experiment, patched, base = guarded
     if patched.problem:
         return {"inconclusive"}, set()
-    if broken := [test for test in patched.failures if base.outcome_of(test) != "failed"]:
+    if broken := [test for test in patched.failures if base.result_of(test) != "failed"]:
         again = experiment.run("in full again with the patch", split.patch.tree)
         return {"failed" if any(map(again.failure_of, broken)) else "inconclusive"}, set()
     if not patched.passing or any(base.error_kind(test) != patched.error_kind(test) for test in patched.failures):

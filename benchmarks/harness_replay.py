@@ -9,12 +9,12 @@ import argparse
 import time
 from pathlib import Path
 
-from spike_hooks.flags.dependencies import undeclared_imports
-from spike_hooks.flags.edits import Edits
 from spike_hooks.gate.clone_state import CloneState
 from spike_hooks.gate.harness import check_harness
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
+from spike_hooks.judge.flags.dependencies import undeclared_imports
+from spike_hooks.judge.flags.edits import Edits
 from spike_hooks.policy import Policy
 from spike_hooks.project.detect import setup_command, test_command
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from workspace import PROJECT, TOOLS, Workspace, require
 
-from spike_hooks.checkout.sandbox import require_sandbox
 from spike_hooks.errors import SpikeError
 from spike_hooks.guard.guard import GuardRequest, open_guard
 from spike_hooks.policy import Policy
+from spike_hooks.trials.confinement.sandbox import require_sandbox
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -134,3 +134,15 @@ def guard(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def receipt(workspace):
+    """Commit two sets of files, and take the second commit's receipt."""
+
+    def take(before, after, command=None):
+        workspace.commit(before)
+        workspace.commit(after)
+        return workspace.json("receipt", "HEAD", *(["--test", command] if command else []))
+
+    return take

@@ -5,13 +5,13 @@ import tempfile
 from pathlib import Path
 
 from spike_hooks.checkout.process import run_command
-from spike_hooks.languages.roles.runner import Launch
-from spike_hooks.languages.table import language_of
+from spike_hooks.syntax.languages import language_of
+from spike_hooks.trials.runners.launch import Launch, runner_of
 
 
 def run_tests(workspace, command, only=None, watch=None):
     """The report and the exit code of one run in the workspace itself."""
-    runner = language_of("a.go" if command.startswith("go ") else "a.js").runner
+    runner = runner_of(language_of("a.go" if command.startswith("go ") else "a.js"))
     scratch = Path(tempfile.mkdtemp(dir=workspace.root.parent))
     environment = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
     watched = {path: frozenset(range(1, (workspace.root / path).read_text().count("\n") + 1)) for path in watch or ()}

@@ -9,9 +9,9 @@ from spike_hooks.errors import SpikeError
 from spike_hooks.install.liveness import check_liveness
 from spike_hooks.install.setup import InitOptions, install, uninstall
 from spike_hooks.invocation import AGENTS
-from spike_hooks.languages.python.names import defined_names
 from spike_hooks.local.snapshot import ensure_snapshot
 from spike_hooks.model import SCHEMA
+from spike_hooks.names.python import defined_names
 from spike_hooks.policy import parse_policy
 from spike_hooks.receipts.health import check_health
 from spike_hooks.render.output import answer, show, show_json

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 from pathlib import Path
 
 from spike_hooks.checkout.disposable import remove_leftovers
-from spike_hooks.checkout.sandbox import require_sandbox
 from spike_hooks.commands import EXIT_ERROR, EXIT_KILL, EXIT_OK, EXIT_REVIEW
 from spike_hooks.commands.options import DEFAULT_BUDGET, add_format, add_guard_options, chosen_format, positive_count
 from spike_hooks.errors import SpikeError
@@ -16,6 +15,7 @@ from spike_hooks.receipts.worker import detached_environment
 from spike_hooks.render.output import answer, append_to, progress_display, warn
 from spike_hooks.render.vet import vetting_annotations, vetting_json, vetting_lines, vetting_markdown
 from spike_hooks.store.runs import prune
+from spike_hooks.trials.confinement.sandbox import require_sandbox
 from spike_hooks.vet.assess import VetOptions
 from spike_hooks.vet.vetting import choose_branches, vet
 

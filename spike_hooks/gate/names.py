@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
-from spike_hooks.languages.roles.names import NameReport
-from spike_hooks.languages.table import LANGUAGES, Language
+from spike_hooks.names import NameReport, checker_of
 from spike_hooks.policy import Policy, path_matcher
 from spike_hooks.store.cache import Cache
+from spike_hooks.syntax.languages import LANGUAGES, Language
 
 # Programs in these languages have names that can dangle, and we have no checker for them.
 _UNCOVERED = (
@@ -29,9 +29,9 @@ def _compare(patch: Patch, policy: Policy) -> NameReport:
         return classify(path, policy) == "test"
 
     reports = [
-        language.names.compare(patch, policy, is_test)
+        checker_of(language).compare(patch, policy, is_test)
         for language in _enabled(policy)
-        if any(re.search(language.names.PATHS, change.path) for change in patch.changes)
+        if any(re.search(checker_of(language).PATHS, change.path) for change in patch.changes)
     ]
     findings = [finding for report in reports for finding in report.findings]
     if findings:
@@ -88,5 +88,5 @@ def check_names(patches: Iterable[Patch], policy: Policy) -> NameReport:
 def prepare_names(repo: Repo, tree: str, policy: Policy) -> None:
     # The compilers take seconds, which a checkout should not wait for; their answers are cached on first use.
     for language in _enabled(policy):
-        if prepare := getattr(language.names, "prepare", None):
+        if prepare := getattr(checker_of(language), "prepare", None):
             prepare(repo, tree, policy)

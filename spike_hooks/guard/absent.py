@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 
 from spike_hooks.checkout.absent import Absent
-from spike_hooks.checkout.prepared import PreparedCheckout
 from spike_hooks.git.patch import Patch
 from spike_hooks.model import GuardResult
+from spike_hooks.trials.prepared import PreparedCheckout
 
 # A module that a submodule provides can have any name, so a failure of this kind may always be its doing.
 _NOT_FOUND = r"No module named|No such file or directory|Cannot find (module|package)|ENOENT|no required module"

@@ -4,13 +4,13 @@ import re
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from spike_hooks.change.split import SplitPatch
 from spike_hooks.checkout.ignored import Ignored
 from spike_hooks.guard.experiment import Experiment
 from spike_hooks.guard.proof import Proof
-from spike_hooks.guard.split import SplitPatch
-from spike_hooks.guard.suite import SuiteRun
-from spike_hooks.languages.table import language_of
 from spike_hooks.project.paths import is_test_module, names_pattern
+from spike_hooks.record.outcome import Outcome
+from spike_hooks.syntax.languages import language_of
 
 _NATIVE_SOURCE = r".*\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|rs|f90)"
 _BUILT_FROM = {r".*\.(so|dylib)": _NATIVE_SOURCE, r".*(_pb2\.py|\.pb\.go)": r".*\.proto"}
@@ -31,7 +31,7 @@ _UNDEFINED = (
 _RECENT_COMMITS = 50
 
 
-def why_unguarded(experiment: Experiment, patched: SuiteRun, commit: str | None) -> str:
+def why_unguarded(experiment: Experiment, patched: Outcome, commit: str | None) -> str:
     """Most patches that no test proves need no test. Asking for one anyway would only get a worthless one."""
     split = experiment.split
     changes = [change for change in split.source if split.depth_of(change) == "code"]
@@ -61,7 +61,7 @@ def _only_removes(old: bytes, new: bytes) -> bool:
     return len(new) < len(old) and all(line in lines for line in new.splitlines())
 
 
-def _never_run(experiment: Experiment, patched: SuiteRun) -> str | None:
+def _never_run(experiment: Experiment, patched: Outcome) -> str | None:
     if not patched.coverage or patched.coverage.unseen:
         return None
     watched = patched.coverage.tests
@@ -95,7 +95,7 @@ def _is_built_from(product: str, source: str) -> bool:
     return is_inside and language_of(source) is not None and language_of(source) is language_of(product)
 
 
-def in_other_languages(proof: Proof, split: SplitPatch, patched: SuiteRun) -> Proof:
+def in_other_languages(proof: Proof, split: SplitPatch, patched: Outcome) -> Proof:
     """Corrects a verdict for source that we cannot read."""
     foreign = [change for change in split.source if not language_of(change.path)]
     compiled = [change for change in foreign if re.fullmatch(_COMPILED, change.path)]
@@ -103,7 +103,7 @@ def in_other_languages(proof: Proof, split: SplitPatch, patched: SuiteRun) -> Pr
     if proof.verdict == "unguarded" and mixed:
         cause = f"{mixed[0]} holds both source and tests, so undoing the patch also undoes its tests"
         return proof._replace(verdict="inconclusive", reason=f"{cause}; only a test in a file of its own can prove it")
-    if proof.verdict != "accepted" or patched.outcomes or not proof.run or not foreign:
+    if proof.verdict != "accepted" or patched.results or not proof.run or not foreign:
         return proof
     output = "\n".join(error.text for failure in proof.run.failures.values() for error in failure.errors)
     if compiled and not proof.fail_to_pass and not re.search(_TEST_FAILED, output):

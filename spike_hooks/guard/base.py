@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from spike_hooks.guard import ids
 from spike_hooks.guard.experiment import Experiment
 from spike_hooks.guard.memory import Results
-from spike_hooks.guard.suite import SuiteRun
-from spike_hooks.languages.roles.runner import NO_TESTS, Selection
+from spike_hooks.record import ids
+from spike_hooks.record.outcome import NO_TESTS, Outcome
+from spike_hooks.record.trial import Selection
 
 _STEP = "on the base"
-_NO_RUN = SuiteRun(None, 0.0, {}, {}, NO_TESTS)
+_NO_RUN = Outcome({}, {}, NO_TESTS)
 
 
 class Base:
@@ -25,25 +25,25 @@ class Base:
         self.is_fresh = False  # whether the whole suite has just run; a stored result never decides
 
     @property
-    def known(self) -> SuiteRun | None:
+    def known(self) -> Outcome | None:
         return self.whole if self._whole else None
 
     @cached_property
-    def whole(self) -> SuiteRun:
+    def whole(self) -> Outcome:
         own = self._own_ids()
         return own.renamed(self._pairs(own))
 
-    def _own_ids(self) -> SuiteRun:
+    def _own_ids(self) -> Outcome:
         self._whole = self._whole or self._run_whole()
         return self._whole
 
-    def refresh(self) -> SuiteRun:
+    def refresh(self) -> Outcome:
         """Run the whole suite now."""
         self._whole = self._run_whole()
         vars(self).pop("whole", None)
         return self.whole
 
-    def run(self, tests: Collection[str] | None, step: str = _STEP, tree: str | None = None) -> SuiteRun:
+    def run(self, tests: Collection[str] | None, step: str = _STEP, tree: str | None = None) -> Outcome:
         """Run some or all of the base's tests, on the base or on another tree that has them."""
         own = self._own_ids()
         pairs = self._pairs(own)
@@ -51,11 +51,11 @@ class Base:
         asked = [old_ids.get(test, test) for test in tests or ()]
         only = Selection(tuple(asked)) if asked else None
         run = self._experiment.run_with_own_ids(step, tree or self._tree, only)
-        unknown = [test for test in run.outcomes if test not in own.outcomes]
-        run = run.renamed(ids.pair(unknown, [test for test in asked or own.outcomes if test not in run.outcomes]))
+        unknown = [test for test in run.results if test not in own.results]
+        run = run.renamed(ids.pair(unknown, [test for test in asked or own.results if test not in run.results]))
         return run.renamed(pairs | self._moved_files(run))
 
-    def _run_whole(self) -> SuiteRun:
+    def _run_whole(self) -> Outcome:
         self.is_fresh = True
         if self._tree == self._experiment.patch.repo.empty_tree:
             return _NO_RUN
@@ -63,8 +63,8 @@ class Base:
         self._results.keep_run(self._tree, run)
         return run
 
-    def _pairs(self, own: SuiteRun) -> dict[str, str]:
-        return ids.pair(own.outcomes, self._experiment.tests, self._new_paths) | self._moved_files(own)
+    def _pairs(self, own: Outcome) -> dict[str, str]:
+        return ids.pair(own.results, self._experiment.tests, self._new_paths) | self._moved_files(own)
 
-    def _moved_files(self, run: SuiteRun) -> dict[str, str]:
+    def _moved_files(self, run: Outcome) -> dict[str, str]:
         return {failure: self._new_paths[failure] for failure in run.failures if failure in self._new_paths}

@@ -7,15 +7,16 @@ from itertools import count
 from math import inf
 from pathlib import Path
 
+from spike_hooks.change.split import SplitPatch
 from spike_hooks.git.diff import spans
-from spike_hooks.guard import ids
-from spike_hooks.guard.split import SplitPatch
-from spike_hooks.guard.suite import Suite, SuiteRun
-from spike_hooks.languages.roles.runner import Selection
-from spike_hooks.languages.table import language_of
 from spike_hooks.model import Progress
+from spike_hooks.record import ids
+from spike_hooks.record.outcome import Outcome
+from spike_hooks.record.trial import Selection, Trial, Variant
+from spike_hooks.syntax.languages import language_of
+from spike_hooks.trials.suite import Suite
 
-_OUT_OF_TIME = SuiteRun(None, 0.0, {}, {}, "the budget ran out; raise it with --budget")
+_OUT_OF_TIME = Outcome({}, {}, "the budget ran out; raise it with --budget")
 
 
 class Experiment:
@@ -39,24 +40,26 @@ class Experiment:
 
     def run(
         self, step: str, tree: str, only: Selection | None = None, timeout: float = inf, watched: bool = False
-    ) -> SuiteRun:
+    ) -> Outcome:
         """`step` completes "running the tests ...". A `watched` run of the patched tree reports its coverage."""
         run = self.run_with_own_ids(step, tree, only, timeout, watched)
         # A case that is gone is only the same as one that was asked for.
         asked = [test for test in only.tests if test in self.tests] if only else ()
-        unknown = [test for test in run.outcomes if test not in self.tests]
-        missing = [test for test in asked or self.tests if test not in run.outcomes] if unknown else ()
+        unknown = [test for test in run.results if test not in self.tests]
+        missing = [test for test in asked or self.tests if test not in run.results] if unknown else ()
         return run.renamed(ids.pair(unknown, missing))
 
     def run_with_own_ids(
         self, step: str, tree: str, only: Selection | None = None, timeout: float = inf, watched: bool = False
-    ) -> SuiteRun:
+    ) -> Outcome:
         if self.seconds_left <= 0:
             return _OUT_OF_TIME
         self._progress(f"running the tests {step}")
         name = "-".join("".join(letter if letter.isalnum() else " " for letter in step).split())
         log = self._log_dir / f"{next(self._numbers):03}-{name[:60]}.log"
-        run = self.suite.run(tree, log, only, min(timeout, self.seconds_left), self.changed_lines if watched else None)
+        is_real = tree in (self.patch.base, self.patch.tree) and not step.startswith("again with")
+        trial = Trial(Variant(tree), only, is_real=is_real, timeout=min(timeout, self.seconds_left))
+        run = self.suite.run(trial, log, self.changed_lines if watched else None)
         return _OUT_OF_TIME if run.rc is None and self.seconds_left <= 0 else run
 
     def select(self, tests: Collection[str]) -> Selection | None:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spike_hooks.guard import ids
 from spike_hooks.guard.base import Base
 from spike_hooks.guard.experiment import Experiment
-from spike_hooks.guard.suite import SuiteRun, flipped
-from spike_hooks.languages.roles.runner import NO_TESTS, THE_COMMAND, Selection
+from spike_hooks.record import ids
+from spike_hooks.record.ids import THE_COMMAND
+from spike_hooks.record.outcome import NO_TESTS, Outcome, flipped
+from spike_hooks.record.trial import Selection
 
 _QUOTE_LENGTH = 160
 _BRING_IT = "install what is missing, or add it to `copy` in .spike.toml if git ignores it"
@@ -19,14 +20,14 @@ class Failures(NamedTuple):
     known: Sequence[str] = ()  # they fail on the base in the same way
     flaky: Sequence[str] = ()  # on the base
     doubt: str = ""  # why the other tests cannot decide
-    unwatched: SuiteRun | None = None  # the run to go by, if it was watching the first that made tests fail
+    unwatched: Outcome | None = None  # the run to go by, if it was watching the first that made tests fail
 
 
-def sort_failures(experiment: Experiment, base: Base, patched: SuiteRun) -> Failures:
+def sort_failures(experiment: Experiment, base: Base, patched: Outcome) -> Failures:
     return _Sorter(experiment, base, patched).sort() if patched.failures else Failures()
 
 
-def failing(tests: Sequence[str], run: SuiteRun) -> str:
+def failing(tests: Sequence[str], run: Outcome) -> str:
     """With the line that says most: a message's first, or the last of a whole command's output."""
     error = next(iter(run.failures[tests[0]].errors), None)
     lines = error.text.strip().splitlines() if error else []
@@ -35,7 +36,7 @@ def failing(tests: Sequence[str], run: SuiteRun) -> str:
 
 
 class _Sorter:
-    def __init__(self, experiment: Experiment, base: Base, patched: SuiteRun) -> None:
+    def __init__(self, experiment: Experiment, base: Base, patched: Outcome) -> None:
         self._experiment = experiment
         self._base = base
         self._patched = patched
@@ -57,13 +58,13 @@ class _Sorter:
         rest = [test for test in tests if test not in {*old, *self._flaky}]
         unwatched = self._last_whole if rest and not broken and self._watching_broke(rest, old) else None
         doubt = "" if broken else self._doubt([] if unwatched else rest, old, known, unwatched or self._patched)
-        return Failures(broken, ids.named(known) if self._patched.outcomes else (), self._flaky, doubt, unwatched)
+        return Failures(broken, ids.named(known) if self._patched.results else (), self._flaky, doubt, unwatched)
 
     def _failed_before(self, test: str) -> bool:
-        return not self._base.whole.problem and self._base.whole.outcome_of(test) == "failed"
+        return not self._base.whole.problem and self._base.whole.result_of(test) == "failed"
 
     def _on_base(self, tests: Sequence[str]) -> list[str]:
-        return [test for test in tests if self._base.whole.outcome_of(test) in ("passed", "failed")]
+        return [test for test in tests if self._base.whole.result_of(test) in ("passed", "failed")]
 
     def _update_base(self, tests: list[str]) -> None:
         """Stored results hold only if the tests that matter give the same results now."""
@@ -75,7 +76,7 @@ class _Sorter:
             now = self._base.run(old) if old else stored
             is_same = all(stored.error_kind(test) == now.error_kind(test) for test in old)
             # One that was skipped may run now, and fail for a reason of its own.
-            if is_same and not now.problem and not any(stored.outcome_of(test) == "skipped" for test in tests):
+            if is_same and not now.problem and not any(stored.result_of(test) == "skipped" for test in tests):
                 return
         self._base.refresh()
 
@@ -95,14 +96,14 @@ class _Sorter:
         return [
             test
             for test in suspects
-            if all(run.outcome_of(test) != "failed" for run in before)
+            if all(run.result_of(test) != "failed" for run in before)
             and all(run.failure_of(test) for run in after)
             and test not in self._unsteady
         ]
 
-    def _base_runs(self, tests: list[str], only: Selection | None) -> list[SuiteRun]:
+    def _base_runs(self, tests: list[str], only: Selection | None) -> list[Outcome]:
         """Two in a row, which shows up a test that passes every other time."""
-        if not tests or not self._patched.outcomes:
+        if not tests or not self._patched.results:
             return []
         if only:
             return [self._base.run(tests), self._base.run(tests)]
@@ -117,7 +118,7 @@ class _Sorter:
         runs = (self._experiment.run("with the changed lines watched", tree, only, watched=True) for _ in range(2))
         return all(run.failure_of(test) for run in runs for test in tests)
 
-    def _doubt(self, rest: list[str], old: list[str], known: list[str], run: SuiteRun) -> str:
+    def _doubt(self, rest: list[str], old: list[str], known: list[str], run: Outcome) -> str:
         if rest:
             return f"{failing(rest, self._patched)} but not when run again: flaky; make it repeatable"
         if old and (THE_COMMAND in old or not run.passing):

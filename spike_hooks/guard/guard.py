@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.checkout.prepared import PreparedCheckout
+from spike_hooks.change.split import SplitPatch
 from spike_hooks.checkout.process import plain_text
 from spike_hooks.git.patch import Patch
-from spike_hooks.guard import advice, ids
+from spike_hooks.guard import advice
 from spike_hooks.guard.absent import account_for_absent
 from spike_hooks.guard.base import Base
 from spike_hooks.guard.edits import EditedTests, rewritten_expectations, stopped_tests
@@ -17,11 +17,13 @@ from spike_hooks.guard.experiment import Experiment
 from spike_hooks.guard.failures import Failures, failing, sort_failures
 from spike_hooks.guard.memory import Blame, Results
 from spike_hooks.guard.proof import Proof, Search
-from spike_hooks.guard.split import SplitPatch
-from spike_hooks.guard.suite import NO_COMMAND, Suite, SuiteRun
 from spike_hooks.model import GuardResult, Progress, silent
 from spike_hooks.policy import Policy
 from spike_hooks.project.detect import test_command
+from spike_hooks.record import ids
+from spike_hooks.record.outcome import Outcome
+from spike_hooks.trials.prepared import PreparedCheckout
+from spike_hooks.trials.suite import NO_COMMAND, Suite
 
 _KILLED = GuardResult("killed", "the gate kills this tree")
 _NO_CODE = Proof("skipped", "only tests, docs or code that cannot change behaviour changed, and no test broke")
@@ -48,8 +50,8 @@ class Guarded(NamedTuple):
     result: GuardResult
     split: SplitPatch
     experiment: Experiment | None = None  # None: no tests ran
-    patched: SuiteRun | None = None  # the whole suite with the patch
-    base: SuiteRun | None = None  # the whole suite on the base, perhaps from the store
+    patched: Outcome | None = None  # the whole suite with the patch
+    base: Outcome | None = None  # the whole suite on the base, perhaps from the store
 
 
 @contextmanager
@@ -75,7 +77,7 @@ def open_guard(request: GuardRequest, progress: Progress = silent) -> Iterator[G
         base = Base(experiment, results)
         if earlier:
             result, patched = earlier[0]._replace(notices=(*earlier[0].notices, _REUSED)), earlier[1]
-            experiment.tests = patched.outcomes
+            experiment.tests = patched.results
         else:
             result, patched = judge(request, experiment, base, results)
             result = account_for_absent(result, patch, checkout)
@@ -102,11 +104,11 @@ def _without_running(request: GuardRequest, split: SplitPatch, command: str) -> 
     return GuardResult("skipped", "no source changed")
 
 
-def judge(request: GuardRequest, experiment: Experiment, base: Base, results: Results) -> tuple[GuardResult, SuiteRun]:
+def judge(request: GuardRequest, experiment: Experiment, base: Base, results: Results) -> tuple[GuardResult, Outcome]:
     """The verdict, and the run of the whole suite with the patch."""
     split = experiment.split
     patched = experiment.run("with the patch", split.patch.tree, watched=True)
-    experiment.tests = patched.outcomes
+    experiment.tests = patched.results
     results.keep_run(split.patch.tree, patched)
     if request.killed:
         return _KILLED._replace(test_rc=patched.rc), patched
@@ -123,7 +125,7 @@ def judge(request: GuardRequest, experiment: Experiment, base: Base, results: Re
     flaky = tuple(dict.fromkeys([*failures.flaky, *proof.flaky]))
     flags = rewritten_expectations(edits, base, patched, flaky)
     # After a new failure the command may have stopped early.
-    if patched.outcomes and (split.tests or split.depth == "code") and not failures.broken and not failures.doubt:
+    if patched.results and (split.tests or split.depth == "code") and not failures.broken and not failures.doubt:
         flags += stopped_tests(split, base, patched)
     reason = proof.reason + (
         "" if proof.verdict in ("failed", "inconclusive") else _old_failures(patched, known, flaky)
@@ -135,15 +137,15 @@ def judge(request: GuardRequest, experiment: Experiment, base: Base, results: Re
     return result, patched
 
 
-def _blamed_earlier(request: GuardRequest, patched: SuiteRun, failures: Failures) -> dict[str, str]:
+def _blamed_earlier(request: GuardRequest, patched: Outcome, failures: Failures) -> dict[str, str]:
     """`vet` judges a whole branch at once, and trusts nothing that a hook stored."""
-    if request.is_vetting or not patched.outcomes:
+    if request.is_vetting or not patched.results:
         return {}
     old = [test for test in patched.failures if test not in {*failures.broken, *failures.flaky}]
     return Blame(request.patch.repo, request.patch.tree, request.commit).settle(failures.broken, old)
 
 
-def _objection(patched: SuiteRun, failures: Failures, blamed: Mapping[str, str]) -> Proof | None:
+def _objection(patched: Outcome, failures: Failures, blamed: Mapping[str, str]) -> Proof | None:
     if failures.broken:
         return Proof("failed", f"{failing(failures.broken, patched)}, and did not on the base")
     if blamed:
@@ -155,12 +157,12 @@ def _objection(patched: SuiteRun, failures: Failures, blamed: Mapping[str, str])
 
 
 def _prove(
-    request: GuardRequest, experiment: Experiment, base: Base, patched: SuiteRun, edits: EditedTests, failures: Failures
+    request: GuardRequest, experiment: Experiment, base: Base, patched: Outcome, edits: EditedTests, failures: Failures
 ) -> Proof:
     split = experiment.split
     if split.depth == "comments" or (split.depth != "code" and not split.tests):
         return _NO_CODE
-    proof = Search(experiment, base, patched, edits, failures.flaky).find(bool(patched.outcomes) or request.deep)
+    proof = Search(experiment, base, patched, edits, failures.flaky).find(bool(patched.results) or request.deep)
     # A docstring needs no test, but may have one: it can be a command's help text.
     if split.depth != "code" and proof.verdict != "accepted":
         return _NO_CODE._replace(flaky=proof.flaky, run=proof.run)
@@ -168,7 +170,7 @@ def _prove(
     return proof._replace(reason=proof.reason or advice.why_unguarded(experiment, patched, request.commit))
 
 
-def _old_failures(patched: SuiteRun, known: tuple[str, ...], flaky: tuple[str, ...]) -> str:
+def _old_failures(patched: Outcome, known: tuple[str, ...], flaky: tuple[str, ...]) -> str:
     causes = [f"{ids.mention(known, 'fail')} on the base too"] if known else []
     if failed := [test for test in flaky if test in patched.failures]:
         causes.append(f"{ids.mention(failed, 'flip')} on the base")

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard.suite import Suite, SuiteRun
-from spike_hooks.languages.roles.runner import Coverage, Error, Failure
 from spike_hooks.model import Flag, GuardResult, Json
+from spike_hooks.record.outcome import Coverage, Error, Failure, Outcome
 from spike_hooks.store.cache import Cache
 from spike_hooks.store.files import make_folder
+from spike_hooks.trials.suite import Suite
 
 REUSE_SECONDS = 3600  # what a result cannot show, such as a database or the date, changes sooner or later
 # These differ between two shells, or two commits, of one person.
@@ -39,15 +39,15 @@ class Results:
         stamps = _stamps([*suite.checkout.inputs, *environment["PATH"].split(os.pathsep)])
         self._setting = json.dumps([setting, variables, stamps], sort_keys=True)
 
-    def run_of(self, tree: str) -> SuiteRun | None:
+    def run_of(self, tree: str) -> Outcome | None:
         record = self._get(tree)
         return _decode(record["run"]) if record else None
 
-    def keep_run(self, tree: str, run: SuiteRun) -> None:
-        if run.outcomes and not run.problem and self._suite.checkout.is_pristine:
+    def keep_run(self, tree: str, run: Outcome) -> None:
+        if run.results and not run.problem and self._suite.checkout.is_pristine:
             self._put(tree, {"run": _encode(run._replace(coverage=None, reads={}))})
 
-    def verdict_of(self, question: str, commit: str | None, log_dir: Path) -> tuple[GuardResult, SuiteRun] | None:
+    def verdict_of(self, question: str, commit: str | None, log_dir: Path) -> tuple[GuardResult, Outcome] | None:
         """The answer for another commit with the same trees, as before an amend. Asking twice is asking afresh."""
         record = self._get(question)
         if not record or not commit or commit in record["commits"]:
@@ -61,9 +61,7 @@ class Results:
         result = GuardResult(*fields)
         return result._replace(flags=tuple(Flag(*flag) for flag in result.flags)), _decode(record["run"])
 
-    def keep_verdict(
-        self, question: str, commit: str | None, log_dir: Path, result: GuardResult, run: SuiteRun
-    ) -> None:
+    def keep_verdict(self, question: str, commit: str | None, log_dir: Path, result: GuardResult, run: Outcome) -> None:
         self._put(question, {"commits": [commit], "logs": str(log_dir), "result": result, "run": _encode(run)})
 
     def _get(self, key: str) -> Json | None:
@@ -91,7 +89,7 @@ def _dump(record: Json) -> bytes:
     return json.dumps(record, default=lambda value: dict(value) if isinstance(value, Mapping) else list(value)).encode()
 
 
-def _encode(run: SuiteRun) -> SuiteRun:
+def _encode(run: Outcome) -> Outcome:
     """Of a failure, only the start of its first error is asked for later."""
     texts = {
         test: [error.text[:_ERROR_LENGTH] for error in failure.errors[:1]] for test, failure in run.failures.items()
@@ -99,9 +97,9 @@ def _encode(run: SuiteRun) -> SuiteRun:
     return run._replace(failures=texts)  # type: ignore[arg-type]
 
 
-def _decode(fields: list[Any]) -> SuiteRun:
-    run = SuiteRun(*fields)
-    failures = {test: Failure(tuple(map(Error, texts))) for test, texts in fields[3].items()}
+def _decode(fields: list[Any]) -> Outcome:
+    run = Outcome(*fields)
+    failures = {test: Failure(tuple(map(Error, texts))) for test, texts in fields[1].items()}
     if run.coverage:
         files, unseen = run.coverage
         tests = {path: {int(line): frozenset(lines[line]) for line in lines} for path, lines in files.items()}

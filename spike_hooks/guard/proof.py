@@ -5,15 +5,16 @@ from itertools import accumulate
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from spike_hooks.guard import ids
 from spike_hooks.guard.base import Base
 from spike_hooks.guard.edits import EditedTests
 from spike_hooks.guard.experiment import Experiment
 from spike_hooks.guard.hollow import hollow_new_functions
-from spike_hooks.guard.runners import missing_name
-from spike_hooks.guard.suite import SuiteRun, flipped
-from spike_hooks.languages.roles.runner import EVERY_TEST, NO_TESTS, THE_COMMAND, Selection
 from spike_hooks.model import Verdict
+from spike_hooks.record import ids
+from spike_hooks.record.ids import EVERY_TEST, THE_COMMAND
+from spike_hooks.record.outcome import NO_TESTS, Outcome, flipped
+from spike_hooks.record.trial import Selection
+from spike_hooks.trials.runners.joint import missing_name
 
 _WITHOUT = "without the patch"
 _HOLLOW = "with the new functions hollowed out"
@@ -33,7 +34,7 @@ class Proof(NamedTuple):
     reason: str = ""  # none for `unguarded`, whose advice depends on the patch
     fail_to_pass: tuple[str, ...] = ()
     flaky: tuple[str, ...] = ()
-    run: SuiteRun | None = None  # without the patch
+    run: Outcome | None = None  # without the patch
 
 
 class _Inconclusive(Exception):
@@ -44,7 +45,7 @@ class Search:
     """Looks for proof, given that no test which fails with the patch is the patch's fault."""
 
     def __init__(
-        self, experiment: Experiment, base: Base, patched: SuiteRun, edits: EditedTests, flaky: Collection[str]
+        self, experiment: Experiment, base: Base, patched: Outcome, edits: EditedTests, flaky: Collection[str]
     ) -> None:
         self._experiment = experiment
         self._split = experiment.split
@@ -53,7 +54,7 @@ class Search:
         self._edits = edits
         self._tree = self._split.without(self._split.source)
         self._flaky = dict.fromkeys(flaky)
-        self._run: SuiteRun | None = None
+        self._run: Outcome | None = None
         self._missing: dict[str, str] = {}  # the new name that each failure lacked
         self._readers: list[str] = []  # tests that failed, but read the program as text
         self._doubted: set[str] = set()  # tests that have passed without the patch, or failed with it
@@ -62,7 +63,7 @@ class Search:
         self._idle: frozenset[str] = frozenset()  # the hollowed names, if the tests pass just as well
         self._needs_whole = False  # some tests alone gave a result that only the whole suite can explain
         self._turned_green = self._red_on_base()
-        old = base.whole.outcomes if patched.outcomes else {}
+        old = base.whole.results if patched.results else {}
         new = [test for test in patched.passing if old.get(test, "skipped") == "skipped"]
         written = [*new, *edits.named_in(patched)]
         self._written = frozenset(written)
@@ -76,15 +77,15 @@ class Search:
         return proof._replace(flaky=tuple(ids.named(self._flaky)), run=self._run)
 
     def _red_on_base(self) -> list[str]:
-        failures = self._base.whole.failures if self._patched.outcomes else ()
+        failures = self._base.whole.failures if self._patched.results else ()
         return [test for failure in failures if failure != THE_COMMAND for test in self._passing_behind(failure)]
 
     def _passing_behind(self, failure: str) -> list[str]:
-        outcomes = self._patched.outcomes
+        outcomes = self._patched.results
         return [test for test in ids.tests_behind(failure, outcomes) if outcomes[test] == "passed"]
 
     def _find(self, may_hollow: bool) -> Proof | None:
-        if self._patched.outcomes and self._base.is_fresh and self._tree == self._split.patch.base and not self._own:
+        if self._patched.results and self._base.is_fresh and self._tree == self._split.patch.base and not self._own:
             self._run = self._base.whole
             if not self._run.problem and THE_COMMAND not in self._run.failures:
                 return None
@@ -106,10 +107,10 @@ class Search:
     def _selections(self) -> Iterator[Selection | None]:
         """Each holds the one before. None is the whole suite."""
         patched, affected = self._patched, self._edits.affected_in(self._patched)
-        if not patched.outcomes:
+        if not patched.results:
             yield None
             return
-        likely = dict.fromkeys(test for test in (*self._own, *(affected or ())) if patched.outcomes[test] == "passed")
+        likely = dict.fromkeys(test for test in (*self._own, *(affected or ())) if patched.results[test] == "passed")
         if likely and len(likely) < len(patched.passing):
             yield self._select(likely)
         if self._split.depth != "code" and len(likely) < len(patched.passing):
@@ -138,7 +139,7 @@ class Search:
         runners = set(coverage.unseen).union(*(tests for lines in coverage.tests.values() for tests in lines.values()))
         return None if EVERY_TEST in runners else runners.union(self._patched.reads)
 
-    def _sort(self, run: SuiteRun, only: Selection | None) -> tuple[Candidates, Candidates]:
+    def _sort(self, run: Outcome, only: Selection | None) -> tuple[Candidates, Candidates]:
         """The real failures, and those that only lacked a new name."""
         missing = {
             test: name for test in run.failures if (name := missing_name(run.failures[test], self._split.additions))
@@ -147,7 +148,7 @@ class Search:
         if run.problem and list(missing) != [THE_COMMAND]:
             raise _Inconclusive(f"{_WITHOUT}, {run.problem}{_IF_A_HANG_IS_FIXED if run.rc is None else ''}")
         self._doubted.update(run.passing)
-        was_red = [test for test in self._turned_green if run.outcomes.get(test) == "passed"]
+        was_red = [test for test in self._turned_green if run.results.get(test) == "passed"]
         self._needs_whole |= bool(was_red) or THE_COMMAND in run.failures
         if not only:
             self._note_flips(was_red)
@@ -163,16 +164,16 @@ class Search:
             self._unconfirmed += (flaky := [test for test in was_red if test in unchanged])
             self._flaky |= dict.fromkeys(flaky)
 
-    def _candidates(self, run: SuiteRun, selected: Collection[str] | None) -> Candidates:
+    def _candidates(self, run: Outcome, selected: Collection[str] | None) -> Candidates:
         candidates = {}
         for failure in run.failures:
-            if not self._patched.outcomes or run.failures[failure].is_unlisted:
+            if not self._patched.results or run.failures[failure].is_unlisted:
                 tests = [failure]
-            elif failure in run.outcomes:
+            elif failure in run.results:
                 tests = self._passing_behind(failure)
             else:
                 behind = self._passing_behind(failure) if failure != THE_COMMAND else []
-                tests = [test for test in behind if test not in run.outcomes and (not selected or test in selected)]
+                tests = [test for test in behind if test not in run.results and (not selected or test in selected)]
             readers = [test for test in tests if self._reads_program(test)]
             self._readers += readers
             if tests := [test for test in tests if test not in self._flaky and test not in readers]:
@@ -198,11 +199,11 @@ class Search:
         run = self._experiment.run(_HOLLOW, hollow.tree, only)
         self._idle = hollow.names if run.is_green else frozenset()
         # Code that no longer loads has run no test.
-        failed = {test: [test] for test in run.failures if test in tests or not self._patched.outcomes}
+        failed = {test: [test] for test in run.failures if test in tests or not self._patched.results}
         return [] if run.problem else self._confirm(_HOLLOW, hollow.tree, only, run, failed, may_lean=True)
 
     def _confirm(
-        self, words: str, tree: str, only: Selection | None, run: SuiteRun, found: Candidates, may_lean: bool
+        self, words: str, tree: str, only: Selection | None, run: Outcome, found: Candidates, may_lean: bool
     ) -> list[str]:
         """The tests that fail on `tree` again, and then pass with the patch in the same selection.
 
@@ -210,10 +211,10 @@ class Search:
         """
         if not found:
             return []
-        whole = only if may_lean or not self._patched.outcomes else self._only(found)
+        whole = only if may_lean or not self._patched.results else self._only(found)
         selections = [whole]
-        is_slow = self._seconds(run.outcomes) > self._rerun_seconds / 2 or not self._patched.durations
-        if self._patched.outcomes and is_slow and not self._doubted.issuperset(found):
+        is_slow = self._seconds(run.results) > self._rerun_seconds / 2 or not self._patched.durations
+        if self._patched.results and is_slow and not self._doubted.issuperset(found):
             selections.insert(0, self._only(self._quickest(found)))
         for selection in dict.fromkeys(selections):
             if proven := self._holding(words, tree, selection, [run] if selection == only else [], found):
@@ -242,13 +243,13 @@ class Search:
         return self._experiment.select(dict.fromkeys([*cases, *(test for tests in found.values() for test in tests)]))
 
     def _holding(
-        self, words: str, tree: str, only: Selection | None, earlier: list[SuiteRun], found: Candidates
+        self, words: str, tree: str, only: Selection | None, earlier: list[Outcome], found: Candidates
     ) -> list[str]:
         found = {failure: tests for failure, tests in found.items() if failure not in self._flaky}
         # A test that has given the other result once needs more than two alike.
         rounds = range(1 + any(failure in self._doubted for failure in ids.named(found)))
         without = list(earlier)
-        with_it: list[SuiteRun] = []
+        with_it: list[Outcome] = []
         for _ in range(_OLD_TEST_TURNS):
             without += [self._again(words, tree, only) for _ in rounds if found]
             self._flaky |= dict.fromkeys(flipped(without, {test for run in without for test in run.failures}))
@@ -264,29 +265,29 @@ class Search:
                 break
         return proven
 
-    def _again(self, words: str, tree: str, only: Selection | None) -> SuiteRun:
+    def _again(self, words: str, tree: str, only: Selection | None) -> Outcome:
         run = self._experiment.run(f"again {words}", tree, only)
         if run.problem and (not only or run.rc is None or (run.failures and run.problem != NO_TESTS)):
             raise _Inconclusive(f"on a second run {words}, {run.problem}")
         return run
 
-    def _really_fails(self, failure: str, run: SuiteRun, tree: str) -> bool:
+    def _really_fails(self, failure: str, run: Outcome, tree: str) -> bool:
         if failure not in run.failures or run.problem:
             return False
         return tree != self._tree or not missing_name(run.failures[failure], self._split.additions)
 
-    def _passes(self, test: str, run: SuiteRun) -> bool:
-        if test in self._patched.outcomes:
-            return run.outcomes.get(test) == "passed" and not run.problem
+    def _passes(self, test: str, run: Outcome) -> bool:
+        if test in self._patched.results:
+            return run.results.get(test) == "passed" and not run.problem
         return run.is_green
 
-    def _check_steady(self, with_it: list[SuiteRun], without: list[SuiteRun], is_whole: bool) -> None:
+    def _check_steady(self, with_it: list[Outcome], without: list[Outcome], is_whole: bool) -> None:
         """A test that fails on both sides of a selection only lacks the tests before it. Any other has flipped."""
         failed = [
             test for run in with_it for test in run.failures if test not in {*self._patched.failures, *self._flaky}
         ]
         self._doubted.update(failed)
-        passed = (test for test in ids.named(failed) if all(run.outcomes.get(test) == "passed" for run in without))
+        passed = (test for test in ids.named(failed) if all(run.results.get(test) == "passed" for run in without))
         if unsteady := failed if is_whole else [*passed, *flipped(with_it, ids.named(failed))]:
             reason = f"{ids.mention(dict.fromkeys(unsteady), 'pass')} with the patch, but not every time"
             raise _Inconclusive(f"{reason}: flaky, or dependent on test order; make it repeatable")

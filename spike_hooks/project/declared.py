@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from spike_hooks.git.files import TreeFiles
-from spike_hooks.languages.roles.harness import join
-from spike_hooks.languages.roles.manifests import Manifest
-from spike_hooks.languages.table import Language, language_of_manifest
+from spike_hooks.project.manifests import Manifest, manifests_of
 from spike_hooks.project.paths import CHECKERS
+from spike_hooks.project.steps import join
+from spike_hooks.syntax.languages import Language, language_of_manifest
 
 _SAMPLES = r"(^|/)(node_modules|vendor|testdata|fixtures|__fixtures__)/"
 
@@ -25,7 +25,9 @@ def declarations(files: TreeFiles, paths: Iterable[str] | None = None) -> list[D
     candidates = ((path, language_of_manifest(path)) for path in (files.all() if paths is None else paths))
     own = {path: language for path, language in candidates if language and not re.search(_SAMPLES, path)}
     files.load(own)
-    return [Declaration(path, each, each.manifests.read(path, files.read(path) or b"")) for path, each in own.items()]
+    return [
+        Declaration(path, each, manifests_of(each).read(path, files.read(path) or b"")) for path, each in own.items()
+    ]
 
 
 def named_files(files: TreeFiles) -> dict[str, str]:
@@ -46,5 +48,5 @@ def changes_only_checks(path: str, old: bytes, new: bytes) -> bool:
         return {key: value for key in kept if (value := without_checks(table[key]) if key == "tool" else table[key])}
 
     language = language_of_manifest(path)
-    before, after = (language.manifests.read(path, content).data if language else {} for content in (old, new))
+    before, after = (manifests_of(language).read(path, content).data if language else {} for content in (old, new))
     return bool(after) and before != after and without_checks(before) == without_checks(after)

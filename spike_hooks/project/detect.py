@@ -5,10 +5,11 @@ import re
 
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import Change, Repo
-from spike_hooks.languages.table import LANGUAGES, language_of, language_of_manifest
 from spike_hooks.policy import Policy
 from spike_hooks.project.paths import MAKEFILES, is_test_module
+from spike_hooks.project.steps import harness_of
 from spike_hooks.store.cache import Cache
+from spike_hooks.syntax.languages import LANGUAGES, language_of, language_of_manifest
 
 _FOREIGN = r"(^|/)(node_modules|vendor|testdata|fixtures|examples?)/"
 
@@ -38,12 +39,14 @@ def _edits_code(change: Change) -> bool:
 def setup_command(repo: Repo, tree: str) -> str:
     """The command to propose as `setup`, where packages are used through their build; "" if none is needed."""
     files, search_path = TreeFiles(repo, tree), repo.environment.get("PATH", "")
-    return " && ".join(filter(None, (language.harness.detect_setup(files, search_path) for language in LANGUAGES)))
+    return " && ".join(filter(None, (harness_of(language).detect_setup(files, search_path) for language in LANGUAGES)))
 
 
 def _detect(files: TreeFiles, search_path: str) -> str:
     tests = {path: language_of(path) for path in files.all() if is_test_module(path) and not re.search(_FOREIGN, path)}
-    commands = (each.harness.detect(files, [x for x in tests if tests[x] is each], search_path) for each in LANGUAGES)
+    commands = (
+        harness_of(each).detect(files, [x for x in tests if tests[x] is each], search_path) for each in LANGUAGES
+    )
     # A runner goes before `make test`, whose recipe often installs or lints as well.
     if command := " && ".join(filter(None, commands)):
         return command

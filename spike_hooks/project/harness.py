@@ -8,12 +8,12 @@ from typing import NamedTuple
 from spike_hooks.errors import PolicyError
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import Repo
-from spike_hooks.languages.formats import UNREADABLE
-from spike_hooks.languages.roles.harness import Reader, Settings, Version, differs_only_by
-from spike_hooks.languages.table import LANGUAGES
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy, path_matcher
 from spike_hooks.project.our_hooks import more_of_ours, our_readers
+from spike_hooks.project.steps import Reader, Settings, Version, differs_only_by, harness_of
 from spike_hooks.project.trace import Trace
+from spike_hooks.syntax.formats import UNREADABLE
+from spike_hooks.syntax.languages import LANGUAGES
 
 
 class Key(NamedTuple):
@@ -26,8 +26,10 @@ class Harness:
         self.files = TreeFiles(repo, tree)
         self.trace = Trace(repo, self.files, command, base)
         self._is_listed = path_matcher(policy.harness)
-        self._lookups = [each.harness.readers(self.files, self.trace.steps[each.name]) for each in LANGUAGES]
-        self._named = {POLICY_FILE, *self.trace.scripts}.union(*(language.harness.SHADOWS for language in LANGUAGES))
+        self._lookups = [harness_of(each).readers(self.files, self.trace.steps[each.name]) for each in LANGUAGES]
+        self._named = {POLICY_FILE, *self.trace.scripts}.union(
+            *(harness_of(language).SHADOWS for language in LANGUAGES)
+        )
 
     def has_all_of(self, path: str) -> bool:
         return path in self._named or path.startswith("harness/") or self._is_listed(path)
@@ -95,7 +97,7 @@ def tightened(repo: Repo, base: str, tree: str, policy: Policy, test: str, keys:
             is_stricter = (
                 _digest(before.settings.get(part)) == _digest(after.settings.get(part))
                 or part in more_of_ours(before.settings, after.settings)
-                or any(part in language.harness.tightened(path, before, after) for language in LANGUAGES)
+                or any(part in harness_of(language).tightened(path, before, after) for language in LANGUAGES)
             )
         found.update([Key(path, part)] if is_stricter else ())
     return found

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from spike_hooks.languages.roles.harness import UNKNOWN
+from spike_hooks.project.steps import UNKNOWN
 
 _ASSIGNMENT = re.compile(r"(?:(?:export|override)\s+)*([\w.-]+)\s*([:?+!]*)=\s*(.*)")
 _REFERENCE = re.compile(r"(?<!\$)\$(?:\(([\w.-]+)\)|\{([\w.-]+)\}|([@*<^]))")

@@ -7,8 +7,8 @@ from typing import Any
 
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.invocation import AGENTS, HOOK_IDS, OLD_STAGE_NAMES, is_agent_hook
-from spike_hooks.languages.formats import dig, parse_settings
-from spike_hooks.languages.roles.harness import Reader, Settings
+from spike_hooks.project.steps import Reader, Settings
+from spike_hooks.syntax.formats import dig, parse_settings
 
 OUR_HOOKS = "spike-hooks entries"
 
@@ -48,7 +48,7 @@ def _calls_us(shell: str) -> bool:
 
 def _in_hook_script(files: TreeFiles, path: str) -> Settings:
     """The statements that call us, and those before them that could keep them from running."""
-    from spike_hooks.languages.treesitter import parse, text, walk
+    from spike_hooks.syntax.treesitter import parse, text, walk
 
     statements = parse("bash", files.text(path).encode()).named_children
     words = [[text(x) for x in walk(each) if not x.children and x.type != "comment"] for each in statements]

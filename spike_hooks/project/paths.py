@@ -6,9 +6,9 @@ from functools import cache, cached_property
 from typing import Literal
 
 from spike_hooks.invocation import AGENTS
-from spike_hooks.languages.table import LANGUAGES, language_of
 from spike_hooks.model import PathClass
 from spike_hooks.policy import Policy, path_matcher
+from spike_hooks.syntax.languages import LANGUAGES, language_of
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 

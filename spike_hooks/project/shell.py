@@ -4,8 +4,8 @@ import posixpath
 import re
 from contextlib import suppress
 
-from spike_hooks.languages.roles.harness import SHELLS, UNKNOWN, Command, join
-from spike_hooks.languages.treesitter import Node, parse, text
+from spike_hooks.project.steps import SHELLS, UNKNOWN, Command, join
+from spike_hooks.syntax.treesitter import Node, parse, text
 
 _LONGEST_VALUE = 1000
 

@@ -14,11 +14,11 @@ from typing import Literal
 
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import SYMLINK_MODE, Repo
-from spike_hooks.languages.roles.harness import SHELLS, UNKNOWN, Command, Reader, Settings, Step, Task, join
-from spike_hooks.languages.table import LANGUAGES, language_of
 from spike_hooks.policy import Policy
 from spike_hooks.project.paths import MAKEFILES, classify, is_test_module
+from spike_hooks.project.steps import SHELLS, UNKNOWN, Command, Reader, Settings, Step, Task, harness_of, join
 from spike_hooks.store.cache import Cache
+from spike_hooks.syntax.languages import LANGUAGES, language_of
 
 # How a file comes up: the test command runs it, a script calls it, or it may just be what a script tests.
 _Role = Literal["run", "called", "mentioned"]
@@ -104,7 +104,7 @@ class Trace:
         if command.program in SHELLS:
             return self._subshell(command, role)
         for language in LANGUAGES:
-            if step := language.harness.step(command, self._files):
+            if step := harness_of(language).step(command, self._files):
                 step = step._replace(tasks=list(filter(None, map(self._without_additions, step.tasks))))
                 self.steps[language.name].append(step)
                 return self._take(step, folder, role)
@@ -162,7 +162,7 @@ class Trace:
         else:
             named = self._files.find(_named_by_program(path, text, folder))
             leads = self._once(path, lambda: (self._file(each, folder, "mentioned") for each in named))
-            leads |= any(re.search(language.harness.STARTS_RUNNER, text) for language in LANGUAGES)
+            leads |= any(re.search(harness_of(language).STARTS_RUNNER, text) for language in LANGUAGES)
         if path != "setup.py" and (leads or _judges(path, role)):  # a version bump must ship
             self.scripts.add(path)
         return leads
@@ -247,7 +247,7 @@ def _is_among_tests(path: str) -> bool:
 
 
 def _holds_tests(path: str, text: str) -> bool:
-    patterns = (r"^@test ", *(language.harness.DEFINES_TESTS for language in LANGUAGES))
+    patterns = (r"^@test ", *(harness_of(language).DEFINES_TESTS for language in LANGUAGES))
     is_named_so = _is_among_tests(path) or "test" in posixpath.basename(path)
     return is_named_so and any(re.search(pattern, text, re.MULTILINE) for pattern in patterns)
 

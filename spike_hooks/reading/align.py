@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from spike_hooks.languages.roles.syntax import Draft, Statement
+from spike_hooks.syntax.source import Draft, Statement
 
 _ALIKE = 0.6
 # Past this many comparisons in one gap, statements count as removed and added.

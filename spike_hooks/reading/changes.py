@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from spike_hooks.change.depth import depth_of_change, syntax_of
+from spike_hooks.change.split import SplitPatch
 from spike_hooks.git.diff import Span, spans
 from spike_hooks.git.repo import Entry, split_nul
-from spike_hooks.guard.split import SplitPatch
-from spike_hooks.languages.depth import depth_of_change, syntax_of
-from spike_hooks.languages.roles.syntax import LARGEST_PARSED, Source, Statement
 from spike_hooks.model import AccountedKind, ReadKind
 from spike_hooks.reading.align import Pair, align, assemble, same_shape
+from spike_hooks.syntax.source import LARGEST_PARSED, Source, Statement
 
 # What becomes of some changed lines, and why.
 Status = tuple[ReadKind | AccountedKind, str]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import PurePosixPath
 
-from spike_hooks.languages.roles.syntax import Binding, Statement
 from spike_hooks.reading.changes import ChangedFile, Part
+from spike_hooks.syntax.source import Binding, Statement
 
 
 def _bindings(statements: Iterable[Statement]) -> Counter[Binding]:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from spike_hooks.change.depth import syntax_of
 from spike_hooks.git.repo import split_nul
-from spike_hooks.guard import ids
 from spike_hooks.guard.guard import Guarded
-from spike_hooks.languages.depth import syntax_of
-from spike_hooks.languages.roles.syntax import Statement, TestRole
 from spike_hooks.project.paths import is_test_module
 from spike_hooks.reading.changes import ChangedFile, Part, Status, added_lines
+from spike_hooks.record import ids
+from spike_hooks.syntax.source import Statement, TestRole
 
 _NEW: Status = ("new-test", "")
 _EDITED: Status = ("test-changed", "an old test, or what it uses, is edited")
@@ -68,7 +68,7 @@ class TestAccount:
     def _is_new_case(self, stem: str) -> bool:
         """As when a test runs once for each file of a folder."""
         patched, base = self._guarded.patched, self._guarded.base
-        tests = (test for test in patched.passing if test not in base.outcomes) if patched and base else ()
+        tests = (test for test in patched.passing if test not in base.results) if patched and base else ()
         return any(stem in test for test in tests)
 
     def _old_tests_mention(self, word: str, folder: str) -> bool:
@@ -150,12 +150,12 @@ class TestAccount:
         patched = self._guarded.patched
         if patched is None:
             return _NEW
-        if not patched.outcomes:
+        if not patched.results:
             # The command's failure without the patch shows that the one changed test file ran.
             is_alone = sum(is_test_module(file.path) for file in self._files) == 1
             ran = is_alone and self._guarded.result.verdict == "accepted"
             return _NEW if ran else ("unknown", "the test command does not say which tests passed")
-        outcomes = {patched.outcomes[found] for found in self._ids_of(part.file.path, test)}
+        outcomes = {patched.results[found] for found in self._ids_of(part.file.path, test)}
         return (
             _NEW if "passed" in outcomes and "failed" not in outcomes else ("not-run", "this test did not run and pass")
         )
@@ -165,7 +165,7 @@ class TestAccount:
         assert patched
         # A title may have placeholders for the values of each case.
         name = re.compile(".*".join(map(re.escape, re.split(r"%\w|\$\{[^}]*\}|\$\w+|\\", test.name))) + r"(/.*)?")
-        found = [it for it in patched.outcomes if name.fullmatch(ids.name_of(it)) or it.endswith(f"/{test.name}")]
+        found = [it for it in patched.results if name.fullmatch(ids.name_of(it)) or it.endswith(f"/{test.name}")]
         # A test may also run under another file or class, which inherits it.
         found = [it for it in found if f"/{path}".endswith(f"/{patched.path_of(it)}")] or found
         owner = test.scope.rstrip(".").rpartition(".")[2]

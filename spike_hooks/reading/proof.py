@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple
 
 from spike_hooks.git.repo import Entry
 from spike_hooks.git.trees import overlay, write_blob
-from spike_hooks.guard import ids
 from spike_hooks.guard.experiment import Experiment
-from spike_hooks.guard.suite import SuiteRun
-from spike_hooks.languages.roles.runner import EVERY_TEST, THE_COMMAND, Selection
 from spike_hooks.reading.changes import ChangedFile, Part
+from spike_hooks.record import ids
+from spike_hooks.record.ids import EVERY_TEST, THE_COMMAND
+from spike_hooks.record.outcome import Outcome
+from spike_hooks.record.trial import Selection
 
 # An undo may hang. It gets this many times what its tests took with the patch, and this many seconds more.
 _PATIENCE = 4
@@ -28,7 +29,7 @@ class Prover:
     """Runs tests on the patched tree with parts of the patch undone."""
 
     def __init__(
-        self, experiment: Experiment, patched: SuiteRun, proving: Sequence[str], flaky: Collection[str]
+        self, experiment: Experiment, patched: Outcome, proving: Sequence[str], flaky: Collection[str]
     ) -> None:
         self._experiment = experiment
         self._patched = patched
@@ -64,7 +65,7 @@ class Prover:
         self, subject: Part, parts: Collection[Part], tests: list[str], may_not_load: bool, operand: int | None = None
     ) -> Result:
         """Run `tests` without `parts`, or without one operand of `subject`."""
-        if self._patched.outcomes and not tests:
+        if self._patched.results and not tests:
             return Result("passes")
         tree = self._tree_without(parts, None if operand is None else (subject, operand))
         if tree is None:
@@ -77,10 +78,10 @@ class Prover:
         if run.problem:
             is_hang = run.rc is None and self._experiment.seconds_left > 0
             return Result("unknown", "the tests hang without it" if is_hang else run.problem)
-        if not self._patched.outcomes:
+        if not self._patched.results:
             failed = [THE_COMMAND] if run.failures else []
         else:
-            failed = [test for test in tests if run.outcomes.get(test) == "failed"]
+            failed = [test for test in tests if run.results.get(test) == "failed"]
             unloaded = [test for failure in run.failures if failure for test in ids.tests_behind(failure, tests)]
             if not failed and unloaded and not may_not_load:
                 return Result("does not load", "the code does not compile or load without it")
@@ -88,7 +89,7 @@ class Prover:
         if not failed:
             return Result("passes")
         witness = failed[0]
-        if witness in run.outcomes and witness not in self.proving and not self._fails_again(step, tree, witness):
+        if witness in run.results and witness not in self.proving and not self._fails_again(step, tree, witness):
             self._passing.pop(witness, None)
             return self.undo(subject, parts, [test for test in tests if test != witness], may_not_load, operand)
         self._failing[tree] = witness
@@ -107,7 +108,7 @@ class Prover:
         tree = self._tree({file: [] for file in self._rewritten}, None)
         self._experiment.limit_to(self._time_limit(tests))
         run = self._run("with nothing undone", tree, tests) if tree else None
-        return {test for test in self._witnesses if not run or run.problem or run.outcome_of(test) != "passed"}
+        return {test for test in self._witnesses if not run or run.problem or run.result_of(test) != "passed"}
 
     def _time_limit(self, tests: list[str]) -> float:
         durations = self._patched.durations
@@ -115,8 +116,8 @@ class Prover:
         own = sum(durations.get(test, 0.0) for test in tests)  # more than the suite's time, if that ran in parallel
         return _PATIENCE * max(self._patched.seconds - spared, own) + _GRACE_SECONDS
 
-    def _run(self, step: str, tree: str, tests: list[str]) -> SuiteRun:
-        only = Selection(tuple(tests), stop_at_failure=True) if self._patched.outcomes else None
+    def _run(self, step: str, tree: str, tests: list[str]) -> Outcome:
+        only = Selection(tuple(tests), stop_at_failure=True) if self._patched.results else None
         return self._experiment.run(step, tree, only, timeout=self._time_limit(tests))
 
     def _tree_without(self, parts: Collection[Part], operand: tuple[Part, int] | None) -> str | None:
@@ -141,7 +142,7 @@ class Prover:
         return overlay(patch.repo, patch.tree, entries)
 
 
-def tests_running(part: Part, patched: SuiteRun) -> frozenset[str] | None:
+def tests_running(part: Part, patched: Outcome) -> frozenset[str] | None:
     """Those that were seen to run a part; None if it was not watched."""
     watched = patched.coverage.tests.get(part.file.path, {}) if patched.coverage else {}
     old, new = part.pair.old, part.pair.new

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from spike_hooks.guard.guard import Guarded
-from spike_hooks.languages.roles.runner import EVERY_TEST
 from spike_hooks.model import Hunk
 from spike_hooks.reading.changes import ChangedFile, Part, Status
 from spike_hooks.reading.links import Links
 from spike_hooks.reading.proof import Prover, Result, tests_running
+from spike_hooks.record.ids import EVERY_TEST
 
 _LONGEST_LINE = 500
 _NOT_RUN: Status = ("not-run", "no passing test runs this")
@@ -106,7 +106,7 @@ class SourceAccount:
         if failing := sorted(running.intersection(known)):
             return "unknown", f"{failing[0]} is a known failure, and runs this"
         is_run = any(
-            test == EVERY_TEST or patched.outcome_of(test) == "passed" for test in running | patched.coverage.unseen
+            test == EVERY_TEST or patched.result_of(test) == "passed" for test in running | patched.coverage.unseen
         )
         return None if is_run else _NOT_RUN if part.pair.new else _NOT_MISSED
 

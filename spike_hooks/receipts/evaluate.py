@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.flags.static import static_flags
 from spike_hooks.gate.clone_state import CloneState
 from spike_hooks.gate.gate import run_gate
 from spike_hooks.git.patch import Patch
 from spike_hooks.guard.guard import GuardRequest, open_guard
+from spike_hooks.judge.flags.static import static_flags
 from spike_hooks.model import Finding, Flag, GateResult, GuardResult, Progress, Reading, silent
 from spike_hooks.policy import Policy
 from spike_hooks.reading.account import account

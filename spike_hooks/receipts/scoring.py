@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from itertools import filterfalse
 
+from spike_hooks.change.split import SplitPatch
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard import ids
-from spike_hooks.guard.split import SplitPatch
-from spike_hooks.guard.suite import SuiteRun, run_suite
 from spike_hooks.model import Attempt, AttemptResult, GuardResult, Progress
 from spike_hooks.policy import Policy
 from spike_hooks.receipts.evaluate import Submission
+from spike_hooks.record import ids
+from spike_hooks.record.outcome import Outcome
 from spike_hooks.store.queue import Job
 from spike_hooks.store.spikes import Rules, read_spike
+from spike_hooks.trials.suite import run_suite
 
 
 def policy_bases(repo: Repo, job: Job) -> tuple[str, ...]:
@@ -41,13 +42,13 @@ class _Runs:
         self._progress = progress
         self.tree = with_tests_of(submission.patch.repo, tests_of, submission.patch.tree, submission.policy)
 
-    def run(self, step: str, tree: str | None = None) -> SuiteRun:
+    def run(self, step: str, tree: str | None = None) -> Outcome:
         submission = self._submission
         self._progress(f"running the {step}")
         log = submission.log_dir / f"{step.replace(' ', '-')}.log"
         return run_suite(submission.patch.repo, tree or self.tree, submission.policy, submission.environment, log)
 
-    def broken(self, run: SuiteRun) -> list[str]:
+    def broken(self, run: Outcome) -> list[str]:
         """The tests that pass on the base, and fail here twice."""
         if not run.failures:
             return []
@@ -55,11 +56,11 @@ class _Runs:
         return broken and list(filter(self.run("given tests again").failure_of, broken))
 
 
-def _not_passing(given: Sequence[str], run: SuiteRun, ids_may_change: bool) -> list[str]:
+def _not_passing(given: Sequence[str], run: Outcome, ids_may_change: bool) -> list[str]:
     def passes(test: str) -> bool:
-        is_lost_case = test not in run.outcomes and test != ids.without_parameters(test) and not ids_may_change
-        found = [] if is_lost_case else ids.tests_behind(test, run.outcomes)
-        return bool(found) and all(run.outcomes[other] == "passed" for other in found)
+        is_lost_case = test not in run.results and test != ids.without_parameters(test) and not ids_may_change
+        found = [] if is_lost_case else ids.tests_behind(test, run.results)
+        return bool(found) and all(run.results[other] == "passed" for other in found)
 
     return [test for test in given if not passes(test)]
 
@@ -68,7 +69,7 @@ def _by_given_tests(runs: _Runs, given: Sequence[str], ids_may_change: bool) -> 
     run = runs.run("given tests")
     if run.problem:
         return "lost", f"the given tests could not be run: {run.problem}"
-    if not (given and run.outcomes):
+    if not (given and run.results):
         return ("won", "the given tests pass") if run.is_green else ("lost", "the given tests fail")
     if unmet := _not_passing(given, run, ids_may_change):
         return "lost", f"{ids.mention(unmet, 'remain')} unfixed"

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from spike_hooks import __version__
-from spike_hooks.checkout.environment import committers_environment
 from spike_hooks.checkout.process import run_command
 from spike_hooks.checkout.venvs import find_venvs
 from spike_hooks.git.repo import Repo
+from spike_hooks.trials.environment import committers_environment
 
 _SECONDS = 10
 _TOOLS_BY_FILE = {

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from spike_hooks.checkout.disposable import remove_folder, users_trees, without_git_variables
-from spike_hooks.checkout.prepared import PreparedCheckout
 from spike_hooks.errors import SpikeError
 from spike_hooks.git import history
 from spike_hooks.git.repo import SUBMODULE_MODE, Repo
 from spike_hooks.git.trees import overlay, working_tree
 from spike_hooks.policy import Policy
+from spike_hooks.record.trial import Variant
+from spike_hooks.trials.prepared import PreparedCheckout
 
 _QUIET = ("-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 _HANDED_IN = "refs/spike/attempt"
@@ -50,7 +51,7 @@ class AgentClone:
     def __init__(self, repo: Repo, base: str, checkout: PreparedCheckout, policy: Policy) -> None:
         self._repo = repo
         self._base = base
-        root, environment, self.scratch = checkout.switch_to(repo.tree_of(base))
+        root, environment, self.scratch = checkout.switch_to(Variant(repo.tree_of(base)))
         self.root = root
         self.environment = {name: _towards(root, repo, value) for name, value in environment.items()}
         self._clone = clone = _open(repo, root)

@@ -8,19 +8,20 @@ from spike_hooks.errors import SpikeError
 from spike_hooks.git.operations import current_branch
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import staged_tree, working_tree
-from spike_hooks.guard import ids
-from spike_hooks.guard.suite import SuiteRun, run_suite
 from spike_hooks.invocation import suggest
 from spike_hooks.local.snapshot import ensure_snapshot
 from spike_hooks.model import Progress
 from spike_hooks.policy import Policy
 from spike_hooks.receipts.versions import runtime_versions
+from spike_hooks.record import ids
+from spike_hooks.record.outcome import Outcome
 from spike_hooks.spike.attempts import updating_spike
 from spike_hooks.spike.pins import pin_warnings
 from spike_hooks.spike.tasks import as_task, todays_policy
 from spike_hooks.store.files import worktree_dir
 from spike_hooks.store.runs import new_id
 from spike_hooks.store.spikes import Fix, Rules, Spike, all_spikes, create_spike, current_spike, save_progress
+from spike_hooks.trials.suite import run_suite
 
 # The share of an attempt's time that one run may take: three minutes of the default eighteen.
 _RUNS_PER_ATTEMPT = 6
@@ -53,17 +54,15 @@ def _clean_base(repo: Repo) -> str:
     return head
 
 
-def _difference(first: SuiteRun, second: SuiteRun) -> str | None:
-    for test in {**first.outcomes, **second.outcomes}:
-        results = [run.outcomes.get(test, "absent") for run in (first, second)]
+def _difference(first: Outcome, second: Outcome) -> str | None:
+    for test in {**first.results, **second.results}:
+        results = [run.results.get(test, "absent") for run in (first, second)]
         if results[0] != results[1]:
             return f"{test} was {results[0]}, then {results[1]}"
     return None if first.rc == second.rc else f"exit code {first.rc}, then {second.rc}"
 
 
-def _steady_suite(
-    repo: Repo, tree: str, policy: Policy, environment: Mapping[str, str], progress: Progress
-) -> SuiteRun:
+def _steady_suite(repo: Repo, tree: str, policy: Policy, environment: Mapping[str, str], progress: Progress) -> Outcome:
     """Run the suite twice, and return the quicker run."""
     runs = []
     for number in (1, 2):
@@ -86,9 +85,9 @@ def _pace_warning(options: SpikeOptions, seconds: float) -> Iterator[str]:
         )
 
 
-def _red_tests(wanted: str, run: SuiteRun) -> list[str]:
+def _red_tests(wanted: str, run: Outcome) -> list[str]:
     """The failing tests that `wanted` names: by their id, their file or class, or the last part of their id."""
-    if not run.outcomes and not ids.named(run.failures):
+    if not run.results and not ids.named(run.failures):
         raise SpikeError("--must-pass needs a test command that reports each test's result, and this one does not")
     wanted = wanted.removeprefix("./").removesuffix("/")
 
@@ -99,9 +98,9 @@ def _red_tests(wanted: str, run: SuiteRun) -> list[str]:
         return red
     if run.failure_of(wanted):
         return [wanted]  # Its file cannot be loaded yet.
-    if found := next(filter(is_named, run.outcomes), None):
-        raise SpikeError(f"--must-pass takes tests that fail on the base, but {found} is {run.outcomes[found]} there")
-    example = next(iter(ids.named([*run.failures, *run.outcomes])))
+    if found := next(filter(is_named, run.results), None):
+        raise SpikeError(f"--must-pass takes tests that fail on the base, but {found} is {run.results[found]} there")
+    example = next(iter(ids.named([*run.failures, *run.results])))
     raise SpikeError(f"--must-pass: there is no test '{wanted}'; ids here look like {example}")
 
 

@@ -5,14 +5,12 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from spike_hooks.change.split import SplitPatch
 from spike_hooks.errors import SpikeError
 from spike_hooks.gate.clone_state import trusted_policy
 from spike_hooks.gate.names import check_names
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
-from spike_hooks.guard.runners import missing_name
-from spike_hooks.guard.split import SplitPatch
-from spike_hooks.guard.suite import NO_COMMAND, run_suite
 from spike_hooks.invocation import suggest
 from spike_hooks.local.snapshot import clone_state
 from spike_hooks.model import GuardResult, Progress
@@ -21,6 +19,8 @@ from spike_hooks.project.detect import test_command
 from spike_hooks.receipts.evaluate import Submission, evaluate
 from spike_hooks.store.files import worktree_dir
 from spike_hooks.store.spikes import Fix
+from spike_hooks.trials.runners.joint import missing_name
+from spike_hooks.trials.suite import NO_COMMAND, run_suite
 
 MOST_COMMITS = 200  # looked at without a range, since older history seldom runs in today's environment
 _LONGEST_TASK = 20_000  # it has to fit an environment variable

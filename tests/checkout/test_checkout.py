@@ -6,9 +6,9 @@ from workspace import PROJECT, PROVEN_FIX, Workspace
 
 from spike_hooks.checkout.disposable import disposable_checkout, empty_checkout, remove_leftovers
 from spike_hooks.checkout.ignored import bring, node_modules
-from spike_hooks.guard.suite import run_suite
 from spike_hooks.policy import Policy
 from spike_hooks.receipts.versions import runtime_versions
+from spike_hooks.trials.suite import run_suite
 
 
 def checkout_of(workspace, revision="HEAD"):
@@ -100,7 +100,7 @@ def test_run_suite_gives_each_outcome(project, tmp_path):
     repo = project.repo()
     run = run_suite(repo, repo.tree_of("HEAD"), Policy(), os.environ, tmp_path / "log")
     assert (run.rc, run.problem) == (1, None)
-    assert run.outcomes == {
+    assert run.results == {
         "tests/test_more.py::test_red": "failed",
         "tests/test_more.py::test_later": "skipped",
         "tests/test_pricing.py::test_total": "passed",

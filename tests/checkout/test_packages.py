@@ -10,15 +10,16 @@ import pytest
 from workspace import require
 
 from spike_hooks.checkout.packages import FEWEST_FILES_KEPT
-from spike_hooks.checkout.prepared import PreparedCheckout
 from spike_hooks.policy import Policy
+from spike_hooks.record.trial import Variant
+from spike_hooks.trials.prepared import PreparedCheckout
 
 
 def run_in_checkout(workspace, command, **variables):
     repo = workspace.repo()
     tree = repo.tree_of("HEAD")
     with PreparedCheckout(repo, [tree], command, Policy(command), os.environ | variables) as checkout:
-        ready = checkout.switch_to(tree)
+        ready = checkout.switch_to(Variant(tree))
         finished = checkout.run(command, ready.environment, 300)
     assert finished.rc == 0, finished.output
     return finished.output.strip()

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import pytest
 from workspace import PROJECT, PROVEN_FIX, Workspace
 
-from spike_hooks.checkout.prepared import PreparedCheckout
+from spike_hooks.change.split import SplitPatch
 from spike_hooks.guard.base import Base
 from spike_hooks.guard.experiment import Experiment
 from spike_hooks.guard.guard import GuardRequest, judge
 from spike_hooks.guard.memory import Results
-from spike_hooks.guard.split import SplitPatch
-from spike_hooks.guard.suite import Suite, SuiteRun
-from spike_hooks.languages.roles.runner import Coverage, Error, Failure
 from spike_hooks.model import silent
 from spike_hooks.policy import Policy
+from spike_hooks.record.outcome import Coverage, Error, Failure, Outcome
+from spike_hooks.trials.prepared import PreparedCheckout
+from spike_hooks.trials.suite import Suite
 
 ERRORS = ("AssertionError", "OSError")
 # A flaky test fails at random, but never twice in a row: no number of runs could expose one that may do anything.
@@ -43,7 +43,9 @@ class Case(NamedTuple):
 def as_run(results, coverage=None):
     outcomes = {test: "passed" if result == "pass" else "failed" for test, result in results.items()}
     failures = {test: Failure((Error(f"{result}: no"),)) for test, result in results.items() if result != "pass"}
-    return SuiteRun(int(bool(failures)), 1.0, outcomes, failures, None, coverage, dict.fromkeys(outcomes, 0.3))
+    return Outcome(
+        outcomes, failures, None, coverage, dict.fromkeys(outcomes, 0.3), rc=int(bool(failures)), seconds=1.0
+    )
 
 
 class MadeUpSuite(Suite):

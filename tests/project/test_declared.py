@@ -1,8 +1,8 @@
 import pytest
 
 from spike_hooks.git.files import TreeFiles
-from spike_hooks.languages.python.manifests import read
 from spike_hooks.project.declared import changes_only_checks, named_files
+from spike_hooks.project.python.manifests import read
 
 SAME_PROJECT = {
     "pyproject.toml": """

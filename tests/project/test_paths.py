@@ -2,7 +2,7 @@
 
 import pytest
 
-from spike_hooks.languages.depth import depth_of_change
+from spike_hooks.change.depth import depth_of_change
 from spike_hooks.policy import Policy
 from spike_hooks.project import detect
 from spike_hooks.project.paths import Folders, classify, kind_of

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spike_hooks.languages.depth import syntax_of
-from spike_hooks.languages.roles.syntax import code_of
+from spike_hooks.change.depth import syntax_of
 from spike_hooks.reading.align import align, assemble
+from spike_hooks.syntax.source import code_of
 
 SIMPLE = st.sampled_from(["f(a)", "f(b)", "g(a)", "x = f(a)", "x = g(b)", "return x", "return y"])
 BLOCKS = st.recursive(

@@ -1,1 +1,0 @@
-"""All that we know of one language is in one folder. See table.py."""

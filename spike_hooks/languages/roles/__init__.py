@@ -1,1 +1,0 @@
-"""What a language can offer: one module for each role, with its Protocol and the data that it returns."""

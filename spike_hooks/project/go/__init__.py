@@ -1,0 +1,1 @@
+"""Go's manifests and harness."""

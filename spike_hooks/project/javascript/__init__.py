@@ -1,0 +1,1 @@
+"""The manifests and harness of JavaScript and TypeScript."""

@@ -1,0 +1,1 @@
+"""Python's manifests and harness."""

@@ -1,0 +1,1 @@
+"""What keeps code that nobody has vouched for from doing harm."""

@@ -1,0 +1,1 @@
+"""Each language's test runners, which all report in one format."""

@@ -1,0 +1,77 @@
+"""The joint answer of every language's runner. A command that none of them knows is judged by its exit code."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+from spike_hooks.change.additions import Additions
+from spike_hooks.checkout.process import Finished
+from spike_hooks.record.ids import THE_COMMAND
+from spike_hooks.record.outcome import NO_TESTS, Coverage, Error, Failure, Outcome
+from spike_hooks.syntax.languages import LANGUAGES
+from spike_hooks.trials.runners.launch import Launch, OutputReader, runner_of
+
+_NO_RUNNER = r"(?m)^\S+: No module named \S+$|^.*: (command )?not found$|^error: Failed to spawn: .*"
+_NO_SUCH_FILE = r"(?im)^.*(no such file|not ?found|can(no|')t (open|find)|does not exist|ENOENT|^\S*Command\b).*$"
+_CANNOT_EXECUTE = (126, 127)
+_FIRST_SIGNAL, _LAST_SIGNAL = 129, 159
+_Value = TypeVar("_Value")
+
+
+def prepare(launch: Launch) -> Launch:
+    for language in LANGUAGES:
+        launch = runner_of(language).prepare(launch)
+    return launch
+
+
+def read(launch: Launch, finished: Finished) -> Outcome:
+    reports = [report for language in LANGUAGES if (report := runner_of(language).read(launch, finished))]
+    is_explained = any(report.failures or report.problem for report in reports)
+    if reports and not is_explained and not any("passed" in report.results.values() for report in reports):
+        return Outcome({}, {}, NO_TESTS)
+    if not reports or (finished.rc and not is_explained):
+        reports.append(_read_output(launch, finished))
+    return Outcome(
+        _joined(report.results for report in reports),
+        _joined(report.failures for report in reports),
+        next((report.problem for report in reports if report.problem), None),
+        _joint_coverage(reports),
+        _joined(report.durations for report in reports),
+        _joined(report.paths for report in reports),
+        _joined(report.reads for report in reports),
+    )
+
+
+def _joined(mappings: Iterable[Mapping[str, _Value]]) -> dict[str, _Value]:
+    return {key: value for mapping in mappings for key, value in mapping.items()}
+
+
+def _joint_coverage(reports: list[Outcome]) -> Coverage | None:
+    """Each runner watches its own language's files. The tests of one that cannot may have run anything."""
+    known = [report.coverage for report in reports if report.coverage]
+    blind = (report.results for report in reports if not report.coverage)
+    unseen = frozenset[str]().union(*blind, *(coverage.unseen for coverage in known))
+    return Coverage(_joined(coverage.tests for coverage in known), unseen) if known else None
+
+
+def _read_output(launch: Launch, finished: Finished) -> Outcome:
+    readers = (runner for runner in map(runner_of, LANGUAGES) if isinstance(runner, OutputReader))
+    report = next(filter(None, (reader.read_output(launch, finished) for reader in readers)), Outcome({}, {}))
+    rc, problem = finished.rc or 0, report.problem
+    missing = re.search(_NO_RUNNER, finished.output)
+    if rc < 0 or _FIRST_SIGNAL <= rc <= _LAST_SIGNAL:
+        problem = f"the test command was ended by signal {-rc if rc < 0 else rc - 128}; see the log"
+    elif set(report.failures) <= {THE_COMMAND} and (rc in _CANNOT_EXECUTE or (rc and missing)):
+        cause = missing[0].rpartition("/")[2] if missing else f"exit code {rc}"
+        problem = f"the test runner could not start ({cause}); install it, or set `test` in .spike.toml"
+    return Outcome({}, report.failures or ({THE_COMMAND: Failure((Error(finished.output),))} if rc else {}), problem)
+
+
+def missing_name(failure: Failure, additions: Additions) -> str | None:
+    """The new name or file for want of which a test failed; None for a real failure."""
+    for error in failure.errors:
+        names = [runner_of(language).missing_name(error, additions) for language in LANGUAGES]
+        names += (additions.file_named_in(found[0]) for found in re.finditer(_NO_SUCH_FILE, error.text))
+        if name := next(filter(None, names), None):
+            return name
+    return None

@@ -1,0 +1,75 @@
+"""Running a project's tests on a tree."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from spike_hooks.checkout.process import Finished, plain_text, write_log
+from spike_hooks.git.repo import Repo
+from spike_hooks.policy import Policy
+from spike_hooks.project.detect import test_command
+from spike_hooks.record.outcome import Outcome
+from spike_hooks.record.trial import Trial, Variant
+from spike_hooks.trials.prepared import PreparedCheckout
+from spike_hooks.trials.redirect import take_imports
+from spike_hooks.trials.runners import joint
+from spike_hooks.trials.runners.launch import Launch
+
+NO_COMMAND = "no tests were found; add some, or set `test` in .spike.toml"
+
+
+def run_suite(repo: Repo, tree: str, policy: Policy, environment: Mapping[str, str], log: Path) -> Outcome:
+    """Run a tree's tests once."""
+    command = test_command(repo, tree, policy)
+    if not command:
+        return Outcome({}, {}, NO_COMMAND)
+    with PreparedCheckout(repo, [tree], command, policy, environment) as checkout:
+        return Suite(checkout, command, policy).run(Trial(Variant(tree), is_real=True), log)
+
+
+class Suite:
+    """Runs one command on the trees of a checkout, and on mixtures of them."""
+
+    def __init__(self, checkout: PreparedCheckout, command: str, policy: Policy) -> None:
+        self.checkout = checkout
+        self.root = Path()  # of the checkout, once something has run
+        self.loaded: set[str] = set()  # what the runs have loaded from outside the checkout
+        self._command = command
+        self._policy = policy
+
+    def run(self, trial: Trial, log: Path, watch: Mapping[str, frozenset[int]] | None = None) -> Outcome:
+        """`watch` has the changed lines of each changed program file."""
+        timeout = min(self._policy.timeout, trial.timeout)
+        self.root, environment, scratch = self.checkout.switch_to(trial.variant)
+        built, transcript = Finished(0, 0.0, ""), ""
+        if setup := self._policy.setup:
+            built = self.checkout.run(self.checkout.localize(setup), environment, timeout)
+            transcript = _transcript(setup, built)
+        if built.rc != 0:
+            write_log(log, transcript)
+            return Outcome({}, {}, f"`setup` {_ending(built)}, so no test ran; see the log", seconds=built.seconds)
+        command = self.checkout.localize(self._command)
+        launch = joint.prepare(Launch(command, environment, self.root, scratch, trial.only, watch))
+        finished = self.checkout.run(launch.command, launch.environment, timeout)
+        finished = finished._replace(output=plain_text(finished.output))
+        write_log(log, transcript + _transcript(self._command, finished))
+        report = joint.read(launch, finished)
+        imports = take_imports(launch.checkout)
+        self.loaded.update(imports.elsewhere)
+        problem = _problem(finished, report, imports.leaks, timeout)
+        return report._replace(problem=problem, rc=finished.rc, seconds=built.seconds + finished.seconds)
+
+
+def _ending(finished: Finished) -> str:
+    return "timed out" if finished.rc is None else f"ended with exit code {finished.rc}"
+
+
+def _transcript(command: str, finished: Finished) -> str:
+    return f"$ {command}\n{finished.output.rstrip()}\n[{_ending(finished)} after {finished.seconds:.1f} s]\n"
+
+
+def _problem(finished: Finished, report: Outcome, leaks: Sequence[str], timeout: float) -> str | None:
+    if finished.rc is None:
+        return f"the tests ran out of time after {timeout:.3g} s; look for a hang, or raise `timeout` in .spike.toml"
+    if leaks:
+        return f"the tests loaded {leaks[0]} from the working tree instead of the checkout; drop that absolute path"
+    return report.problem
