@@ -72,9 +72,22 @@ class Hunk(NamedTuple):
 
 
 # Why lines are left to a reviewer, the weightiest first.
-ReadKind = Literal["checks", "agent-rules", "test-changed", "dependency", "not-run", "unproven", "unknown", "other"]
+ReadKind = Literal[
+    "edge",
+    "migration",
+    "route",
+    "always",
+    "checks",
+    "agent-rules",
+    "test-changed",
+    "dependency",
+    "not-run",
+    "unproven",
+    "unknown",
+    "other",
+]
 # Why lines need no reviewer.
-AccountedKind = Literal["proven", "inert", "new-test", "prose"]
+AccountedKind = Literal["proven", "inert", "equal", "new-test", "prose"]
 
 
 class ToRead(NamedTuple):
@@ -85,6 +98,12 @@ class ToRead(NamedTuple):
     lines: int
     kind: ReadKind
     detail: str
+    variant: dict[str, str] | None = None  # the one that no test noticed, as "from" and "to"
+    # A call that shows the line's fault, and what it does with the patch and on the base.
+    call: str | None = None
+    now: str | None = None
+    before: str | None = None
+    claim: str | None = None  # the author's reason why the line cannot matter
 
 
 class Region(NamedTuple):
@@ -94,7 +113,7 @@ class Region(NamedTuple):
     added: tuple[int, ...]  # line numbers in the patched file
     removed: tuple[int, ...]  # line numbers in the base's file
     kind: ReadKind | AccountedKind
-    detail: str = ""  # for `proven`, the test that fails without these lines
+    detail: str = ""  # for `proven`, the test that fails without these lines; for `equal`, the step
 
 
 class Reading(NamedTuple):
@@ -183,7 +202,9 @@ class Problem(NamedTuple):
 
 def to_json(value: Any) -> Any:
     """Turn nested results into what `json.dumps` writes as objects and arrays."""
-    if hasattr(value, "_asdict"):
+    if isinstance(value, ToRead):
+        value = {key: item for key, item in value._asdict().items() if item is not None}
+    elif hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
