@@ -1,3 +1,3 @@
 """Git hooks that gate and receipt the commits of coding agents."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -22,7 +22,7 @@ jobs:
         run: |
           sudo apt-get update && sudo apt-get install --yes bubblewrap
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0 # Ubuntu 24.04 and later need this
-      - uses: OWNER/spike-hooks@v0.2.0
+      - uses: OWNER/spike-hooks@v0.3.0
         with:
           fail-on: kill
           sandbox: true
