@@ -10,6 +10,17 @@ from spike_hooks.syntax.treesitter import Node, parse, text
 _LONGEST_VALUE = 1000
 
 
+def last_step(source: bytes) -> int | None:
+    """The offset just after the last `&&` that stands outside all brackets; None if there is none."""
+    pending = [parse("bash", source)]
+    while pending and not (node := pending.pop()).has_error:
+        if node.type == "&&":
+            return node.end_byte
+        if node.type in ("program", "list", "pipeline", "redirected_statement"):
+            pending += node.children
+    return None
+
+
 class Script:
     """Goes through a script once, in the order of its text, taking every branch."""
 

@@ -1,11 +1,14 @@
 """The joint answer of every language's runner. A command that none of them knows is judged by its exit code."""
 
+import os
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from spike_hooks.change.additions import Additions
 from spike_hooks.checkout.process import Finished
+from spike_hooks.project.shell import last_step
 from spike_hooks.record.ids import THE_COMMAND
 from spike_hooks.record.outcome import NO_TESTS, Coverage, Error, Failure, Outcome
 from spike_hooks.syntax.languages import LANGUAGES
@@ -15,20 +18,29 @@ _NO_RUNNER = r"(?m)^\S+: No module named \S+$|^.*: (command )?not found$|^error:
 _NO_SUCH_FILE = r"(?im)^.*(no such file|not ?found|can(no|')t (open|find)|does not exist|ENOENT|^\S*Command\b).*$"
 _CANNOT_EXECUTE = (126, 127)
 _FIRST_SIGNAL, _LAST_SIGNAL = 129, 159
+_LAST_STEP = "last-step"
 _Value = TypeVar("_Value")
 
 
 def prepare(launch: Launch) -> Launch:
     for language in LANGUAGES:
         launch = runner_of(language).prepare(launch)
+    command = os.fsencode(launch.command)
+    if b"&&" in command and (offset := last_step(command)):
+        # It may be no runner of ours, so the shell itself says that it got there.
+        mark = f" true >{shlex.quote(str(launch.scratch / _LAST_STEP))} && "
+        return launch._replace(command=os.fsdecode(command[:offset]) + mark + os.fsdecode(command[offset:]))
     return launch
 
 
 def read(launch: Launch, finished: Finished) -> Outcome:
     reports = [report for language in LANGUAGES if (report := runner_of(language).read(launch, finished))]
+    suites = sum(report.suites for report in reports) + (launch.scratch / _LAST_STEP).exists()
     is_explained = any(report.failures or report.problem for report in reports)
-    if reports and not is_explained and not any("passed" in report.results.values() for report in reports):
-        return Outcome({}, {}, NO_TESTS)
+    is_empty = not is_explained and not any("passed" in report.results.values() for report in reports)
+    # A narrowed run may leave one suite empty, and then fail on its way to the next.
+    if reports and is_empty and not (launch.only and finished.rc):
+        return Outcome({}, {}, NO_TESTS, suites=suites)
     if not reports or (finished.rc and not is_explained):
         reports.append(_read_output(launch, finished))
     return Outcome(
@@ -39,6 +51,7 @@ def read(launch: Launch, finished: Finished) -> Outcome:
         _joined(report.durations for report in reports),
         _joined(report.paths for report in reports),
         _joined(report.reads for report in reports),
+        suites,
     )
 
 

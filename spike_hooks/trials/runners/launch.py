@@ -1,5 +1,6 @@
 """What a test runner offers the bench."""
 
+import os
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -9,7 +10,7 @@ from spike_hooks.change.additions import Additions
 from spike_hooks.checkout.process import Finished
 from spike_hooks.record.outcome import Error, Outcome
 from spike_hooks.record.trial import Selection
-from spike_hooks.syntax.languages import Language
+from spike_hooks.syntax.languages import Language, language_of
 
 
 class Launch(NamedTuple):
@@ -21,6 +22,17 @@ class Launch(NamedTuple):
     scratch: Path  # an empty folder outside the checkout, for this run alone
     only: Selection | None  # a runner that cannot narrow a run may ignore it
     watch: Mapping[str, frozenset[int]] | None = None  # the changed lines of each changed program file
+
+    def share_of(self, language: str) -> Selection | None:
+        """`only`, without the tests and files of other languages."""
+
+        def may_be_its(test: str) -> bool:
+            found = language_of(path := test.partition("::")[0])
+            return not found or found.name == language or not os.path.isfile(self.checkout / path)
+
+        return self.only and self.only._replace(
+            tests=tuple(filter(may_be_its, self.only.tests)), files=tuple(filter(may_be_its, self.only.files))
+        )
 
 
 class Hollowed(NamedTuple):
@@ -35,7 +47,7 @@ class Runner(Protocol):
     """
 
     def prepare(self, launch: Launch) -> Launch:
-        """Arrange for per-test results, and for `launch.only`."""
+        """Arrange for per-test results, and for `launch.only`. A suite with no selected test must succeed."""
 
     def read(self, launch: Launch, finished: Finished) -> Outcome | None:
         """The results; None if this runner did not run."""

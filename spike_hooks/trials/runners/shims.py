@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import shutil
 import sys
@@ -20,7 +19,6 @@ export SPIKE_SHIM=$$
 esac
 exec {program} "$@"
 """
-_ONLY_PYTHON = r"[^;&|]*\b(pytest|unittest|manage\.py)\b[^;&|]*"
 
 
 def results_folder(launch: Launch, program: str) -> Path:
@@ -34,7 +32,7 @@ def install_shim(launch: Launch, program: str, shim: Path, cases: str, request: 
     """
     search_path = launch.environment.get("PATH", os.defpath)
     real = shutil.which(program, path=search_path)
-    if real is None or re.fullmatch(_ONLY_PYTHON, launch.command):
+    if real is None:
         return launch
     results = results_folder(launch, program)
     results.mkdir()

@@ -9,7 +9,6 @@ from spike_hooks.change.additions import Additions
 from spike_hooks.checkout.process import Finished
 from spike_hooks.model import Json
 from spike_hooks.record.outcome import Error, Failure, Outcome, Result
-from spike_hooks.record.trial import Selection
 from spike_hooks.trials.runners.launch import Hollowed, Launch
 from spike_hooks.trials.runners.shims import install_shim, results_folder
 
@@ -35,9 +34,11 @@ def prepare(launch: Launch) -> Launch:
     return install_shim(launch, "go", Path(__file__).with_name("go_shim.py"), '*" test "*', request)
 
 
-def _chosen(launch: Launch) -> list[str]:
-    """The names of the top-level tests to run; none means all."""
-    only = launch.only or Selection()
+def _chosen(launch: Launch) -> list[str] | None:
+    """The names of the top-level tests to run. None means all."""
+    only = launch.share_of("go")
+    if not only:
+        return None
     names = {test.partition("::")[2].partition("/")[0] for test in only.tests}
     for path in only.files:
         if path.endswith("_test.go"):
@@ -45,7 +46,7 @@ def _chosen(launch: Launch) -> list[str]:
 
             # A file of helpers, or of a suite's methods, may serve any test.
             names.update(test_names(launch, path) or [""])
-    return sorted(names) if all(map(str.isidentifier, names)) and len(names) <= _MOST_NAMES else []
+    return sorted(names) if all(map(str.isidentifier, names)) and len(names) <= _MOST_NAMES else None
 
 
 def _starts_programs(launch: Launch) -> bool:
@@ -81,9 +82,11 @@ def read(launch: Launch, finished: Finished) -> Outcome | None:
     tests = {subject: outcome for subject, outcome in outcomes.items() if "::" in subject}
     cut_short = re.search(_CUT_SHORT, everything)
     problem = cut_short and f"go test was cut short ({cut_short[1]}); look for a hang, or raise its -timeout"
+    suites = len(list(results_folder(launch, "go").glob("*.jsonl")))
     if not outcomes and not failures:
-        return None
-    report = Outcome(tests, failures, problem, durations={test: seconds.get(test, 0.0) for test in tests})
+        return Outcome({}, {}, suites=suites) if suites and _chosen(launch) == [] else None
+    durations = {test: seconds.get(test, 0.0) for test in tests}
+    report = Outcome(tests, failures, problem, durations=durations, suites=suites)
     # A package that crashed, or was not built, is missing from the profile.
     is_whole = not unfinished and all("::" in test for test in failures) and not re.search("(?m)^panic: ", everything)
     return _with_source(report, launch, is_whole)

@@ -17,6 +17,9 @@ def main(results: str, request_file: str, go: str, *arguments: str) -> int:
     position = start[0].count("\0")
     request = json.loads(Path(request_file).read_bytes())
     stem = Path(results, str(os.getpid()))
+    if request["names"] == []:  # this suite has none of the selected tests
+        stem.with_suffix(".jsonl").touch()
+        return 0
     modules = _modules(go, start[1] or start[2] or ".")
     stem.with_suffix(".modules").write_text(json.dumps(modules), encoding="utf-8")
     # These go first, so that the command's own `-count` and `-run` win. Any `-count` turns the result cache off.

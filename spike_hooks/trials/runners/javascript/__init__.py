@@ -12,7 +12,7 @@ from pathlib import Path
 
 from spike_hooks.checkout.process import Finished, plain_text
 from spike_hooks.model import Json
-from spike_hooks.record.ids import THE_COMMAND
+from spike_hooks.record.ids import THE_COMMAND, named
 from spike_hooks.record.outcome import Failure, Outcome, Result
 from spike_hooks.syntax.javascript import SOURCE
 from spike_hooks.trials.runners.javascript.errors import locate, missing_name
@@ -42,18 +42,20 @@ def prepare(launch: Launch) -> Launch:
 
 def _chosen(launch: Launch) -> dict[str, list[str] | None] | None:
     """The titles to run in each file. None means all, of the titles or of the files."""
-    if not launch.only:
+    only = launch.share_of("javascript")
+    if not only or len(named(only.tests)) < len(only.tests):
         return None
     titles: dict[str, list[str]] = {}
-    for path, _, title in (test.partition("::") for test in launch.only.tests):
-        titles.setdefault(path, []).extend(dict.fromkeys((title, re.sub(r"\[\d+\]$", "", title))))
-    if not all(os.path.isfile(launch.checkout / path) for path in titles):
-        return None
-    names = "".join(launch.only.tests)
+    for path, _, title in (test.partition("::") for test in only.tests):
+        if os.path.isfile(launch.checkout / path):
+            titles.setdefault(path, []).extend(dict.fromkeys((title, re.sub(r"\[\d+\]$", "", title))))
+        elif re.fullmatch(SOURCE, path):
+            return None  # the command may be about to build it
+    names = "".join(only.tests)
     fit = names.isprintable() and len(names.encode()) < _MOST_TITLE_BYTES
     chosen = {path: found if fit and all(found) else None for path, found in titles.items()}
-    chosen |= {path: None for path in launch.only.files if os.path.isfile(launch.checkout / path)}
-    return {str(launch.checkout / path): found for path, found in chosen.items()} or None
+    chosen |= {path: None for path in only.files if os.path.isfile(launch.checkout / path)}
+    return {str(launch.checkout / path): found for path, found in chosen.items()}
 
 
 def read(launch: Launch, finished: Finished) -> Outcome | None:
@@ -74,7 +76,8 @@ def read(launch: Launch, finished: Finished) -> Outcome | None:
     if None in reports and finished.rc and not failures:
         return None  # the output says more, such as which import of the runner's settings is missing
     is_killed = any(re.search(_KILLED, error.text) for failure in failures.values() for error in failure.errors)
-    report = Outcome(outcomes, failures, _UNFINISHED if is_killed or None in reports else None, durations=durations)
+    problem = _UNFINISHED if is_killed or None in reports else None
+    report = Outcome(outcomes, failures, problem, durations=durations, suites=len(files))
     if not launch.watch:
         return report
     from spike_hooks.trials.runners.javascript.source import coverage

@@ -30,6 +30,8 @@ def main(results: str, request_file: str, node: str, *given: str) -> NoReturn:
         del os.environ["SPIKE_REPORTING"]  # this may be on its way to a runner
         _start_other(program, head, arguments, report, Path(request_file).with_name("node"))
     os.environ |= {"SPIKE_REQUEST": request_file, "SPIKE_RESULTS": str(report), "SPIKE_GIVEN": json.dumps(arguments)}
+    if request["files"] == {}:
+        _leave_out()
     if request["watch"]:
         probe = json.dumps(str(_SCRIPTS / "coverage.cjs"), ensure_ascii=False)
         os.environ["NODE_OPTIONS"] = f"{os.environ.get('NODE_OPTIONS', '')} --require {probe}"
@@ -46,6 +48,12 @@ def main(results: str, request_file: str, node: str, *given: str) -> NoReturn:
         Path(os.environ[_FAILURE_MARK]).touch()
         code = 0
     sys.exit(code)
+
+
+def _leave_out() -> NoReturn:
+    """This suite has none of the selected tests."""
+    Path(os.environ["SPIKE_RESULTS"]).write_text("[]", encoding="ascii")
+    sys.exit(0)
 
 
 def _program(given: tuple[str, ...]) -> tuple[str, int]:
@@ -136,7 +144,7 @@ def _narrowed(program: str, given: list[str], request: dict[str, Any]) -> list[s
     paths = paths or ([os.getcwd()] if program == "node" else [""])
     files = [file for file in request["files"] if any(_is_below(file, path, program) for path in paths)]
     if not files:
-        sys.exit(0)
+        _leave_out()
     if program == "jest" and "--runTestsByPath" not in given:
         files = [re.sub(r"[^\w/-]", ".", file) + "$" for file in files]
     kept = [word for at, word in enumerate(given) if at not in own]

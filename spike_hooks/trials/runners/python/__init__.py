@@ -105,14 +105,15 @@ def read(launch: Launch, finished: Finished) -> Outcome | None:
             paths[test] = event.get("path") or posixpath.join(root, test.partition("::")[0])
     for event in events:
         outcomes |= {test: "skipped" for test in event.get("ids", ()) if test not in outcomes}
+    suites = sum(event["event"] == "start" for event in events)
     if not failures and (broken := re.search(r"(?ms)^\w+ while loading conftest .*", finished.output)):
-        return Outcome(outcomes, {EVERY_TEST: Failure(parse_errors(broken[0], launch.checkout))})
-    if not any(event["event"] == "start" for event in events):
+        return Outcome(outcomes, {EVERY_TEST: Failure(parse_errors(broken[0], launch.checkout))}, suites=suites + 1)
+    if not suites:
         return None
     ran = [event for event in events if event["event"] == "ran"]
     coverage = None if launch.watch is None else _coverage(launch, events, ran)
     reads = _reads(ran, {test: paths.get(test) or test.partition("::")[0] for test in durations})
-    return Outcome(outcomes, failures, _problem(events, bool(failures)), coverage, durations, paths, reads)
+    return Outcome(outcomes, failures, _problem(events, bool(failures)), coverage, durations, paths, reads, suites)
 
 
 def _events(path: Path) -> list[Json]:

@@ -63,10 +63,15 @@ def _record(runner_class: Any, run: Run) -> None:
         make_result = runner._makeResult
         runner._makeResult = lambda: _Recorder(run, hasattr(test, "subsuites")).attach(make_result())
         run.write("start", root="")
+        os.environ["SPIKE_REPORTING"] = "1"  # a runner that a test starts is that test's business
         try:
             result = usual(runner, test)
         finally:
             os.environ[VARIABLE], runner._makeResult = settings, make_result
+            os.environ.pop("SPIKE_REPORTING", None)
+        if run.only:
+            # Since Python 3.12 a suite without tests fails, but those that matter may all be in the next one.
+            result.testsRun = result.testsRun or 1
         run.write("end", status=_INTERRUPTED if result.shouldStop and not stops else 0)
         return result
 
