@@ -1,4 +1,4 @@
-"""Nothing that release 0.1.0 offered disappears. release/interface.toml lists what it offered."""
+"""Nothing that a release offered disappears. Its interface.toml lists what it offered."""
 
 import json
 import re
@@ -13,7 +13,6 @@ from spike_hooks.cli import main
 from spike_hooks.policy import parse_policy
 
 SOURCE = Path(__file__).parents[2]
-RELEASED = tomllib.loads((Path(__file__).with_name("release") / "interface.toml").read_text())
 
 
 def fields_of(value, prefix=""):
@@ -24,41 +23,41 @@ def fields_of(value, prefix=""):
     return set()
 
 
-@pytest.mark.parametrize("command", RELEASED["commands"])
-def test_every_command_keeps_its_flags_and_choices(command, capsys, monkeypatch):
+def test_every_command_keeps_its_flags_and_choices(offered, capsys, monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)
     monkeypatch.setattr("gc.set_threshold", lambda *_: None)
-    with pytest.raises(SystemExit, match="0"):
-        main([command, "--help"])
-    assert set(RELEASED["commands"][command]) - set(re.findall(r"[\w-]+", capsys.readouterr().out)) == set()
+    for command, words in offered["commands"].items():
+        with pytest.raises(SystemExit, match="0"):
+            main([command, "--help"])
+        assert set(words) - set(re.findall(r"[\w-]+", capsys.readouterr().out)) == set(), command
 
 
 def test_both_entry_points_start(workspace):
     assert workspace.run("python", "-m", "spike_hooks", "--version").stdout == workspace.spike("--version").stdout != ""
 
 
-def test_every_hook_id_keeps_its_stages():
+def test_every_hook_id_keeps_its_stages(offered):
     hooks = {hook["id"]: hook["stages"] for hook in YAML().load(SOURCE / ".pre-commit-hooks.yaml")}
-    for name, stages in RELEASED["hooks"].items():
+    for name, stages in offered["hooks"].items():
         assert set(stages) <= set(hooks[name])
 
 
-def test_the_action_keeps_its_inputs_and_outputs():
+def test_the_action_keeps_its_inputs_and_outputs(offered):
     action = YAML().load(SOURCE / "action.yml")
-    for part, names in RELEASED["action"].items():
+    for part, names in offered["action"].items():
         assert set(names) <= set(action[part])
 
 
-def test_every_config_key_is_read():
-    policy = parse_policy(RELEASED["config"].encode())
-    settings = tomllib.loads(RELEASED["config"])
+def test_every_config_key_is_read(offered):
+    policy = parse_policy(offered["config"].encode())
+    settings = tomllib.loads(offered["config"])
     for holder, table in ((policy.names, settings.pop("names")), (policy, settings)):
         assert json.loads(json.dumps({key: getattr(holder, key) for key in table})) == table
 
 
-def test_every_json_field_is_still_printed(upgraded):
+def test_every_json_field_is_still_printed(offered, upgraded):
     missing = {}
-    for step in RELEASED["json"]:
+    for step in offered["json"]:
         if step["arguments"] == ["check"]:
             upgraded.stage(DANGLING)
         done = upgraded.spike(*step["arguments"], "--json")

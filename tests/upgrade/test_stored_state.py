@@ -2,7 +2,8 @@
 
 import json
 
-from workspace import DANGLING, HONEST, assert_killed
+import pytest
+from workspace import DANGLING, HONEST, PRICING, assert_killed
 
 NO_RECEIPT = {"SKIP": "spike-receipt"}
 
@@ -35,6 +36,19 @@ def test_the_released_hooks_gate_commits_by_the_stored_seals_and_audit(upgraded)
     upgraded.git("reset", "-q", "--hard")
     upgraded.git("switch", "-q", "bypassed")
     assert_killed(upgraded.try_commit(HONEST), "apply_tax")
+
+
+def test_the_attempt_under_way_is_decided_by_its_latest_work(upgraded):
+    upgraded.write({"app/pricing.py": PRICING})
+    assert upgraded.spike("next").returncode == 0
+    assert [attempt["result"] for attempt in upgraded.json("report")["attempts"]] == ["won", "lost"]
+
+
+def test_a_red_test_still_waits_for_its_code(release, upgraded):
+    if release.name == "0.1.0":
+        pytest.skip("it let no red test in")
+    upgraded.git("switch", "-q", "red")
+    assert [found["name"] for found in upgraded.json("check")["findings"]] == ["rounded"]
 
 
 def test_a_snapshot_lost_after_the_upgrade_is_still_noticed(upgraded):
