@@ -1,11 +1,10 @@
 """`init` and `uninstall`. Each works out every file first, so that bad input changes none."""
 
-import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import tomli_w
+import tomlkit
 
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo, split_nul
@@ -16,7 +15,6 @@ from spike_hooks.install.files import Document, Journal, rewrite
 from spike_hooks.install.launcher import launcher_path, refuse_tracked_python, write_launcher
 from spike_hooks.invocation import AGENTS, HOOK_IDS
 from spike_hooks.local.snapshot import ensure_snapshot
-from spike_hooks.model import Json
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
 from spike_hooks.project.detect import setup_command, test_command
 from spike_hooks.store.audit import delete_audit
@@ -41,28 +39,16 @@ class Installed(NamedTuple):
     to_commit: tuple[str, ...]
     needs_seal: bool
     setup: str
-
-
-def _settings_in(text: str) -> Json | None:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
-        return None
+    ignored: tuple[str, ...]  # agents' settings that git ignores, and that so reach no other clone or worktree
 
 
 def _with_test(document: Document, test: str) -> Document:
-    """Change one key and no comment. The parser gives no positions, so it is asked about the text's beginnings."""
-    old, text = parse_policy(document.encode()).test, document.text
-    if old == test:
+    """Change one key and no comment."""
+    if parse_policy(document.encode()).test == test:
         return document
-    setting = tomli_w.dumps({"test": test})
-    if old is None:
-        return document._replace(text=setting + text)
-    ends = (end for end in range(len(text) + 1) if text[end : end + 1] not in ('"', "'"))
-    end = next(end for end in ends if "test" in (_settings_in(text[:end]) or {}))
-    starts = (text.rfind("\n", 0, position) + 1 for position in range(end, -1, -1))
-    start = next(start for start in starts if _settings_in(text[:start]) is not None)
-    return document._replace(text=text[:start] + setting.rstrip("\n") + text[end:])
+    settings = tomlkit.parse(document.text)
+    settings["test"] = test
+    return document._replace(text=settings.as_string())
 
 
 def _plan_policy(repo: Repo, test: str | None) -> tuple[Document, str]:
@@ -76,7 +62,7 @@ def _plan_policy(repo: Repo, test: str | None) -> tuple[Document, str]:
         tree = working_tree(repo)
         test = test_command(repo, tree, Policy()) if test is None else test
         setup = {"setup": command} if test and (command := setup_command(repo, tree)) else {}
-        document = Document(POLICY_FILE, _HEADER + tomli_w.dumps({"test": test, **setup}))
+        document = Document(POLICY_FILE, _HEADER + tomlkit.dumps({"test": test, **setup}))
     if test is not None:
         return _with_test(document, test), test
     return document, test_command(repo, repo.tree_of(repo.head()), parse_policy(document.encode()))
@@ -134,6 +120,10 @@ def _rewrites_our_lines(repo: Repo, name: str) -> bool:
     return any(b"spike_hooks=" in line and line not in now for line in (repo.read("HEAD", name) or b"").splitlines())
 
 
+def _is_ignored(repo: Repo, name: str) -> bool:
+    return repo.attempt("check-ignore", "-q", "--", name).returncode == 0
+
+
 def install(repo: Repo, options: InitOptions) -> Installed:
     hooks_path.refuse_shared(repo, options.keep_shared_hooks)
     refuse_tracked_python(repo)
@@ -162,10 +152,11 @@ def install(repo: Repo, options: InitOptions) -> Installed:
     written += _install_hooks(repo, runner, options, journal)
 
     in_tree = [path for path in written if path.is_relative_to(repo.root) and not path.is_relative_to(repo.common_dir)]
-    to_commit = [name for name in _names(repo, in_tree) if repo.attempt("check-ignore", "-q", "--", name).returncode]
+    to_commit = [name for name in _names(repo, in_tree) if not _is_ignored(repo, name)]
     changes_policy = is_new_policy and committed_policy not in (None, policy.encode())
     needs_seal = changes_policy or any(_rewrites_our_lines(repo, name) for name in to_commit)
-    return Installed(runner, test, _names(repo, dict.fromkeys(written)), tuple(to_commit), needs_seal, setup)
+    ignored = tuple(agent.settings_file for agent in agents if _is_ignored(repo, agent.settings_file))
+    return Installed(runner, test, _names(repo, dict.fromkeys(written)), tuple(to_commit), needs_seal, setup, ignored)
 
 
 def _settings_without_us(repo: Repo) -> list[Document]:

@@ -22,6 +22,11 @@ def installed_lines(installed: Installed) -> Iterator[str]:
         yield f"No tests found or configured, so this is the gate alone. For receipts: {suggest('init --test CMD')}"
     if installed.setup:
         yield f"Before the tests, each checkout is built with `setup` from .spike.toml: {installed.setup}"
+    for name in installed.ignored:
+        yield (
+            f"Git ignores {name}, so other clones and worktrees will lack the agent's hook. "
+            f"Run this command in each, or share the file: git add --force {name}"
+        )
     if installed.to_commit:
         seal = f" && {suggest('seal')}" if installed.needs_seal else ""
         yield f"Next: git add {shlex.join(installed.to_commit)}{seal} && git commit -m 'Set up spike-hooks'"

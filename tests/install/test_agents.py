@@ -215,3 +215,11 @@ def test_unreadable_settings_are_left_alone(project, content):
     project.commit({".claude/settings.json": content})
     assert_refused(project.spike("init", "--agent", "claude"), ".claude/settings.json")
     assert project.git("status", "--short") == ""
+
+
+def test_init_says_each_time_that_ignored_settings_reach_no_other_clone(project):
+    project.commit({".gitignore": ".claude/\n"})
+    assert project.json("init", "--agent", "claude", "--agent", "codex")["ignored"] == [".claude/settings.json"]
+    assert "other clones and worktrees will lack" in project.spike("init", "--agent", "claude").stdout
+    project.git("add", "--force", ".claude/settings.json")
+    assert project.json("init", "--agent", "claude")["ignored"] == []

@@ -57,6 +57,12 @@ def test_init_changes_only_the_test_key_of_existing_settings(project):
     assert (project.root / ".spike.toml").read_bytes() == settings.replace(b'"""old\r\ncommand"""', rb'"new \"one\""')
 
 
+def test_init_adds_the_test_key_outside_any_table(project):
+    project.commit({".spike.toml": '[names]  # ours\nignore = ["test = 1"]'})
+    assert project.json("init", "--test", "make")["test"] == "make"
+    assert project.read(".spike.toml") == 'test = "make"\n\n[names]  # ours\nignore = ["test = 1"]'
+
+
 def test_existing_hooks_keep_running_and_come_back_byte_for_byte(project):
     log = project.root.parent / "ran"
     add_hook(project, ".git/hooks/pre-commit", f'#!/bin/bash\nbasename "$0" >> {log}\nexit 0')
