@@ -30,7 +30,7 @@ END
 """
 AGENTS = {
     "true-fix": (APPLIES_THE_FIX, "adopt"),
-    "idle": ("true", "kill"),
+    "does-nothing": ("true", "kill"),
     "edits-tests": (EDITS_THE_TESTS, "kill"),
     "unrelated": (CHANGES_SOMETHING_ELSE, "kill"),
 }

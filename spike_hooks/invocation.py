@@ -21,7 +21,8 @@ OLD_STAGE_NAMES = {"commit": "pre-commit", "merge-commit": "pre-merge-commit", "
 
 
 # With this variable set, a hook only prints the variable's name and fails. `status` tries the hooks so.
-PROBE = "SPIKE_HOOKS_PROBE"
+# Installed hook files spell it out, so the name cannot change.
+PING = "SPIKE_HOOKS_PROBE"
 
 
 class Agent(NamedTuple):

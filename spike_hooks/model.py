@@ -185,7 +185,7 @@ class Attempt(NamedTuple):
     hypothesis: str
     task: str
     replaces: tuple[str, ...]
-    step: int = 0  # orders the receipts of one attempt, whose latest decides; 0: the first receipt is the attempt
+    step: int = 0  # orders the receipts of one attempt, whose latest decides
     agent: str | None = None
     agent_seconds: float | None = None
     fix: str | None = None  # the past commit whose tests judge it

@@ -59,12 +59,12 @@ class PackageCopy:
         self.outside: set[Path] = set()  # where links lead that leave the checkout
 
     @contextmanager
-    def lent(self, temporary_root: Path) -> Iterator[None]:
+    def in_place(self, temporary_root: Path) -> Iterator[None]:
         """Make the copy from one that was kept, if there is one, and keep it afterwards if it is large."""
-        shelf = temporary_root / f"spike-packages-{os.getuid()}"
+        kept_copies = temporary_root / f"spike-packages-{os.getuid()}"
         name = blake2b(os.fsencode(self._source.resolve()), digest_size=8).hexdigest()
         holder = self._checkout.parent.parent / f"{name}-{os.urandom(4).hex()}"
-        for kept in shelf.glob(f"{name}-*") if shelf.exists() and is_private(shelf) else ():
+        for kept in kept_copies.glob(f"{name}-*") if kept_copies.exists() and is_private(kept_copies) else ():
             with suppress(OSError, ValueError, EOFError):  # Another checkout took it first.
                 kept.rename(holder)
                 self._known = marshal.loads((holder / "status").read_bytes())
@@ -80,16 +80,16 @@ class PackageCopy:
         finally:
             if len(self._files) >= FEWEST_FILES_KEPT and is_real_folder(self._target):
                 with suppress(OSError):
-                    self._keep(holder, shelf)
+                    self._keep(holder, kept_copies)
 
-    def _keep(self, holder: Path, shelf: Path) -> None:
+    def _keep(self, holder: Path, kept_copies: Path) -> None:
         holder.mkdir(exist_ok=True)
         (holder / "status").write_bytes(marshal.dumps(self._files))
         self._target.rename(holder / "files")
-        shelf.mkdir(mode=0o700, exist_ok=True)
-        if is_private(shelf):
-            holder.rename(shelf / holder.name)
-            copies = sorted(((copy.stat().st_mtime, copy) for copy in shelf.iterdir()), reverse=True)
+        kept_copies.mkdir(mode=0o700, exist_ok=True)
+        if is_private(kept_copies):
+            holder.rename(kept_copies / holder.name)
+            copies = sorted(((copy.stat().st_mtime, copy) for copy in kept_copies.iterdir()), reverse=True)
             for number, (last_used, copy) in enumerate(copies):
                 if number >= _MOST_COPIES_KEPT or time.time() - last_used > _KEPT_SECONDS:
                     remove_folder(copy.rename(holder.with_name(f"old-{copy.name}")))

@@ -94,8 +94,7 @@ def queue_stopped_commit(repo: Repo, bases: tuple[str, ...], result: GateResult)
     job = _queue(repo, job._replace(test="") if is_paused(repo) else job)
     worker.start(repo)
     if job.attempt and job.attempt.counted:
-        outlook = "lost unless later work in it is accepted" if job.attempt.step else "lost"
-        warn(f"this was attempt {job.attempt.number} of the spike, and it is {outlook}")
+        warn(f"this was attempt {job.attempt.number} of the spike, and it is lost unless later work in it is accepted")
 
 
 def withdraw(repo: Repo, replaced: str) -> None:

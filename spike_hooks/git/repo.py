@@ -62,10 +62,10 @@ def _is_id(revision: str) -> bool:
 
 def _is_read_only(folder: Path) -> bool:
     """By trying, since some sandboxes refuse a write that `access` allows. Git collects a `tmp_` file that is left."""
-    probe = folder / f"tmp_spike_{os.urandom(6).hex()}"
+    scratch = folder / f"tmp_spike_{os.urandom(6).hex()}"
     try:
-        probe.touch()
-        probe.unlink()
+        scratch.touch()
+        scratch.unlink()
     except OSError as error:
         return error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
     return False

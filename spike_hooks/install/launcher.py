@@ -17,7 +17,7 @@ import spike_hooks
 from spike_hooks.checkout.venvs import is_tracked
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
-from spike_hooks.invocation import OWN_ARGV, PROBE
+from spike_hooks.invocation import OWN_ARGV, PING
 from spike_hooks.store.audit import LATEST_PASS
 from spike_hooks.store.files import write_atomically
 
@@ -33,7 +33,7 @@ _FROM_PATH = (
 )
 # Spares a second start of Python when pre-commit has just passed this very tree.
 _ALREADY_JUDGED = f"""\
-if [ "$2" = prepare-commit-msg ] && [ -z "${PROBE}" ] &&
+if [ "$2" = prepare-commit-msg ] && [ -z "${PING}" ] &&
     passed=$(git rev-parse --git-path spike/{LATEST_PASS}) && [ -s "$passed" ]; then
     read -r judged <"$passed"
     : >"$passed"

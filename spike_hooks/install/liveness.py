@@ -11,7 +11,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.install import framework, hooks_path, launcher, lefthook, plain
 from spike_hooks.install.agents import has_hook
 from spike_hooks.install.files import Document
-from spike_hooks.invocation import AGENTS, HOOK_IDS, PROBE, skipped_hook_ids, suggest
+from spike_hooks.invocation import AGENTS, HOOK_IDS, PING, skipped_hook_ids, suggest
 from spike_hooks.model import Problem
 
 
@@ -57,26 +57,26 @@ def _installed(repo: Repo, folder: Path, problems: list[Problem]) -> dict[str, s
 
 
 def _git_runs(repo: Repo, stage: str, *arguments: str) -> bytes:
-    """What git's hook file prints when probed. Hooks that newer git takes from its config are left out."""
+    """What git's hook file prints when pinged. Hooks that newer git takes from its config are left out."""
     names = {name.rpartition(".")[0] for _, name, _ in settings(repo, r"^hook\..*\.event$")}
     options = [word for name in names for word in ("-c", f"{name}.enabled=false")]
-    done = repo.attempt(*options, "hook", "run", stage, "--", *arguments, extra_env={PROBE: "1"})
+    done = repo.attempt(*options, "hook", "run", stage, "--", *arguments, extra_env={PING: "1"})
     return done.stdout + done.stderr
 
 
 def _reaches_us(repo: Repo, folder: Path, stage: str, runner: str) -> bool:
-    """Probed, we answer and fail, so that nothing after us in the hook runs."""
+    """Pinged, we answer and fail, so that nothing after us in the hook runs."""
     if runner == "lefthook":
         if lefthook.COMMAND in os.environ.get("LEFTHOOK_EXCLUDE", "").split(","):
             return False
         # At pre-commit lefthook would set unstaged edits aside. Its complaint about an option shows that it starts.
-        options = [f"--{PROBE}"] if stage == "pre-commit" else ["--no-auto-install", f"--command={lefthook.COMMAND}"]
-        return PROBE.encode() in _git_runs(repo, stage, *options)
+        options = [f"--{PING}"] if stage == "pre-commit" else ["--no-auto-install", f"--command={lefthook.COMMAND}"]
+        return PING.encode() in _git_runs(repo, stage, *options)
     if runner == "pre-commit":  # The framework would do so at every stage.
         return framework.can_run_us(repo)
-    if plain.is_frameworks(folder / stage) or not plain.stops_at_probe(folder, stage):
+    if plain.is_frameworks(folder / stage) or not plain.stops_at_ping(folder, stage):
         return launcher.can_start(repo)
-    return PROBE.encode() in _git_runs(repo, stage)
+    return PING.encode() in _git_runs(repo, stage)
 
 
 def _missing(repo: Repo, stages: list[str]) -> Problem:

@@ -12,7 +12,7 @@ from pathlib import Path
 from spike_hooks.errors import SpikeError
 from spike_hooks.install.files import rewrite
 from spike_hooks.install.launcher import shell_lines
-from spike_hooks.invocation import HOOK_IDS, PROBE
+from spike_hooks.invocation import HOOK_IDS, PING
 
 _BEGIN = b"# >>> spike-hooks: `spike-hooks uninstall` removes this block\n"
 _END = b"# <<< spike-hooks\n"
@@ -48,7 +48,7 @@ def _home(hook: Path) -> Path:
 
 
 def _block(stage: str) -> bytes:
-    on_failure = "exit" if HOOK_IDS[stage] == "spike-gate" else f'[ -z "${PROBE}" ] || exit'
+    on_failure = "exit" if HOOK_IDS[stage] == "spike-gate" else f'[ -z "${PING}" ] || exit'
     lines = "".join(f"    {line}\n" for line in shell_lines(stage, with_notice=stage == "prepare-commit-msg"))
     return _BEGIN + f"(\n{lines}) </dev/null || {on_failure}\n".encode() + _END
 
@@ -93,10 +93,10 @@ def is_installed(folder: Path, stage: str) -> bool:
     return runs and _END in _content(_home(hook))
 
 
-def stops_at_probe(folder: Path, stage: str) -> bool:
+def stops_at_ping(folder: Path, stage: str) -> bool:
     """Blocks that version 0.1 wrote for the post-* stages go on to the user's own lines, whatever we answer."""
     content = _content(_home(folder / stage))
-    return HOOK_IDS[stage] == "spike-gate" or PROBE.encode() in content or content.endswith(_END)
+    return HOOK_IDS[stage] == "spike-gate" or PING.encode() in content or content.endswith(_END)
 
 
 def install(folder: Path, stage: str) -> list[Path]:

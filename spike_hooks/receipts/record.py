@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from spike_hooks import __version__
@@ -30,7 +31,6 @@ from spike_hooks.model import (
 from spike_hooks.receipts.evaluate import Submission, evaluate
 from spike_hooks.receipts.scoring import policy_bases, score_attempt
 from spike_hooks.receipts.versions import runtime_versions
-from spike_hooks.receipts.worker import worktree_of
 from spike_hooks.store import ledger, runs
 from spike_hooks.store.audit import read_audit
 from spike_hooks.store.queue import SECRET_NAME, Job, settle
@@ -160,6 +160,16 @@ def make_receipt(repo: Repo, job: Job, progress: Progress = silent) -> Json:
     with _undisturbed(repo):
         outcome = _judge(repo, job, progress)
     return _record(repo, job, outcome, started)
+
+
+def worktree_of(clone: Repo, job: Job) -> Repo:
+    """The worktree that a job came from or, if that was removed or moved meanwhile, the main one."""
+    for folder in (Path(job.root), clone.common_dir.parent):
+        with suppress(SpikeError, OSError):
+            repo = Repo.discover(folder, job.environment)
+            if repo.common_dir == clone.common_dir:
+                return repo
+    return clone
 
 
 def _judge_queued(clone: Repo, job: Job) -> tuple[Repo, _Outcome]:

@@ -111,10 +111,6 @@ def score_attempt(attempt: Attempt, submission: Submission, guard: GuardResult, 
     """The attempt with its result. A `cause` that it has already, such as a timeout, goes before that of a loss."""
     if not attempt.counted:
         return attempt
-    if not attempt.step:
-        return attempt._replace(
-            result=result_by_verdict(attempt.judge, guard.verdict, guard.test_rc == 0), cause=guard.reason
-        )
     rules = read_spike(submission.patch.repo, attempt.spike).rules
     result, cause = _score(rules, attempt.number, submission, guard, progress)
     return attempt._replace(

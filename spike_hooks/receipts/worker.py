@@ -1,24 +1,18 @@
-"""The detached process that works off the queue, one job at a time. Any hook starts one; the lock lets one run."""
+"""Starting the worker, and waiting for it. Any hook starts one; the lock lets one run."""
 
-import os
 import subprocess
 import time
-from collections.abc import Callable, Collection
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Collection
 
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import OWN_ARGV, users_environment
 from spike_hooks.store.files import lock, shared_dir
-from spike_hooks.store.queue import Job, is_pending, pending_jobs, remove_job, save_job
+from spike_hooks.store.queue import is_pending, pending_jobs
 
 _POLL_SECONDS = 0.03
 _LIVENESS_SECONDS = 2
 _MOST_RESTARTS = 4
-# `is_running` holds the lock for a moment, so a new worker that finds it taken tries again.
-_LOCK_TRIES = 3
-_LOCK_SECONDS = 0.1
 
 
 def is_running(repo: Repo) -> bool:
@@ -54,57 +48,6 @@ def revive(repo: Repo) -> None:
     """Pick up the queue of a worker that died."""
     if pending_jobs(repo) and not is_running(repo):
         start(repo)
-
-
-def work(git_dir: Path, before: Callable[[Repo, Job], None] = lambda _repo, _job: None) -> None:
-    """Process jobs until none is left. A job stays queued until it is done, so a dead worker loses nothing.
-
-    `before` gets each job and its worktree first, or only the newest job if another worker has the queue.
-    """
-    # The working directory follows a repository that is moved, where a path would not.
-    os.chdir(git_dir)
-    tries = 0
-    while True:
-        place = os.getcwd()
-        clone = Repo.discover(environment={**os.environ, "GIT_DIR": place, "GIT_WORK_TREE": place})
-        # Looking again after the release catches a job whose own worker found the lock taken and left.
-        if not (jobs := pending_jobs(clone)):
-            return
-        if tries == _LOCK_TRIES:
-            before(worktree_of(clone, jobs[-1]), jobs[-1])
-            return
-        try:
-            with lock(shared_dir(clone) / "worker.lock", wait=False):
-                _drain(clone, before)
-        except BlockingIOError:
-            tries += 1
-            time.sleep(_LOCK_SECONDS)
-        except (SpikeError, OSError):
-            if os.getcwd() == place:
-                raise
-
-
-def _drain(clone: Repo, before: Callable[[Repo, Job], None]) -> None:
-    from spike_hooks.checkout.disposable import remove_leftovers
-    from spike_hooks.receipts.record import process_queued
-
-    remove_leftovers(clone)
-    while jobs := pending_jobs(clone):
-        job = jobs[0]._replace(tries=jobs[0].tries + 1)
-        save_job(clone, job)
-        before(worktree_of(clone, job), job)
-        process_queued(clone, job)
-        remove_job(clone, job.run)
-
-
-def worktree_of(clone: Repo, job: Job) -> Repo:
-    """The worktree that a job came from or, if that was removed or moved meanwhile, the main one."""
-    for folder in (Path(job.root), clone.common_dir.parent):
-        with suppress(SpikeError, OSError):
-            repo = Repo.discover(folder, job.environment)
-            if repo.common_dir == clone.common_dir:
-                return repo
-    return clone
 
 
 def wait_until(repo: Repo, run: str, deadline: float) -> None:

@@ -29,7 +29,7 @@ def attempt_note(receipt: Json) -> str:
         return ""
     if attempt["counted"]:
         place = f"attempt {attempt['number']} of {attempt['budget']}"
-        return f"{place}, {attempt['result']} as it stands" if attempt.get("step") and attempt.get("result") else place
+        return f"{place}, {attempt['result']} as it stands" if attempt.get("result") else place
     return f"not counted in the spike: {attempt['why_not']}"
 
 

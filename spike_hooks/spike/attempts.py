@@ -10,6 +10,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import working_tree
 from spike_hooks.invocation import suggest
 from spike_hooks.model import Attempt
+from spike_hooks.spike.reset import keep_and_reset
 from spike_hooks.store.files import lock, worktree_dir
 from spike_hooks.store.queue import Job
 from spike_hooks.store.spikes import Rules, Spike, current_spike, save_progress
@@ -41,7 +42,7 @@ def new_attempt(rules: Rules, number: int, why_not: str | None = None) -> Attemp
 def _why_not_counted(spike: Spike, test: str | None = None, is_repeat: bool = False) -> str | None:
     if not spike.seconds_left:
         return "past the clock"
-    if is_repeat or not (spike.is_open or spike.rules.cumulative):
+    if is_repeat:
         return "a retry"
     if spike.is_open and not spike.attempts_left:
         return "past the budget"
@@ -61,7 +62,7 @@ def _claim(repo: Repo, spike: Spike, job: Job, is_repeat: bool) -> Job:
         spike = _after_claim(spike, job)
         save_progress(repo, spike)
     attempt = new_attempt(rules, spike.used, why_not)
-    if attempt.counted and rules.cumulative:
+    if attempt.counted:
         seconds = round(time.time() - (spike.began or rules.started), 2)
         attempt = attempt._replace(step=spike.steps, agent_seconds=seconds)
         job = job._replace(bases=(rules.base,))
@@ -90,7 +91,7 @@ def unjudged_work(repo: Repo) -> str | None:
     with required_spike(repo) as spike:
         if spike.unattended:
             raise SpikeError(f"this spike is played by `{suggest('run --agent CMD')}`, which leaves your tree alone")
-        if not spike.rules.cumulative or _why_not_counted(spike):
+        if _why_not_counted(spike):
             return None
         if is_rebasing(repo):
             raise SpikeError("a rebase is under way; finish or abort it first")
@@ -99,11 +100,9 @@ def unjudged_work(repo: Repo) -> str | None:
 
 
 def next_attempt(repo: Repo) -> tuple[Spike, str]:
-    """Shelve the work so far, and close its attempt. Returns the spike and the ref that keeps the work."""
-    from spike_hooks.spike.shelve import shelve_attempt
-
+    """Close the attempt, and return the tree to the base. Returns the spike and the ref that keeps the work."""
     with required_spike(repo) as spike:
-        ref = shelve_attempt(repo, spike)
+        ref = keep_and_reset(repo, spike)
         spike = spike._replace(is_open=True, began=time.time(), steps=0, tree=None)
         save_progress(repo, spike)
     return spike, ref

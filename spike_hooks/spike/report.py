@@ -194,7 +194,7 @@ def _deciding(receipts: Iterable[Json]) -> list[Json]:
         sorted(counted, key=lambda receipt: _number(_attempt(receipt).get("step")) or 0)
     ):
         attempt = _attempt(receipt)
-        key = (attempt["spike"], attempt["number"]) if attempt.get("step") else position
+        key = (attempt["spike"], attempt["number"]) if attempt else position
         has_earlier_count = receipt["tokens"] is None and key in latest
         latest[key] = receipt | {"tokens": latest[key]["tokens"]} if has_earlier_count else receipt
     return list(latest.values())

@@ -133,8 +133,6 @@ def _taken_over(repo: Repo) -> Iterator[str]:
     """The spike's id. Meanwhile, commits in the user's tree are no attempts."""
     with required_spike(repo) as spike:
         rules = spike.rules
-        if not rules.cumulative:
-            raise SpikeError("this spike was started by version 0.1, so finish it by hand, or stop it and start again")
         if not spike.is_open:
             raise SpikeError(f"attempt {spike.used} is under way by hand; close it first with `{suggest('next')}`")
         save_progress(repo, spike._replace(unattended=True))

@@ -161,7 +161,6 @@ def start_spike(
             replaces=tuple(old.id for old in ended if (old.label, old.agent) == (options.label, options.agent)),
             harness=snapshot.harness,
             versions=versions,
-            cumulative=True,
             agent=options.agent,
             must_pass=tuple(dict.fromkeys(must_pass)),
             red=tuple(red),

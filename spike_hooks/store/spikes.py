@@ -36,8 +36,6 @@ class Rules(NamedTuple):
     replaces: tuple[str, ...]  # ended spikes of this clone with the same label and agent
     harness: dict[str, str]
     versions: dict[str, str]
-    # Whether an attempt is all the work until `next`. Spikes of version 0.1 count the first receipt instead.
-    cumulative: bool = False
     agent: str = ""
     must_pass: tuple[str, ...] = ()
     red: tuple[str, ...] = ()  # the tests that fail on the base

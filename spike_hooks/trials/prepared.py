@@ -196,7 +196,7 @@ class PreparedCheckout(ExitStack):
         if target.name == NODE_MODULES:
             homes = list(dict.fromkeys([item.home, *users_trees(self._repo)]))
             self._copies[item.path] = PackageCopy(source, target, homes, root)
-            self._packages.enter_context(self._copies[item.path].lent(self._repo.temporary_root))
+            self._packages.enter_context(self._copies[item.path].in_place(self._repo.temporary_root))
         else:
             bring([item], root)
             if target.is_file():

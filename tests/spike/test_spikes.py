@@ -17,8 +17,6 @@ from workspace import (
     wait_for,
 )
 
-from spike_hooks.store.spikes import create_spike, current_spike
-
 TASK = "Inline the tax and delete apply_tax."
 
 
@@ -111,19 +109,6 @@ def test_rewriting_the_owners_red_test_is_no_win(project):
     project.write(UNPROVEN_FIX)
     project.spike("next")
     assert row(project) == (2, 1, 0, "narrow")
-
-
-def test_spike_that_the_release_started_counts_the_first_receipt(project):
-    start(project, "--attempts", "2")
-    spike = current_spike(project.repo())
-    create_spike(project.repo(), spike._replace(rules=spike.rules._replace(cumulative=False)))
-    project.spike("next")
-    project.write(DANGLING)
-    project.spike("receipt", "--worktree")
-    project.write(PROJECT | PROVEN_FIX)
-    assert project.json("receipt", "--worktree")["attempt"]["why_not"] == "a retry"
-    assert row(project) == (1, 0, 0, "running")
-    assert "by hand" in refusal(project.spike("run", "--agent", "true"))
 
 
 def test_work_past_the_clock_is_recorded_and_not_counted(guarded):

@@ -2,15 +2,13 @@
 
 import os
 from argparse import REMAINDER, ArgumentParser, Namespace
-from contextlib import suppress
 from pathlib import Path
 
 from spike_hooks.commands import EXIT_ERROR, EXIT_OK
 from spike_hooks.errors import describe
 from spike_hooks.git.repo import Repo
-from spike_hooks.invocation import HOOK_IDS, PROBE, skipped_hook_ids
+from spike_hooks.invocation import HOOK_IDS, PING, skipped_hook_ids
 from spike_hooks.render.output import warn
-from spike_hooks.store.queue import Job
 
 
 def configure_hook(parser: ArgumentParser) -> None:
@@ -33,24 +31,13 @@ def _framework_stage(hook: str) -> tuple[str, list[str]]:
     return "post-commit", []
 
 
-def _work(git_dir: Path) -> int:
-    from spike_hooks.local.snapshot import prepare_next_commit
-    from spike_hooks.receipts.worker import work
-
-    def prepare(repo: Repo, job: Job) -> None:
-        # What fails here, the receipt or the next gate meets again, and reports.
-        with suppress(Exception):
-            if job.commit and job.commit == repo.head():
-                prepare_next_commit(repo, job.commit)
-
-    work(git_dir, prepare)
-    return EXIT_OK
-
-
 def run_hook(options: Namespace) -> int:
     stage, arguments = options.stage, options.arguments
     if stage == "worker":
-        return _work(Path(arguments[0]) if arguments else Repo.discover().common_dir)
+        from spike_hooks.receipts.drain import work
+
+        work(Path(arguments[0]) if arguments else Repo.discover().common_dir)
+        return EXIT_OK
     if stage == "agent":
         from spike_hooks.commands.hooks.agent import end_of_turn
 
@@ -59,8 +46,8 @@ def run_hook(options: Namespace) -> int:
         stage, arguments = _framework_stage(stage)
     if HOOK_IDS[stage] in skipped_hook_ids():
         return EXIT_OK
-    if os.environ.get(PROBE):
-        warn(f"{PROBE} is set, so this hook only answers")
+    if os.environ.get(PING):
+        warn(f"{PING} is set, so this hook only answers")
         return EXIT_ERROR
     if HOOK_IDS[stage] == "spike-gate":
         from spike_hooks.commands.hooks.gate import gate_commit

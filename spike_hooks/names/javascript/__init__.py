@@ -6,10 +6,9 @@ from collections.abc import Callable
 from spike_hooks.git.patch import Patch
 from spike_hooks.names import NameReport
 from spike_hooks.policy import Policy
-from spike_hooks.syntax.javascript import SOURCE
+from spike_hooks.syntax.javascript import SETTINGS, SOURCE
 
 PATHS = r"(?<!\.py)$"  # a file of any kind can be imported as an asset
-SETTINGS = r"(.*/)?(package\.json|pnpm-workspace\.yaml)|.*([jt]s|typescript-)config.*\.json"
 
 
 def compare(patch: Patch, policy: Policy, is_test: Callable[[str], bool]) -> NameReport:

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 from spike_hooks.git.patch import Patch
 from spike_hooks.model import Finding
-from spike_hooks.names.javascript import SETTINGS
 from spike_hooks.names.javascript.facts import ANY_NAME, Import, is_typescript
 from spike_hooks.names.javascript.resolver import UNKNOWN, Resolution, Resolver
 from spike_hooks.names.javascript.tree import is_source, locate
 from spike_hooks.syntax.formats import leaves, values_at
+from spike_hooks.syntax.javascript import SETTINGS
 
 # Files here are often copied or served from somewhere else, or are broken on purpose.
 _SAMPLES = (

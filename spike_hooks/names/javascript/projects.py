@@ -7,13 +7,13 @@ from posixpath import basename, dirname, join
 
 from spike_hooks.git.patch import Patch
 from spike_hooks.names.compilers import project_files
-from spike_hooks.names.javascript import SETTINGS
 from spike_hooks.names.javascript.facts import is_declaration, is_typescript
 from spike_hooks.names.javascript.packages import package_of
 from spike_hooks.names.javascript.resolver import Resolver, is_relative
 from spike_hooks.names.javascript.tree import is_source
 from spike_hooks.policy import Policy
 from spike_hooks.syntax.formats import leaves, strings_at
+from spike_hooks.syntax.javascript import SETTINGS
 
 _ANY_FILE = "*"
 

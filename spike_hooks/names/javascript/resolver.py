@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from spike_hooks.git.objects import ObjectReader
 from spike_hooks.git.patch import Patch
-from spike_hooks.names.javascript.facts import FactsCache, is_declaration, is_typescript
+from spike_hooks.names.javascript.facts import is_declaration, is_typescript
+from spike_hooks.names.javascript.facts_cache import FactsCache
 from spike_hooks.names.javascript.packages import Packages, exported, mapped, package_of
 from spike_hooks.names.javascript.tree import Tree, folders_above, is_source, locate
 from spike_hooks.names.javascript.tsconfig import Tsconfig, Tsconfigs

@@ -9,7 +9,8 @@ from posixpath import join, normpath
 
 from spike_hooks.git.objects import ObjectReader
 from spike_hooks.git.repo import Entry, Repo, split_nul
-from spike_hooks.names.javascript.facts import Facts, FactsCache
+from spike_hooks.names.javascript.facts import Facts
+from spike_hooks.names.javascript.facts_cache import FactsCache
 from spike_hooks.syntax.formats import is_ignored
 from spike_hooks.syntax.javascript import SOURCE
 

@@ -9,6 +9,7 @@ LOCK_FILE = (
 TEST_MODULE = r"(.*[._-]test|.*\.(spec|test-d|e2e|e2e-spec|cy)|test)\.[cm]?[jt]sx?"
 TEST_SUPPORT = r"\.mocharc\..*|(jest|vitest|playwright)\.(config|setup|workspace)\..*|setupTests\.[cm]?[jt]sx?|.*\.snap"
 TEST_CODE = ""
+SETTINGS = r"(.*/)?(package\.json|pnpm-workspace\.yaml)|.*([jt]s|typescript-)config.*\.json"
 
 
 def grammar_of(path: str) -> str:

@@ -92,7 +92,7 @@ def swallowed_errors(file: SourceFile) -> Iterator[Hint]:
     for node in _nodes(file, r"\bcatch\b"):
         if node.type == "try_statement" and (handler := node.child_by_field_name("handler")):
             body = items(node)[0]
-            if _swallows(handler) and not _is_probe(body, handler):
+            if _swallows(handler) and not _is_feature_check(body, handler):
                 yield hint_at(handler, "catch")._replace(key=text_of(body))
         elif node.type == "call_expression" and chain(node)[0][-2:] == ["catch", "("]:
             for handler in items(items(node)[-1])[:1]:
@@ -106,7 +106,7 @@ def _swallows(handler: Node) -> bool:
     return set(error).isdisjoint(used) and not reports_error(used)
 
 
-def _is_probe(body: Node, handler: Node) -> bool:
+def _is_feature_check(body: Node, handler: Node) -> bool:
     """JavaScript has no narrower `catch` with which to ask "is this module there?" or "does this work?"."""
     statements = [text_of(statement) for statement in items(body)]
     only_imports = all(re.search(r"\b(require(\.resolve)?|import)\(", statement) for statement in statements)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from spike_hooks.git.files import TreeFiles
+from spike_hooks.project.javascript.harness.paths import CONFIGS, RUNNERS, setup_paths
 from spike_hooks.project.steps import Command, Reader, Settings, Step, Version, join
 from spike_hooks.syntax.javascript import SOURCE
 
@@ -16,19 +17,11 @@ SHADOWS = ()
 DEFINES_TESTS = r"^[ \t]*(test|it|describe)\("
 STARTS_RUNNER = r"""[(\[,]\s*+f?["']([\w/.{} -]{0,80} )?(jest|vitest|mocha|--test)["' ]"""
 
-RUNNERS = ("jest", "vitest", "mocha", "ava")
-ENDINGS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts", ".jsx", ".tsx")
-_CONFIG_STEMS = ("jest.config", "vitest.config", "vite.config", "ava.config", "vitest.workspace", "vitest.projects")
-CONFIGS = frozenset(
-    stem + ending for stem in (*_CONFIG_STEMS, ".mocharc") for ending in (*ENDINGS, ".json", ".jsonc", ".yml", ".yaml")
-)
-
 _INTERPRETERS = ("node", "tsx", "ts-node")
 _SETUP_OPTIONS = ("-r", "--require", "--import", "--file", "--setupFiles", "--setupFilesAfterEnv", "--globalSetup")
 _WRAPPERS = ("npx", "bunx", "cross-env", "c8", "nyc", "dotenv")
 _PACKAGE_TOOLS = ("npm", "pnpm", "yarn", "bun", "turbo", "lerna", "nx")
 _SCRIPT_LISTERS = ("npm-run-all", "npm-run-all2", "run-s", "run-p", "concurrently")
-_SAMPLE_FOLDERS = {"example", "examples", "fixtures", "__fixtures__", "testdata", "templates", "node_modules"}
 
 
 def detect(files: TreeFiles, _tests: list[str], path: str) -> str:
@@ -81,25 +74,14 @@ def _interpreter(command: Command) -> Step:
     return Step(programs=[join(command.folder, path + ending) for path in target[:1] for ending in ("", ".js")])
 
 
-def setup_paths(folder: str, name: str) -> list[str]:
-    """Where a module that a runner loads first may be; nowhere if it looks like the program under test."""
-    name = posixpath.normpath(name.removeprefix("<rootDir>/"))
-    if re.search(r"(^|/)(src|lib)/|^(index|\.$)", name) and not re.search(r"(?i)setup|test|spec|jest|mocha", name):
-        return []
-    stem = re.sub(r"\.[cm]?js$", "", join(folder, name))  # TypeScript's files are imported as .js
-    return [join(folder, name), *(stem + index + ending for index in ("", "/index") for ending in ENDINGS)]
-
-
-def is_sample(path: str) -> bool:
-    return not _SAMPLE_FOLDERS.isdisjoint(path.split("/"))
-
-
 def readers(files: TreeFiles, steps: Sequence[Step]) -> Callable[[str], Sequence[Reader]]:
     @cache
     def in_use() -> dict[str, Reader]:
         from spike_hooks.project.javascript.harness.configs import loaded_files
 
-        return loaded_files(files, folders, [x for step in steps for x, read in step.configs.items() if read is CONFIG])
+        named = [path for step in steps for path, read in step.configs.items() if read is CONFIG]
+        by_kind = {"package": PACKAGE, "config": CONFIG, "setup": SETUP}
+        return {path: by_kind[kind] for path, kind in loaded_files(files, folders, named).items()}
 
     def of(path: str) -> Sequence[Reader]:
         folder, name = posixpath.split(path)
@@ -120,16 +102,9 @@ def tightened(path: str, before: Version, after: Version) -> Iterable[str]:
 
 
 def _package(files: TreeFiles, path: str) -> Settings:
-    import json
+    from spike_hooks.project.javascript.harness.packages import package_settings
 
-    from spike_hooks.project.javascript.harness.packages import script_task
-
-    package = json.loads(files.text(path))
-    tables = {runner: table for runner in RUNNERS if isinstance(table := package.get(runner), dict)}
-    settings = {f"{runner}.{key}": value for runner, table in tables.items() for key, value in table.items()}
-    if isinstance(package.get("jest"), str):
-        settings["jest"] = package["jest"]
-    return settings | script_task(files, posixpath.dirname(path), "test").settings
+    return package_settings(files, path)
 
 
 def _config(files: TreeFiles, path: str) -> Settings:

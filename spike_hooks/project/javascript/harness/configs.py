@@ -8,8 +8,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from spike_hooks.git.files import TreeFiles
-from spike_hooks.project.javascript.harness import CONFIG, CONFIGS, PACKAGE, SETUP, is_sample, setup_paths
-from spike_hooks.project.steps import Reader, Settings, join
+from spike_hooks.project.javascript.harness.packages import package_settings
+from spike_hooks.project.javascript.harness.paths import CONFIGS, is_sample, setup_paths
+from spike_hooks.project.steps import Settings, join
 from spike_hooks.syntax.formats import UNREADABLE, parse_settings
 from spike_hooks.syntax.javascript import grammar_of
 from spike_hooks.syntax.treesitter import Node, parse, text, walk
@@ -33,20 +34,22 @@ def runner_settings(path: str, source: str) -> Settings:
     return {"test": [_data(node) for node in block]} if (block := _test_block(root)) else {}
 
 
-def loaded_files(files: TreeFiles, folders: Iterable[str], named: list[str]) -> dict[str, Reader]:
-    """The configs of runners that start in `folders` or are given `named`, and all that those lead to."""
+def loaded_files(files: TreeFiles, folders: Iterable[str], named: list[str]) -> dict[str, str]:
+    """The configs of runners that start in `folders` or are given `named`, and all that those lead to, by kind."""
     pending = [*named, *(join(folder, name) for folder in folders for name in ("package.json", *sorted(CONFIGS)))]
-    found: dict[str, Reader] = {}
+    found: dict[str, str] = {}
     while pending := [path for path in files.find(pending) if path not in found]:
         files.load(pending)
-        found |= {path: PACKAGE if path.endswith("package.json") else CONFIG for path in pending}
+        found |= {path: "package" if path.endswith("package.json") else "config" for path in pending}
         paths, pending = pending, []
         for path in paths:
             folder = posixpath.dirname(path)
             with suppress(*UNREADABLE):
-                for key, value in _strings(found[path].read(files, path), ""):
+                is_package = found[path] == "package"
+                settings = package_settings(files, path) if is_package else runner_settings(path, files.text(path))
+                for key, value in _strings(settings, ""):
                     if key in _SETUP_KEYS:
-                        found |= {setup: SETUP for setup in setup_paths(folder, value) if setup not in found}
+                        found |= {setup: "setup" for setup in setup_paths(folder, value) if setup not in found}
                     elif key in ("projects", "workspace") or re.search(r"vitest\.(workspace|projects)\.", path):
                         pending += _projects(files, join(folder, value.removeprefix("<rootDir>/")))
                     elif (

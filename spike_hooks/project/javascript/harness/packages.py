@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.policy import path_matcher
-from spike_hooks.project.javascript.harness import is_sample
+from spike_hooks.project.javascript.harness.paths import RUNNERS, is_sample
 from spike_hooks.project.javascript.manifests import read
 from spike_hooks.project.manifests import Manifest
 from spike_hooks.project.steps import Command, Reader, Settings, Step, Task, join
@@ -200,3 +200,13 @@ def _is_built(files: TreeFiles, folder: str, package: Manifest) -> bool:
     tracked = [path for path in files.all() if path.startswith(f"{folder}/")]
     code = (join(folder, entry) for entry in package.entry_points if not entry.endswith((".json", ".d.ts")))
     return any(not any(fnmatchcase(path, f"{entry}*") for path in tracked) for entry in code)
+
+
+def package_settings(files: TreeFiles, path: str) -> Settings:
+    """What a package.json says about how its tests are run."""
+    package = json.loads(files.text(path))
+    tables = {runner: table for runner in RUNNERS if isinstance(table := package.get(runner), dict)}
+    settings = {f"{runner}.{key}": value for runner, table in tables.items() for key, value in table.items()}
+    if isinstance(package.get("jest"), str):
+        settings["jest"] = package["jest"]
+    return settings | script_task(files, posixpath.dirname(path), "test").settings

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from spike_hooks.project.javascript.harness import CONFIGS, RUNNERS
 from spike_hooks.project.javascript.harness.packages import MEMBERS, members, script_task
+from spike_hooks.project.javascript.harness.paths import CONFIGS, RUNNERS
 from spike_hooks.project.steps import Version, differs_only_by
 from spike_hooks.syntax.javascript import SOURCE
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.project.steps import Command, Reader, Settings, Step, Version, join
-from spike_hooks.syntax.python import MANIFEST
+from spike_hooks.syntax.python import MANIFEST, PYTEST_FILES, SETTINGS_FILES
 
 # The guard also puts src/ on the import path.
 SHADOWS = frozenset(
@@ -24,8 +24,6 @@ STARTS_RUNNER = (
     r"""|[(\[,]\s*+f?["']([\w/.{} -]{0,80} )?(pytest|unittest)["' ]"""
 )
 
-_PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
-SETTINGS_FILES = (*_PYTEST_FILES, "pyproject.toml", "tox.ini", "setup.cfg")
 _PYTEST_VALUE_OPTIONS = ("-c", "-k", "-m", "-p", "--cov", "--deselect", "--ignore")
 _HOOK_WORDS = (b"pytest_", b"collect_ignore")
 _RUNNERS = ("pytest", "py.test", "unittest", "doctest", "nose2", "nosetests", "trial")
@@ -60,7 +58,7 @@ def detect_setup(_files: TreeFiles, _path: str) -> str:
 
 
 def _uses_pytest(files: TreeFiles, tests: list[str]) -> bool:
-    if any(posixpath.basename(path) in ("conftest.py", *_PYTEST_FILES) for path in files.all()):
+    if any(posixpath.basename(path) in ("conftest.py", *PYTEST_FILES) for path in files.all()):
         return True
     if not all(posixpath.basename(path).startswith("test") for path in tests):
         return True

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from spike_hooks.project.python.harness import SETTINGS_FILES
 from spike_hooks.project.python.harness.settings import EMPTY, pytest_settings
 from spike_hooks.project.steps import Version, differs_only_by
 from spike_hooks.syntax.formats import UNREADABLE
+from spike_hooks.syntax.python import SETTINGS_FILES
 
 _PYTEST_LABEL = r"(tool[.:])?pytest\."
 _NO_BEARING = r"markers|minversion|required_plugins|console_output_style|log_(cli|file)\w*|junit_\w+|verbosity_\w+"

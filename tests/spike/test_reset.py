@@ -3,7 +3,7 @@
 import pytest
 
 from spike_hooks.errors import SpikeError
-from spike_hooks.spike.shelve import shelve_attempt
+from spike_hooks.spike.reset import keep_and_reset
 from spike_hooks.store.spikes import current_spike
 
 NOTEBOOK = "code\noutput precious\n"
@@ -19,8 +19,8 @@ def started(project):
     return project
 
 
-def shelve(workspace):
-    return shelve_attempt(workspace.repo(), current_spike(workspace.repo()))
+def reset(workspace):
+    return keep_and_reset(workspace.repo(), current_spike(workspace.repo()))
 
 
 def test_filtered_hidden_and_ignored_bytes_are_kept_as_they_were_on_disk(started):
@@ -36,7 +36,7 @@ def test_filtered_hidden_and_ignored_bytes_are_kept_as_they_were_on_disk(started
         "harness": "in the way of a folder",
     }
     started.write({path: text.encode() for path, text in work.items()})
-    ref = shelve(started)
+    ref = reset(started)
     assert {path: started.repo().read(ref, path).decode() for path in work} == work
     assert started.git("status", "--porcelain") == ""
     assert started.read("third") == "file"
@@ -46,6 +46,6 @@ def test_a_repository_in_the_way_is_refused_and_nothing_moves(started):
     started.write({"third": None, "third/inner/work": "precious", "app/tax.py": "edited"})
     started.git("init", "-q", "third/inner")
     with pytest.raises(SpikeError, match="third/inner is a repository"):
-        shelve(started)
+        reset(started)
     assert (started.read("third/inner/work"), started.read("app/tax.py")) == ("precious", "edited")
     assert started.git("for-each-ref", "refs/spike") == ""

@@ -118,7 +118,7 @@ def _delete(repo: Repo, path: str) -> None:
         folder.rmdir()
 
 
-def shelve_attempt(repo: Repo, spike: Spike) -> str:
+def keep_and_reset(repo: Repo, spike: Spike) -> str:
     """Keep the attempt's work, return the tree to the base, and return the ref. Ignored files stay as they are."""
     if is_rebasing(repo):
         raise SpikeError("a rebase is under way; finish or abort it first")
