@@ -10,16 +10,17 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.names import NameReport
 from spike_hooks.policy import Policy
 
+_ASSETS = r"(^|/)(templates|static|assets)/"
 PATHS = (
-    r"\.(py[iwx]?|proto|ipynb|sh)$|(^|/)(pyproject\.toml|setup\.cfg|(bin|scripts)/[^./]+)$|(^|/)templates/"
+    rf"\.(py[iwx]?|proto|ipynb|sh)$|(^|/)(pyproject\.toml|setup\.cfg|(bin|scripts)/[^./]+)$|{_ASSETS}"
     r"|(^|/)(Dockerfile|Procfile|(docker-)?compose[^/]*\.ya?ml$|\.github/workflows/)"
 )
 
 
 def compare(patch: Patch, policy: Policy, is_test: Callable[[str], bool]) -> NameReport:
     changes = (change for change in patch.changes if re.search(PATHS, change.path))
-    if all(change.new and "templates/" in change.path and not change.path.endswith(".py") for change in changes):
-        return NameReport()  # of templates, only one that goes can break a name
+    if all(change.new and re.search(_ASSETS, change.path) and not change.path.endswith(".py") for change in changes):
+        return NameReport()  # of templates and static files, only one that goes can break a name
     from spike_hooks.names.python.comparison import PatchCheck
     from spike_hooks.names.python.pair import open_pair
 

@@ -17,7 +17,7 @@ from spike_hooks.names.python.facts import MAX_OTHER_BYTES, MAX_SOURCE_BYTES, De
 from spike_hooks.names.python.interpreters import OURS, Interpreter, Interpreters
 from spike_hooks.store.cache import Cache
 
-_FORMAT = 12
+_FORMAT = 13
 _MAX_STORED = 1000
 _MAX_REMEMBERED = 3000
 _NOT_FETCHED = Facts(error=ReadError(False, 1, "is not in this partial clone and could not be fetched"))

@@ -37,6 +37,14 @@ def _may_lose_template(pair: TreePair, path: str) -> bool:
     return "templates/" in path and not pair.new.tree.entry(path)
 
 
+def _may_lose_static_file(pair: TreePair, path: str) -> bool:
+    return not {"static", "assets"}.isdisjoint(path.split("/")) and not pair.new.tree.entry(path)
+
+
+def _is_revision(_pair: TreePair, path: str) -> bool:
+    return "/versions/" in f"/{path}" and path.endswith(".py")
+
+
 def _is_migration(_pair: TreePair, path: str) -> bool:
     return basename(dirname(path)) == "migrations" and path.endswith(".py")
 
@@ -47,8 +55,10 @@ _CHECKS: tuple[tuple[str, str, Callable[[TreePair, str], bool]], ...] = (
     ("pytest", "lost_fixtures", _may_lose_fixture),
     ("django", "lost_routes", _may_lose_route),
     ("django", "lost_templates", _may_lose_template),
+    ("django", "lost_static_files", _may_lose_static_file),
     ("django_settings", "lost_settings", _may_lose_setting),
     ("django_migrations", "broken_migrations", _is_migration),
+    ("alembic", "broken_revisions", _is_revision),
 )
 
 

@@ -1,8 +1,10 @@
-"""Django's route names and templates: the strings in code and in templates that a patch leaves dangling."""
+"""The route names, templates and static files that a patch takes from the Django code and templates that use them."""
 
 import ast
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
+from operator import attrgetter
 from posixpath import basename
 from typing import Any, NamedTuple
 
@@ -10,9 +12,9 @@ from spike_hooks.model import Finding
 from spike_hooks.names.python import paths
 from spike_hooks.names.python.facts import closest, word_set
 from spike_hooks.names.python.pair import TreePair
-from spike_hooks.names.python.reading.guards import last_name, text_of
 from spike_hooks.names.python.resolving import projects
 from spike_hooks.names.python.resolving.resolver import Resolver
+from spike_hooks.syntax.python.nodes import assigned_name, last_name, text_of
 from spike_hooks.syntax.python.syntax import parse
 
 # The functions that take such a name, with its position; and the variables and keywords that hold one.
@@ -21,8 +23,9 @@ _HOLD_ROUTE = word_set("viewname view_name pattern_name LOGIN_URL LOGIN_REDIRECT
 _TAKE_TEMPLATE = {"render": 1, "TemplateResponse": 1, "render_to_string": 0, "get_template": 0, "inclusion_tag": 0}
 # Django's own lexer finds tags with a pattern too.
 _COMMENT = re.compile(r"\{#.*?#\}|(?s:\{%\s*(comment|verbatim)\b.*?\{%\s*end\1\b)")
-_TAG = re.compile(r"""\{%\s*(url|extends|include)\s+(["'])([^"'\n]+)\2(?=[\s%])(.*?)%\}""")
-_DJANGOS_TEMPLATE_FOLDERS = word_set("admin admin_doc auth django flatpages gis postgres registration")
+_TAG = re.compile(r"""\{%\s*(url|extends|include|static)\s+(["'])([^"'\n]+)\2(?=[\s%])(.*?)%\}""")
+_SETTINGS = ("TEMPLATES", "STATICFILES_DIRS", "STATICFILES_FINDERS")
+_DJANGOS_FOLDERS = word_set("admin admin_doc auth django flatpages gis postgres registration")
 
 
 class _Strings(NamedTuple):
@@ -35,6 +38,7 @@ class _Strings(NamedTuple):
     computed: int  # how many routes have names that we cannot read
     route_uses: list[tuple[str, int]]
     template_uses: list[tuple[str, int]]
+    static_uses: list[tuple[str, int]]
 
 
 def _nodes(module: ast.Module) -> Iterator[ast.AST]:
@@ -51,11 +55,11 @@ def _nodes(module: ast.Module) -> Iterator[ast.AST]:
 
 def _read_code(source: bytes) -> tuple[Any, ...]:
     module = parse(source)
-    found = _Strings([], "", [], [], module is None, [], [])
+    found = _Strings([], "", [], [], module is None, [], [], [])
     for node in _nodes(module) if module else ():
         named: list[tuple[str, ast.expr | None]] = []
         if isinstance(node, ast.Assign | ast.AnnAssign):
-            named = [(last_name(node.targets[0] if isinstance(node, ast.Assign) else node.target), node.value)]
+            named = [(assigned_name(node), node.value)]
         elif isinstance(node, ast.Call):
             named = [(keyword.arg or "", keyword.value) for keyword in node.keywords]
             found = _note_call(found, node, dict(named))
@@ -91,10 +95,10 @@ def _note_call(found: _Strings, call: ast.Call, keywords: dict[str, ast.expr | N
 
 def _read_template(source: bytes) -> tuple[Any, ...]:
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), source.decode(errors="replace"))
-    found = _Strings([], "", [], [], 0, [], [])
+    found = _Strings([], "", [], [], 0, [], [], [])
     for tag in _TAG.finditer(text):
         if not re.search(r"\bas \w+\s*$|ignore missing", tag[4]):  # these forms survive an absence
-            uses = found.route_uses if tag[1] == "url" else found.template_uses
+            uses = {"url": found.route_uses, "static": found.static_uses}.get(tag[1], found.template_uses)
             uses.append((tag[3], text.count("\n", 0, tag.start()) + 1))
     return tuple(found)
 
@@ -181,47 +185,61 @@ def lost_routes(pair: TreePair, changed: list[str]) -> Iterator[Finding]:
 
 
 def _may_be_installed(pair: TreePair, name: str) -> bool:
-    """Whether the file only overrode a template of Django's, or of an installed app."""
+    """Whether the file only overrode one of Django's, or of an installed app."""
     folder = name.partition("/")[0] if "/" in name else ""
     tree, apps = pair.new.tree, set[str]()
     for path in pair.words.mentioning("INSTALLED_APPS") if folder else ():
         refs = (ref for ref in tree.facts(path).refs if ref.kind == "dotted" and ref.module != "django")
         apps.update(part for ref in refs if not pair.new.finder.top(ref.module, path) for part in ref.parts)
     is_ours = any(
-        pair.new.finder.child((one,), folder) and "templates" not in one.split("/")
+        pair.new.finder.child((one,), folder) and {"templates", "static"}.isdisjoint(one.split("/"))
         for one in pair.words.holding(folder)
     )
-    return folder in _DJANGOS_TEMPLATE_FOLDERS or (not is_ours and any(app in folder or folder in app for app in apps))
+    return folder in _DJANGOS_FOLDERS or (not is_ours and any(app in folder or folder in app for app in apps))
 
 
-def lost_templates(pair: TreePair, deleted: list[str]) -> Iterator[Finding]:
-    tree = pair.new.tree
-    settings = [path for path in pair.words.mentioning("TEMPLATES") if path.endswith(".py")]
-    if not pair.words.mentioning("django") or any(
-        _loaders(pair.old, one) != _loaders(pair.new, one) for one in settings
-    ):
+class _Files(NamedTuple):
+    """A kind of file that Django finds by its path below certain folders."""
+
+    noun: str
+    rule: str
+    folder: str  # a pattern for those folders' names
+    setting: str  # in the name of each setting that says where else to look
+    uses: Callable[[_Strings], list[tuple[str, int]]]
+
+
+_TEMPLATES = _Files("template", "django-template", "templates", "TEMPLATE", attrgetter("template_uses"))
+_STATIC_FILES = _Files("static file", "django-static", "static|assets", "STATICFILES", attrgetter("static_uses"))
+
+
+def _lost_files(kind: _Files, pair: TreePair, deleted: list[str]) -> Iterator[Finding]:
+    tree, folder = pair.new.tree, re.compile(f"/(?:{kind.folder})/")
+    settings = [path for name in _SETTINGS for path in pair.words.mentioning(name) if path.endswith(".py")]
+    places = {path: _places(kind, pair.new, path) for path in settings}
+    if not pair.words.mentioning("django") or any(_places(kind, pair.old, one) != places[one] for one in settings):
         return
     renames = {old: new for new, old in pair.patch.renames.items()}
     for old_path in deleted:
-        name = f"/{old_path}".partition("/templates/")[2]
-        users = [one for one in _users(pair, name, lambda found: found.template_uses) if one[1] == name] if name else []
+        name = "".join(folder.split(f"/{old_path}", maxsplit=1)[1:])
+        users = [one for one in _users(pair, name, kind.uses) if one[1] == name] if name else []
         namesakes = (path for path in tree.files() if f"/{path}".endswith(f"/{name}")) if users else ()
         roots = (f"/{path}".removesuffix(f"/{name}") for path in namesakes)
-        # A folder below `templates` is searched only if the settings name it.
-        if any(
-            "/templates/" not in root or any(basename(root) in _loaders(pair.new, one) for one in settings)
-            for root in roots
-        ):
+        # A folder further down is searched only if the settings name it.
+        if any(not folder.search(root) or basename(root) in "".join(places.values()) for root in roots):
             continue
         hint = f"; now {renames[old_path]}" if old_path in renames else ""
         for path, _, line in (
             users if users and not (_may_be_installed(pair, name) or projects.ignores(tree, old_path)) else ()
         ):
-            yield Finding("names", "django-template", path, line, name, f"the template {name} no longer exists{hint}")
+            yield Finding("names", kind.rule, path, line, name, f"the {kind.noun} {name} no longer exists{hint}")
 
 
-def _loaders(resolver: Resolver, path: str) -> str:
-    """The source of the statements that say where templates are looked for."""
+lost_templates = partial(_lost_files, _TEMPLATES)
+lost_static_files = partial(_lost_files, _STATIC_FILES)
+
+
+def _places(kind: _Files, resolver: Resolver, path: str) -> str:
+    """The source of the statements that say where such files are looked for."""
     module = parse(resolver.tree.content(path))
     statements = (ast.unparse(one) for one in (module.body if module else ()))
-    return "\n".join(one for one in statements if re.match(r"\w*TEMPLATE", one))
+    return "\n".join(one for one in statements if re.match(rf"\w*{kind.setting}", one))

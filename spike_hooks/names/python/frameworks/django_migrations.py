@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from spike_hooks.model import Finding
 from spike_hooks.names.python import paths
 from spike_hooks.names.python.pair import TreePair
-from spike_hooks.names.python.reading.guards import last_name, text_of
 from spike_hooks.names.python.tree import Tree
+from spike_hooks.syntax.python.nodes import assigned_name, last_name, text_of
 from spike_hooks.syntax.python.syntax import parse
 
 _Key = tuple[str, str]  # an app's label, and a migration's name
@@ -33,7 +33,7 @@ def _read(source: bytes) -> tuple[Any, ...] | None:
     links: dict[str, list[_Key]] = {"dependencies": [], "replaces": [], "run_before": []}
     line = classes[0].lineno
     for node in classes[0].body:
-        name = last_name(node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None))
+        name = assigned_name(node)
         value = getattr(node, "value", None)
         if name in links and isinstance(value, ast.List | ast.Tuple) and not isinstance(node, ast.AugAssign):
             keys = [

@@ -11,10 +11,10 @@ from spike_hooks.names.python import paths
 from spike_hooks.names.python.facts import closest, imported_words, signature_of, word_set
 from spike_hooks.names.python.members import descendants
 from spike_hooks.names.python.pair import TreePair
-from spike_hooks.names.python.reading.guards import last_name, text_of
 from spike_hooks.names.python.resolving import Class, Missing, Module, Shaped, projects
 from spike_hooks.names.python.resolving.resolver import Resolver
 from spike_hooks.syntax.python import MANIFEST, TEST_MODULE
+from spike_hooks.syntax.python.nodes import last_name, text_of
 from spike_hooks.syntax.python.syntax import parse
 
 # A project's fixture of one of these names only overrides that of pytest or of a plugin.

@@ -9,8 +9,9 @@ from spike_hooks.names.python.facts import (
     WRITES_GLOBALS,
     word_set,
 )
-from spike_hooks.names.python.reading.guards import is_named_like_class, last_name, text_of
+from spike_hooks.names.python.reading.guards import is_named_like_class
 from spike_hooks.names.python.reading.notes import Notes
+from spike_hooks.syntax.python.nodes import last_name, text_of
 
 _NAMESPACES = ("globals", "locals", "vars")
 _READING_METHODS = ("get", "keys", "values", "items", "copy", "__contains__", "__getitem__")

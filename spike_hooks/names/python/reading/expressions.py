@@ -14,13 +14,9 @@ from spike_hooks.names.python.facts import (
     TYPING,
 )
 from spike_hooks.names.python.reading import dynamics, settings, strings, values
-from spike_hooks.names.python.reading.guards import (
-    depends_on_environment,
-    is_named_like_class,
-    last_name,
-    text_of,
-)
+from spike_hooks.names.python.reading.guards import depends_on_environment, is_named_like_class
 from spike_hooks.names.python.reading.notes import Notes, Value, split_chain
+from spike_hooks.syntax.python.nodes import last_name, text_of
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _TYPING_MODULES = ("typing.", "typing_extensions.", "collections.")

@@ -11,6 +11,7 @@ from spike_hooks.names.python.facts import (
     MAY_LACK_MODULE,
     TENTATIVE,
 )
+from spike_hooks.syntax.python.nodes import last_name, text_of
 
 _OPTIONAL_IMPORT = MAY_LACK_MODULE | MAY_LACK_IMPORT
 _CAUGHT = {
@@ -29,21 +30,8 @@ _ENVIRONMENT = re.compile(
 )
 
 
-def last_name(node: ast.AST | None) -> str:
-    """`c` for `a.b.c`, and for a call of it."""
-    if isinstance(node, ast.Call):
-        node = node.func
-    if isinstance(node, ast.Attribute):
-        return node.attr
-    return node.id if isinstance(node, ast.Name) else ""
-
-
 def is_named_like_class(node: ast.AST) -> bool:
     return last_name(node).lstrip("_")[:1].isupper()
-
-
-def text_of(node: ast.AST | None) -> str | None:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
 def _catching(exceptions: list[ast.expr], body: list[ast.stmt]) -> int:

@@ -15,7 +15,7 @@ from spike_hooks.names.python.facts import (
     Signature,
     dotted_ref,
 )
-from spike_hooks.names.python.reading.guards import last_name, text_of
+from spike_hooks.syntax.python.nodes import last_name, text_of
 
 ScopeKind = Literal["module", "class", "function", "generator", "comprehension", "type-parameters"]
 # The first parameter of a method means one of these, with its class's qualified name as the one attribute.

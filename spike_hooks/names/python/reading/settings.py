@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from spike_hooks.names.python.facts import IN_TABLE, TENTATIVE, word_set
-from spike_hooks.names.python.reading.guards import last_name, text_of
 from spike_hooks.names.python.reading.notes import Notes
+from spike_hooks.syntax.python.nodes import last_name, text_of
 
 # A variable, key or keyword is judged by the words in its name, without any plural s.
 _CODE = word_set("class classe backend handler module factory callable function middleware () task")

@@ -17,10 +17,11 @@ from spike_hooks.names.python.facts import (
     Meaning,
     word_set,
 )
-from spike_hooks.names.python.reading import dynamics, guards, settings, strings, values
+from spike_hooks.names.python.reading import dynamics, settings, strings, values
 from spike_hooks.names.python.reading.expressions import parameters
 from spike_hooks.names.python.reading.flow import FlowWalker
 from spike_hooks.names.python.reading.notes import ClassDraft, Value
+from spike_hooks.syntax.python.nodes import last_name, text_of
 
 # Class decorators that add no members, beyond those with two underscores at each end.
 _PLAIN_DECORATORS = word_set(
@@ -31,7 +32,7 @@ _GENERATE_INIT = word_set("dataclass define frozen mutable s attrs")
 
 def _receiver(method: values.Definition) -> str | None:
     """What the first parameter of a method is given."""
-    decorators = " ".join(map(guards.last_name, method.decorator_list))
+    decorators = " ".join(map(last_name, method.decorator_list))
     if "static" in decorators or not (method.args.posonlyargs or method.args.args):
         return None
     first = parameters(method.args)[0].arg
@@ -121,13 +122,13 @@ class StatementWalker(FlowWalker):
         declared = values.annotated(self, node.annotation)
         if self.scope.kind == "class" and isinstance(node.target, ast.Name):
             # Any other value may be a descriptor, which gives instances something else.
-            is_field = node.value is None or values.is_none(node.value) or guards.last_name(node.value) == "field"
+            is_field = node.value is None or values.is_none(node.value) or last_name(node.value) == "field"
             declared = declared if is_field else None
             self.scope.values.setdefault(node.target.id, []).append(declared)
         if node.value:
             self.walk(node.value)
             self._assign_value(node.target, node.value, declared)
-            if guards.last_name(node.annotation) == "TypeAlias":
+            if last_name(node.annotation) == "TypeAlias":
                 self.read_quoted_types(node.value)
         elif not isinstance(node.target, ast.Name):
             self.assign(node.target)
@@ -161,14 +162,14 @@ class StatementWalker(FlowWalker):
         if module := strings.imported_module(call):
             return module, ()
         draft = self.enclosing_class() if self.scope.kind == "function" else None
-        return (SELF, (draft.scope.name,)) if draft and guards.last_name(call) in ("cls", "__new__") else None
+        return (SELF, (draft.scope.name,)) if draft and last_name(call) in ("cls", "__new__") else None
 
     def _read_strings(self, target: ast.expr, value: ast.expr) -> None:
         name = target.id if isinstance(target, ast.Name) else ""
         if name == "__all__" and self.scope is self.module:
             strings.note_exports(self, value)
         elif name == "__slots__" and self.scope.kind == "class":
-            self.classes[self.scope.name].declared.update(filter(None, map(guards.text_of, ast.walk(value))))
+            self.classes[self.scope.name].declared.update(filter(None, map(text_of, ast.walk(value))))
         else:
             settings.note_assignment(self, target, value)
         if name and self.scope is self.module:
@@ -195,7 +196,7 @@ class StatementWalker(FlowWalker):
     def _decorate(self, decorators: list[ast.expr]) -> int:
         """Returns the flags for the body: a test that is skipped on other platforms is a branch."""
         self.walk_all(decorators)
-        return CONDITIONAL if any("skip" in guards.last_name(one).lower() for one in decorators) else 0
+        return CONDITIONAL if any("skip" in last_name(one).lower() for one in decorators) else 0
 
     def _on_FunctionDef(self, node: values.Definition) -> None:
         home, outer = self.scope, self.flags
@@ -224,18 +225,18 @@ class StatementWalker(FlowWalker):
     def _on_ClassDef(self, node: ast.ClassDef) -> None:
         home = self.scope
         flags = self._decorate(node.decorator_list)
-        decorators = {guards.last_name(decorator) for decorator in node.decorator_list}
+        decorators = {last_name(decorator) for decorator in node.decorator_list}
         if "global_enum" in decorators:
             self.dynamics |= WRITES_GLOBALS
         self._enter_type_parameters(node)
         self.walk_all((*node.bases, *node.keywords))
         bases = [self.use_chain(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases]
-        metaclasses = {guards.last_name(keyword.value) for keyword in node.keywords if keyword.arg == "metaclass"}
+        metaclasses = {last_name(keyword.value) for keyword in node.keywords if keyword.arg == "metaclass"}
         scope = self.enter("class", node.name)
         is_open = bool(decorators - _PLAIN_DECORATORS or metaclasses - {"ABCMeta"}) or scope.name in self.classes
         self.classes[scope.name] = ClassDraft(scope, bases, is_open)
         self.run(node.body, flags)
-        is_generated = decorators & _GENERATE_INIT or "NamedTuple" in map(guards.last_name, node.bases)
+        is_generated = decorators & _GENERATE_INIT or "NamedTuple" in map(last_name, node.bases)
         if is_generated and ("__init__" not in scope.values or decorators & _GENERATE_INIT - {"dataclass"}):
             self.bind("__init__", None, value=values.generated_init(self, node))
         self.scope = home
@@ -243,7 +244,7 @@ class StatementWalker(FlowWalker):
 
     def _define(self, node: values.Definition | ast.ClassDef, meaning: Meaning, value: Value = None) -> None:
         self.bind(node.name, meaning, value=value)
-        if any(guards.last_name(one) in ("overload", "setter") for one in node.decorator_list):
+        if any(last_name(one) in ("overload", "setter") for one in node.decorator_list):
             del self.scope.values.get(node.name, [])[-1:]  # another definition says what the name holds
         if self.scope is self.module:
             self.callables.add(node.name)

@@ -13,8 +13,8 @@ from spike_hooks.names.python.facts import (
     TENTATIVE,
     Ref,
 )
-from spike_hooks.names.python.reading.guards import last_name, text_of
 from spike_hooks.names.python.reading.notes import TOP_LEVEL, Notes
+from spike_hooks.syntax.python.nodes import last_name, text_of
 
 
 def _argument(call: ast.Call, position: int, *names: str) -> ast.expr | None:

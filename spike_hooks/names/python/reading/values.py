@@ -19,8 +19,8 @@ from spike_hooks.names.python.facts import (
     Signature,
     word_set,
 )
-from spike_hooks.names.python.reading.guards import last_name, text_of
 from spike_hooks.names.python.reading.notes import RECEIVERS, Chain, Function, NameUse, Notes, Scope, Value
+from spike_hooks.syntax.python.nodes import last_name, text_of
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 _LONGEST_CHAIN = 10
