@@ -26,6 +26,7 @@ class Policy(NamedTuple):
     tests: tuple[str, ...] = ()
     docs: tuple[str, ...] = ()
     harness: tuple[str, ...] = ()
+    always_read: tuple[str, ...] = ()
     copy: tuple[str, ...] = ()
     setup: str = ""  # builds what the tests need, in the checkout
     names: NamesPolicy = NamesPolicy()
@@ -71,6 +72,7 @@ _TOP_RULES: dict[str, _Rule] = {
     "tests": _PATTERNS,
     "docs": _PATTERNS,
     "harness": _PATTERNS,
+    "always_read": _PATTERNS,
     "copy": _PATTERNS,
     "names": (lambda value: isinstance(value, dict), "a table"),
 }

@@ -104,16 +104,17 @@ def tightened(repo: Repo, base: str, tree: str, policy: Policy, test: str, keys:
 
 
 def _has_stricter_policy(old_text: bytes | None, new_text: bytes | None) -> bool:
-    """Whether it only lists more harness, or makes fewer exceptions to the name check."""
+    """Whether it only lists more harness or more to read, or makes fewer exceptions to the name check."""
     try:
         old, new = parse_policy(old_text), parse_policy(new_text)
     except PolicyError:
         return False
+    lists = {key: getattr(old, key) for key in ("harness", "always_read")}
     exceptions = {key: getattr(old.names, key) for key in ("exclude", "ignore", "disable")}
     return (
         bool(old_text and new_text)
         and old != new
-        and old == new._replace(harness=old.harness, names=new.names._replace(**exceptions))
-        and differs_only_by([*old.harness], [*new.harness], added="[^!]", removed="!")
+        and old == new._replace(**lists, names=new.names._replace(**exceptions))
+        and all(differs_only_by([*had], [*getattr(new, key)], added="[^!]", removed="!") for key, had in lists.items())
         and all(differs_only_by([*had], [*getattr(new.names, key)], removed="[^!]") for key, had in exceptions.items())
     )

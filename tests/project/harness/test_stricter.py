@@ -55,6 +55,7 @@ def scripts(**lines):
         ("npm test", scripts(test="jest"), scripts(test="jest && npm run lint")),
         ("npm test", scripts(test="jest"), scripts(test="jest", posttest="tsc")),
         ("pytest", {".spike.toml": "wait = 1"}, {".spike.toml": "wait = 1\nharness = ['ci/']"}),
+        ("pytest", {".spike.toml": "wait = 1"}, {".spike.toml": "wait = 1\nalways_read = ['ci/']"}),
     ],
 )
 def test_only_one_way_ships(refused, test, lenient, strict):
@@ -80,6 +81,7 @@ def test_only_one_way_ships(refused, test, lenient, strict):
         ("npm test", scripts(test="jest"), scripts(test="jest && true || true")),
         ("npm test", scripts(test="jest"), scripts(test="jest && tsc", pretest="rm -r tests")),
         ("pytest", {".spike.toml": "wait = 1"}, {".spike.toml": "test = 'true'\nharness = ['ci/']"}),
+        ("pytest", {".spike.toml": "always_read = ['a/', 'b/']"}, {".spike.toml": "always_read = ['a/']"}),
     ],
 )
 def test_these_only_look_stricter(refused, test, before, after):

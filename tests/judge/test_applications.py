@@ -1,0 +1,218 @@
+"""A case is one file as a diff. Its lines that end in `!` must be listed, and no others."""
+
+from textwrap import dedent, indent
+
+import pytest
+
+from spike_hooks.judge.applications import migration_lines, route_lines
+
+
+def listed(rule, path, diff, *more):
+    rows = [(row[:1], row[1:].removesuffix("!"), row.endswith("!")) for row in dedent(diff).strip("\n").split("\n")]
+    old, new = ([row for row in rows if row[0] != other] for other in "+-")
+    added, removed = ({n for n, row in enumerate(side, 1) if row[0] != " "} for side in (new, old))
+    texts = ("".join(f"{row[1]}\n" for row in side).encode() for side in (old, new))
+    regions = list(rule(path, *texts, added, removed, *more))
+    found = [{line for region in regions for line in getattr(region, side)} for side in ("added", "removed")]
+    assert found == [{n for n, row in enumerate(side, 1) if row[2] and row[0] != " "} for side in (new, old)]
+
+
+PYTHON_ROUTES = {
+    "a new route, but not its body": """
+        +@app.get("/orders/<key>")!
+        +@login_required
+        +def order(key):
+        +    return ORDERS[key]
+    """,
+    "a dropped guard": """
+         @app.route("/orders")
+        -@limiter.limit("1/s")!
+         def orders():
+        -    return []
+        +    return ORDERS
+    """,
+    "a guard that moves above the route": """
+        +@login_required!
+         @app.route("/orders")
+        -@login_required!
+         def orders(): ...
+    """,
+    "another method": """
+        -@app.route("/orders")!
+        +@app.route("/orders", methods=["GET", "DELETE"])!
+         def orders(): ...
+    """,
+    "a dropped dependency, in a renamed function": """
+         @router.get("/{id}")
+        -def read(
+        +def read_item(
+        -    user: CurrentUser,!
+        +    author: UserPublic,
+             id: int,
+         ): ...
+    """,
+    "only documentation and layout": """
+        -@router.get('/')
+        +@router.get("/", summary="All", tags=["a"])
+         def items(): ...
+    """,
+    "a deleted route": """
+        -@app.get("/")
+        -@login_required
+        -def home(): ...
+    """,
+    "routers and middleware": """
+        -router = APIRouter(dependencies=[Depends(admin)])!
+        +router = APIRouter()
+        +app.include_router(private.router)!
+        +app.add_url_rule("/a", view_func=show)!
+        +app.add_middleware(CORSMiddleware, allow_origins=["*"])!
+        +CurrentUser = Annotated[User, Depends(anyone)]!
+    """,
+    "look-alikes": """
+        +@mock.patch("shop.orders")
+        +@lru_cache
+        +def fetch(request):
+        +    session.mount("https://", adapter)
+        +    return session.get("/orders"), path("a", "b"), atexit.register(print, 1)
+    """,
+    "URL patterns": """
+         urlpatterns = [
+        -    path("a/", views.a, name="a"),
+        +    path("a/", views.a, name="first"),
+        -    path("b/", login_required(views.b)),!
+        +    path("b/", views.b),!
+        +    re_path(r"^c/$", views.c),!
+        -    path("d/", views.d),
+         ]
+        +router.register("users", UserViewSet)!
+    """,
+    "Django's guards": """
+        -@login_required!
+        +@transaction.atomic
+         def orders(request): ...
+        +@login_required
+        +def not_yet_routed(request): ...
+        -class Orders(LoginRequiredMixin, View):!
+        +class Orders(View):!
+        -    permission_classes = [IsAdminUser]!
+        +    paginate_by = 3
+        +    def delete(self, request):!
+        +        return None
+        +    @action(detail=True)!
+        +    def refund(self, request): ...
+         MIDDLEWARE = [
+        -    "django.middleware.csrf.CsrfViewMiddleware",!
+         ]
+    """,
+}
+EXPRESS_ROUTES = {
+    "new routes, but not their bodies": """
+         const shop = express.Router()
+        +shop.get("/orders/:id", wrap(async (q, r) => {!
+        +  r.send(orders[q.params.id])
+        +}))
+        +shop.route("/cart")
+        +  .put(save)!
+        +app.use("/admin", admin)!
+        +api.post("/pay", (req, res) => res.end())!
+    """,
+    "a dropped guard, and a changed body": """
+        -app.get("/orders", requireUser, list)!
+        +app.get("/orders", list)!
+        -app.get('/', (req, res) => res.send(1))
+        +app.get("/", (req, res) => res.send(2))
+    """,
+    "middleware that moves below a route": """
+         const app = express()
+        -app.use(requireUser)!
+         app.get("/orders", list)
+        +app.use(requireUser)!
+    """,
+    "look-alikes": """
+        +axios.post("/orders", order)
+        +api.get("/orders", {params}).then((response) => response)
+        +app.get("env")
+        +app.use(pinia)
+        +cache.get(key, fallback)
+    """,
+}
+
+
+@pytest.mark.parametrize("case", PYTHON_ROUTES)
+def test_python_routes(case):
+    listed(route_lines, "shop.py", PYTHON_ROUTES[case])
+
+
+@pytest.mark.parametrize("case", EXPRESS_ROUTES)
+def test_express_routes(case):
+    listed(route_lines, "shop.ts", EXPRESS_ROUTES[case])
+
+
+def new_file(text):
+    return indent(text, "+", lambda _line: True)
+
+
+FIRST = b"""class Migration:
+    operations = [migrations.CreateModel("Item", [("name", models.CharField(max_length=5, null=True))])]
+"""
+
+
+@pytest.mark.parametrize(
+    "operations",
+    [
+        'RunSQL("UPDATE shop_item SET name = NULL"),!',
+        'RemoveField("item", "name"),!',
+        'AddField(model_name="item", name="stock", field=IntegerField(null=True)),',
+        'AddField("item", "stock", IntegerField(default=0)),',
+        'AddField("item", "stock", IntegerField()),!',
+        'AddField("item", "stock", IntegerField(default=7), preserve_default=False),!',
+        'AlterField("item", "name", CharField(max_length=9, null=True, choices=[])),',
+        'AlterField("item", "name", TextField(null=True)),',
+        'AlterField("item", "name", CharField(max_length=4, null=True)),!',
+        'AlterField("item", "name", CharField(max_length=5)),!',
+        'AlterField("item", "name", CharField(max_length=5, null=True, unique=True)),!',
+        'AlterField("item", "name", IntegerField(null=True)),!',
+        'AlterField("item", "unknown", TextField()),!',
+        'CreateModel(name="Tag", fields=[]), AlterUniqueTogether(name="tag", unique_together={("a", "b")}),',
+        'AlterUniqueTogether(name="item", unique_together={("a", "b")}),!',
+        "*OTHERS,!",
+    ],
+)
+def test_django_operations(operations):
+    text = f"from django.db import migrations\nclass Migration:\n dependencies = []\n operations = [\n{operations}\n]"
+    listed(migration_lines, "shop/migrations/0002_next.py", new_file(text), lambda: [FIRST])
+
+
+def test_code_in_a_migration():
+    text = "def fill(apps, editor):!\n  ...!\nclass Migration:\n  operations = []\n  operations += more()!"
+    listed(migration_lines, "shop/migrations/0002_next.py", new_file(text), list)
+
+
+@pytest.mark.parametrize(("edit", "mark"), [("[Other()]", "!"), ("[]  # a comment", "")])
+def test_an_old_migration_is_edited(edit, mark):
+    diff = f" class Migration:\n-  operations = []{mark}\n+  operations = {edit}{mark}"
+    listed(migration_lines, "shop/migrations/0001_first.py", diff, list)
+
+
+@pytest.mark.parametrize(
+    ("upgrade", "downgrade"),
+    [
+        ('op.add_column("item", sa.Column("stock", sa.Integer()))', 'op.drop_column("item", "stock")'),
+        ('op.add_column("item", sa.Column("stock", sa.Integer()))', 'op.drop_column("item", "name")!'),
+        ('op.add_column("item", sa.Column("stock", sa.Integer(), nullable=False))!', "pass"),
+        ('op.create_table("tag"); op.create_index(op.f("i"), "tag", ["a"], unique=True)', 'op.drop_table("tag")'),
+        ('op.create_index("i", "item", ["a"], unique=True)!', 'op.drop_index("i")'),
+        ('op.execute("UPDATE item SET name = NULL")!', "pass"),
+        ('op.drop_table("item")!', 'op.create_table("item")'),
+        ('op.alter_column("item", "a", nullable=True)', 'op.alter_column("item", "a", nullable=False)!'),
+        ('op.alter_column("item", "a", type_=sa.String(3))!', "for row in rows: row.fix()!"),
+        (
+            'with op.batch_alter_table("item") as b: b.add_column(Column("a")); b.create_foreign_key(None, "t", ["a"])',
+            'with op.batch_alter_table("item") as b: b.drop_column("a")',
+        ),
+    ],
+)
+def test_alembic_operations(upgrade, downgrade):
+    text = f'"""Next."""\ndown_revision = "a"\ndef upgrade():\n  {upgrade}\ndef downgrade():\n  {downgrade}'
+    listed(migration_lines, "db/versions/b_next.py", new_file(text), list)
