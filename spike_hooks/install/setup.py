@@ -16,7 +16,7 @@ from spike_hooks.install.launcher import launcher_path, refuse_tracked_python, w
 from spike_hooks.invocation import AGENTS, HOOK_IDS
 from spike_hooks.local.snapshot import ensure_snapshot
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
-from spike_hooks.project.detect import setup_command, test_command
+from spike_hooks.project.detect import questions, setup_command, test_command
 from spike_hooks.store.audit import delete_audit
 from spike_hooks.store.snapshot import delete_every_snapshot
 
@@ -39,6 +39,7 @@ class Installed(NamedTuple):
     to_commit: tuple[str, ...]
     needs_seal: bool
     setup: str
+    questions: tuple[str, ...]
     ignored: tuple[str, ...]  # agents' settings that git ignores, and that so reach no other clone or worktree
 
 
@@ -156,7 +157,9 @@ def install(repo: Repo, options: InitOptions) -> Installed:
     changes_policy = is_new_policy and committed_policy not in (None, policy.encode())
     needs_seal = changes_policy or any(_rewrites_our_lines(repo, name) for name in to_commit)
     ignored = tuple(agent.settings_file for agent in agents if _is_ignored(repo, agent.settings_file))
-    return Installed(runner, test, _names(repo, dict.fromkeys(written)), tuple(to_commit), needs_seal, setup, ignored)
+    asked = tuple(questions(repo, working_tree(repo), test)) if is_new_policy and options.test is None else ()
+    names = _names(repo, dict.fromkeys(written))
+    return Installed(runner, test, names, tuple(to_commit), needs_seal, setup, asked, ignored)
 
 
 def _settings_without_us(repo: Repo) -> list[Document]:

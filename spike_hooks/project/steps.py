@@ -67,6 +67,16 @@ class Command(NamedTuple):
         return Command(folders[-1] if folders else self.folder, rest)
 
 
+class Detected(NamedTuple):
+    """A shell command that runs some of a tree's tests, and the folder in which it must start."""
+
+    folder: str
+    command: str
+    is_doubtful: bool = (
+        False  # it may need what we cannot see, such as a running site, so it is only ever a last resort
+    )
+
+
 class Task(NamedTuple):
     """A named task in a settings file, such as a script in package.json."""
 
@@ -118,8 +128,8 @@ class HarnessReader(Protocol):
     DEFINES_TESTS: str  # patterns to search for in a program's text
     STARTS_RUNNER: str
 
-    def detect(self, files: TreeFiles, tests: list[str], path: str) -> str:
-        """The command that runs `tests`, the tree's test modules in this language, or "". `path` is the user's PATH."""
+    def detect(self, files: TreeFiles, tests: list[str], path: str) -> list[Detected]:
+        """The commands that run `tests`, the tree's test modules in this language. `path` is the user's PATH."""
 
     def detect_setup(self, files: TreeFiles, path: str) -> str:
         """The command that builds what the tests need, or ""."""

@@ -27,6 +27,7 @@ def installed_lines(installed: Installed) -> Iterator[str]:
             f"Git ignores {name}, so other clones and worktrees will lack the agent's hook. "
             f"Run this command in each, or share the file: git add --force {name}"
         )
+    yield from installed.questions
     if installed.to_commit:
         seal = f" && {suggest('seal')}" if installed.needs_seal else ""
         yield f"Next: git add {shlex.join(installed.to_commit)}{seal} && git commit -m 'Set up spike-hooks'"

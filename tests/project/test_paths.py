@@ -57,6 +57,7 @@ def test_depth_of_a_change(path, old, new, depth):
 
 CASE = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
 NPM = '{"scripts": {"test": "vitest run"}}'
+BACKEND = {"backend/pyproject.toml": "", "backend/tests/test_a.py": "def test_a(): pass"}
 
 
 @pytest.mark.parametrize(
@@ -72,6 +73,14 @@ NPM = '{"scripts": {"test": "vitest run"}}'
         ({"package.json": '{"scripts": {"test": "echo Error: no test specified"}}'}, ""),
         ({"go.mod": "", "a_test.go": "", "package.json": NPM}, "go test ./... && npm test"),
         ({"Makefile": "test: all\n\t./check\n", "package.json": "[]"}, "make test"),
+        (BACKEND, "cd backend && python -m pytest -q"),
+        (BACKEND | {"pyproject.toml": "[tool.pytest.ini_options]"}, "python -m pytest -q"),
+        (BACKEND | {"package.json": NPM}, "(cd backend && python -m pytest -q) && npm test"),
+        (BACKEND | {"package.json": NPM, "a.spec.ts": "'@playwright/test'"}, "cd backend && python -m pytest -q"),
+        ({"my site/polls/tests.py": CASE, "my site/manage.py": ""}, "cd 'my site' && python manage.py test"),
+        ({"tests/test_a.py": "def test_a(): pass", "tests/requirements.txt": ""}, "python -m pytest -q"),
+        ({"web/package.json": NPM, "web/a.test.js": ""}, "cd web && npm test"),
+        ({"api/go.mod": "", "api/a_test.go": ""}, "cd api && go test ./..."),
         ({"app.py": "", "vendor/lib/test_a.py": ""}, ""),
     ],
 )
@@ -80,6 +89,15 @@ def test_detected_command(workspace, files, command):
     repo = workspace.repo()
     assert detect.test_command(repo, repo.tree_of("HEAD"), Policy()) == command
     assert detect.test_command(repo, repo.tree_of("HEAD"), Policy(test="tox")) == "tox"
+
+
+def test_init_asks_what_the_tree_leaves_open(workspace):
+    workspace.commit(BACKEND | {"backend/alembic.ini": "", "web/package.json": NPM, "web/a.test.js": ""})
+    installed = workspace.json("init")
+    assert installed["test"] == "cd backend && python -m pytest -q"
+    front_end, database, _ = installed["questions"]
+    assert "`cd web && npm test`" in front_end
+    assert 'test = "cd backend && alembic upgrade head && python -m pytest -q"' in database
 
 
 KINDS = {

@@ -10,7 +10,7 @@ from functools import cache
 
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.project.javascript.harness.paths import CONFIGS, RUNNERS, setup_paths
-from spike_hooks.project.steps import Command, Reader, Settings, Step, Version, join
+from spike_hooks.project.steps import Command, Detected, Reader, Settings, Step, Version, join
 from spike_hooks.syntax.javascript import SOURCE
 
 SHADOWS = ()
@@ -24,12 +24,16 @@ _PACKAGE_TOOLS = ("npm", "pnpm", "yarn", "bun", "turbo", "lerna", "nx")
 _SCRIPT_LISTERS = ("npm-run-all", "npm-run-all2", "run-s", "run-p", "concurrently")
 
 
-def detect(files: TreeFiles, _tests: list[str], path: str) -> str:
-    if "package.json" not in files.all():
-        return ""
+def detect(files: TreeFiles, tests: list[str], path: str) -> list[Detected]:
+    tops = sorted({test.partition("/")[0] for test in tests})
+    folders = [""] if "package.json" in files.all() else [top for top in tops if f"{top}/package.json" in files.all()]
+    if not folders:
+        return []
     from spike_hooks.project.javascript.harness.packages import test_command
 
-    return test_command(files, path)
+    needs_a_site = bool(tests) and all(".cy." in test or "@playwright/test" in files.text(test) for test in tests)
+    commands = ((folder, test_command(files, folder, path)) for folder in folders)
+    return [Detected(folder, command, needs_a_site or bool(folder)) for folder, command in commands if command]
 
 
 def detect_setup(files: TreeFiles, path: str) -> str:

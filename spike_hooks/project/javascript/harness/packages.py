@@ -154,11 +154,11 @@ def _manager_settings(files: TreeFiles, path: str) -> Settings:
 _MANAGER = Reader(_manager_settings)
 
 
-def _manager(files: TreeFiles, path: str) -> str:
+def _manager(files: TreeFiles, root: str, path: str) -> str:
     """The project's package manager. npm can stand in for one that is not installed."""
-    named = str(_package(files, "").data.get("packageManager", "")).partition("@")[0]
+    named = str(_package(files, root).data.get("packageManager", "")).partition("@")[0]
     manager = named if named in ("npm", *_LOCK_FILES.values()) else ""
-    manager = manager or next((_LOCK_FILES[name] for name in files.find(_LOCK_FILES)), "npm")
+    manager = manager or next((tool for name, tool in _LOCK_FILES.items() if join(root, name) in files.all()), "npm")
     return manager if shutil.which(manager, path=path) else "npm"
 
 
@@ -166,11 +166,11 @@ def _in_every_package(manager: str, script: str) -> str:
     return f"pnpm -r run {script}" if manager == "pnpm" else f"npm run {script} --workspaces --if-present"
 
 
-def test_command(files: TreeFiles, path: str) -> str:
-    manager = _manager(files, path)
-    if script_task(files, "", "test").lines:
+def test_command(files: TreeFiles, root: str, path: str) -> str:
+    manager = _manager(files, root, path)
+    if script_task(files, root, "test").lines:
         return "bun run test" if manager == "bun" else f"{manager} test"
-    folders = members(files, "") if _member_lists(files, "") else []
+    folders = members(files, root) if _member_lists(files, root) else []
     return _in_every_package(manager, "test") if any(script_task(files, x, "test").lines for x in folders) else ""
 
 
@@ -181,7 +181,7 @@ def build_command(files: TreeFiles, path: str) -> str:
         name for package in (_package(files, ""), *packages.values()) for name in (*package.requires, *package.local)
     }
     built = {folder: each for folder, each in packages.items() if each.name in used and _is_built(files, folder, each)}
-    manager = _manager(files, path)
+    manager = _manager(files, "", path)
     if built and script_task(files, "", "build").lines:
         return f"{manager} run build"
     names: list[str] = []

@@ -3,12 +3,13 @@
 Every commit loads this, so the modules that parse files are imported only when a path calls for them.
 """
 
+import itertools
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 
 from spike_hooks.git.files import TreeFiles
-from spike_hooks.project.steps import Command, Reader, Settings, Step, Version, join
+from spike_hooks.project.steps import Command, Detected, Reader, Settings, Step, Version, join
 from spike_hooks.syntax.python import MANIFEST, PYTEST_FILES, SETTINGS_FILES
 
 # The guard also puts src/ on the import path.
@@ -24,6 +25,7 @@ STARTS_RUNNER = (
     r"""|[(\[,]\s*+f?["']([\w/.{} -]{0,80} )?(pytest|unittest)["' ]"""
 )
 
+_PROJECT_FILES = (*SETTINGS_FILES, "setup.py", "manage.py", "requirements.txt", "Pipfile")
 _PYTEST_VALUE_OPTIONS = ("-c", "-k", "-m", "-p", "--cov", "--deselect", "--ignore")
 _HOOK_WORDS = (b"pytest_", b"collect_ignore")
 _RUNNERS = ("pytest", "py.test", "unittest", "doctest", "nose2", "nosetests", "trial")
@@ -37,19 +39,35 @@ _WRAPPER_VALUE_OPTIONS = (
 _SAMPLED_TESTS = 20
 
 
-def detect(files: TreeFiles, tests: list[str], _path: str) -> str:
+def detect(files: TreeFiles, tests: list[str], _path: str) -> list[Detected]:
     """Never through `uv run` or its kin, which install. The guard finds the project's environment itself."""
-    if not tests:
-        return ""
-    if not _uses_pytest(files, tests):
-        if "manage.py" in files.all():
+    projects: dict[str, list[str]] = {}
+    folders = {posixpath.dirname(path) for path in files.all() if posixpath.basename(path) in _PROJECT_FILES} - {""}
+    for path in tests:
+        # A manifest among the tests is theirs, and starts no project.
+        around = itertools.takewhile(lambda name: not name.startswith("test"), path.split("/")[:-1])
+        nested = (folder for folder in itertools.accumulate(around, posixpath.join) if folder in folders)
+        projects.setdefault(next(nested, ""), []).append(path)
+    if tests and ("" in projects or _runs_from_the_root(files)):
+        projects = {"": tests}
+    return [Detected(folder, _command(files, folder, own)) for folder, own in sorted(projects.items())]
+
+
+def _runs_from_the_root(files: TreeFiles) -> bool:
+    is_configured = any(re.search(r"(?m)^\[(tool[.:])?pytest", files.text(name)) for name in SETTINGS_FILES)
+    return is_configured or bool(files.find(("conftest.py", "manage.py", *PYTEST_FILES)))
+
+
+def _command(files: TreeFiles, folder: str, tests: list[str]) -> str:
+    if not _uses_pytest(files, folder, tests):
+        if join(folder, "manage.py") in files.all():
             return "python manage.py test"
-        if all("/" not in path or f"{path.partition('/')[0]}/__init__.py" in files.all() for path in tests):
+        tops = {posixpath.relpath(path, folder or ".").partition("/")[0] for path in tests}
+        if all(top.endswith(".py") or join(folder, f"{top}/__init__.py") in files.all() for top in tops):
             return "python -m unittest"
         # Discovery does not enter a folder that is no package, so it has to start there.
-        for top in ("test", "tests"):
-            if all(path.startswith(f"{top}/") for path in tests):
-                return f"python -m unittest discover -s {top}"
+        if tops in ({"test"}, {"tests"}):
+            return f"python -m unittest discover -s {tops.pop()}"
     return "python -m pytest -q"
 
 
@@ -57,12 +75,14 @@ def detect_setup(_files: TreeFiles, _path: str) -> str:
     return ""
 
 
-def _uses_pytest(files: TreeFiles, tests: list[str]) -> bool:
-    if any(posixpath.basename(path) in ("conftest.py", *PYTEST_FILES) for path in files.all()):
+def _uses_pytest(files: TreeFiles, folder: str, tests: list[str]) -> bool:
+    prefix = f"{folder}/" if folder else ""
+    own = [path.removeprefix(prefix) for path in files.all() if path.startswith(prefix)]
+    if any(posixpath.basename(path) in ("conftest.py", *PYTEST_FILES) for path in own):
         return True
     if not all(posixpath.basename(path).startswith("test") for path in tests):
         return True
-    manifests = list(filter(re.compile(rf"{MANIFEST}|tox\.ini").fullmatch, files.all()))
+    manifests = [prefix + path for path in own if re.fullmatch(rf"{MANIFEST}|tox\.ini", path)]
     files.load([*manifests, *tests[:_SAMPLED_TESTS]])
     if any("pytest" in files.text(path) for path in manifests):
         return True
