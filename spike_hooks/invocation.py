@@ -23,12 +23,14 @@ OLD_STAGE_NAMES = {"commit": "pre-commit", "merge-commit": "pre-merge-commit", "
 # With this variable set, a hook only prints the variable's name and fails. `status` tries the hooks so.
 # Installed hook files spell it out, so the name cannot change.
 PING = "SPIKE_HOOKS_PROBE"
+# How often an agent is sent back in a row, if it does not say itself that it was sent back before.
+MOST_FOLLOW_UPS = 5
 
 
 class Agent(NamedTuple):
     settings_file: str
     events: tuple[str, ...]  # the end of a turn, and of a subagent's
-    limits: dict[str, int]
+    settings: dict[str, int | str]  # of our entry, besides its command
     hook: str = "agent"  # our arguments, after `hook`
     command_key: str = "command"
     file_version: int | None = None  # files that have one list their hooks directly, and the others in groups
@@ -37,9 +39,15 @@ class Agent(NamedTuple):
 AGENTS = {
     "claude": Agent(".claude/settings.json", ("Stop", "SubagentStop"), {"timeout": 120}),
     "codex": Agent(".codex/hooks.json", ("Stop", "SubagentStop"), {"timeout": 120}),
-    "gemini": Agent(".gemini/settings.json", ("AfterAgent",), {"timeout": 120_000}),  # in milliseconds
+    # Gemini counts milliseconds, and calls a hook that has no name by its whole command.
+    "gemini": Agent(".gemini/settings.json", ("AfterAgent",), {"name": "spike-hooks", "timeout": 120_000}),
     "cursor": Agent(
-        ".cursor/hooks.json", ("stop", "subagentStop"), {"timeout": 120, "loop_limit": 5}, "agent cursor", "command", 1
+        ".cursor/hooks.json",
+        ("stop", "subagentStop"),
+        {"timeout": 120, "loop_limit": MOST_FOLLOW_UPS},
+        "agent cursor",
+        "command",
+        1,
     ),
     "copilot": Agent(
         ".github/hooks/spike-hooks.json", ("agentStop", "subagentStop"), {"timeoutSec": 120}, "agent copilot", "bash", 1

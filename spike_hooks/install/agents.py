@@ -58,7 +58,7 @@ def with_hook(document: Document, agent: Agent) -> Document:
         for hook in ours:
             hook.update(command)
         if not ours:
-            hook = {"type": "command", **command, **agent.limits}
+            hook = {"type": "command", **command, **agent.settings}
             entries.append(hook if agent.file_version else {"hooks": [hook]})
     if agent.file_version:
         settings = {"version": agent.file_version} | settings

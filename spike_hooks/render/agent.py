@@ -24,9 +24,13 @@ _TO_A_SUBAGENT = "If this is not your work, change nothing: mention it in your a
 class AgentReport(NamedTuple):
     """What one worktree has to tell."""
 
-    findings: Sequence[Finding]
-    receipts: Sequence[Json]
-    notices: Sequence[str]
+    findings: Sequence[Finding] = ()
+    receipts: Sequence[Json] = ()
+    notices: Sequence[str] = ()
+
+    @property
+    def sends_back(self) -> bool:
+        return bool(self.findings or self.receipts)
 
 
 def _problems(report: AgentReport) -> Iterator[str]:

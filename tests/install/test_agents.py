@@ -73,6 +73,15 @@ def test_agent_is_sent_back_once_for_uncommitted_work(project, agent):
     assert end_turn(project, agent).returncode == 0
 
 
+def test_agent_that_never_says_it_was_sent_back_gets_out_all_the_same(project):
+    project.spike("init", "--test", "", "--agent", "gemini")
+    codes = []
+    for number in range(7):
+        project.write({"app/tax.py": f"RATE = {number}\n"})
+        codes.append(end_turn(project, "gemini").returncode)
+    assert codes == [2, 2, 2, 2, 2, 0, 2]
+
+
 def test_cursor_gets_a_follow_up_once_from_either_file_and_none_after_an_abort(project):
     project.spike("init", "--test", "", "--agent", "cursor", "--agent", "claude")
     commands = command_in_own_file(project, "cursor"), our_hook(project, "claude")["command"]

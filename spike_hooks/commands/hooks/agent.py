@@ -16,7 +16,7 @@ from spike_hooks.gate.clone_state import trusted_policy
 from spike_hooks.git.operations import is_ancestor
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import working_tree
-from spike_hooks.invocation import AGENTS
+from spike_hooks.invocation import MOST_FOLLOW_UPS
 from spike_hooks.local.audit import commits_owed_a_receipt
 from spike_hooks.local.snapshot import clone_state
 from spike_hooks.local.worktree import gate_worktree, next_parents
@@ -36,14 +36,13 @@ from spike_hooks.store.snapshot import read_mark
 _LONGEST_WAIT = 30
 # An older verdict is about other work than this agent's.
 _STALE_AFTER = 12 * 3600
-# Cursor counts its follow-ups over a whole conversation, and sets no limit on a hook from another agent's file.
-_MOST_FOLLOW_UPS = AGENTS["cursor"].limits["loop_limit"]
 
 
 class _Turn(NamedTuple):
     agent: str  # "cursor", "copilot", or "" for one that understands exit code 2
     cwd: Path
     project_dirs: list[str]
+    session: str
     is_subagent: bool
     may_send_back: bool
 
@@ -60,15 +59,16 @@ def _read_turn(named_agent: str) -> _Turn:
     is_copilot = not {"stop_reason", "stopReason"}.isdisjoint(event)
     roots = event.get("workspace_roots")
     variables = [os.environ.get(f"{name}_PROJECT_DIR") for name in ("CLAUDE", "GEMINI")]
-    follow_ups = event.get("loop_count")
+    follow_ups = event.get("loop_count")  # Cursor sets no limit on a hook from another agent's file.
     return _Turn(
         agent=named_agent or ("cursor" if is_cursor else "copilot" if is_copilot else ""),
         cwd=Path(event.get("cwd") or ".").absolute(),
         project_dirs=[root for root in (roots if isinstance(roots, list) else variables) if isinstance(root, str)],
+        session=str(event.get("session_id") or event.get("sessionId")),
         is_subagent="agentName" in event or str(event.get("hook_event_name")).lower() == "subagentstop",
         may_send_back=not event.get("stop_hook_active")
         and event.get("status") not in ("aborted", "error")
-        and not (isinstance(follow_ups, int) and follow_ups >= _MOST_FOLLOW_UPS),
+        and not (isinstance(follow_ups, int) and follow_ups >= MOST_FOLLOW_UPS),
     )
 
 
@@ -163,10 +163,16 @@ def end_of_turn(named_agent: str) -> int:
     turn = _read_turn(named_agent)
     reports = []
     for repo in _worktrees_to_judge(turn):
-        if turn.may_send_back:
-            reports.append(_judge(repo, turn, started))
+        # Gemini CLI forgets `stop_hook_active` as soon as the agent uses a tool, so we count as well.
+        follow_ups = Cache(repo, "follow-ups", version=1)
+        in_a_row = int(follow_ups.get(turn.session) or 0)
+        report = AgentReport()
+        if turn.may_send_back and in_a_row < MOST_FOLLOW_UPS:
+            report = _judge(repo, turn, started)
         else:
             _queue_missing_receipts(repo)
+        follow_ups.put(turn.session, b"%d" % (in_a_row + 1 if report.sends_back else 0))
+        reports.append(report)
     if lines := list(send_back_lines(reports, turn.is_subagent)):
         if not turn.agent:
             tell(*lines)
