@@ -13,7 +13,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.policy import POLICY_FILE, parse_policy
 from spike_hooks.receipts.worker import detached_environment
 from spike_hooks.render.output import answer, append_to, progress_display, warn
-from spike_hooks.render.vet import vetting_annotations, vetting_json, vetting_lines, vetting_markdown
+from spike_hooks.render.vet import step_line, vetting_annotations, vetting_json, vetting_lines, vetting_markdown
 from spike_hooks.store.runs import prune
 from spike_hooks.trials.confinement.sandbox import require_sandbox
 from spike_hooks.vet.assess import VetOptions
@@ -34,6 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("branches", nargs="*", metavar="BRANCH", help="default: the current one")
     parser.add_argument("--base", metavar="REV", help="default: the remote's default branch, else main or master")
     parser.add_argument("--all", action="store_true", help="every unmerged local and remote branch")
+    parser.add_argument("--since", metavar="REV", help="leave out the places that were listed at this commit")
     parser.add_argument("--no-run", action="store_true", help="run none of the branches' code")
     parser.add_argument("--each", action="store_true", help="also give a verdict per commit")
     parser.add_argument("--allow-harness", action="store_true", help="a harness edit means review, not kill")
@@ -61,6 +62,8 @@ def _check_output(path: Path | None, option: str) -> None:
 def _vet_options(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
     if options.deep and options.no_run:
         raise SpikeError("--deep runs tests, so it cannot go with --no-run")
+    if options.since is not None and (options.all or options.branches[1:]):
+        raise SpikeError("--since names an earlier commit of one branch, so vet that branch alone")
     base = repo.commit(base_name)
     policy = parse_policy(policy_text(repo, CloneState(), base), f"{POLICY_FILE} in {base_name}")
     return VetOptions(
@@ -73,6 +76,7 @@ def _vet_options(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
         each=options.each,
         budget=None if options.no_run else options.budget or DEFAULT_BUDGET,
         sandbox=_is_sandbox_configured(repo) if options.sandbox is None else options.sandbox,
+        since=None if options.since is None else repo.commit(options.since),
     )
 
 
@@ -91,7 +95,9 @@ def run(options: Namespace) -> int:
             warn("about to run each branch's tests as you; --sandbox shuts them in, and --no-run runs nothing")
         remove_leftovers(repo)
     with progress_display() as progress:
-        vetting = vet(settings._replace(progress=progress), base_name, branches, options.shard, options.jobs)
+        vetting = vet(
+            settings, base_name, branches, options.shard, options.jobs, lambda step: progress(step_line(step))
+        )
     answer(form == "json", vetting_json(vetting), _RENDERERS.get(form, vetting_lines)(vetting))
     for result in vetting.branches:
         if result.assessment.verdict == "error":
@@ -104,4 +110,4 @@ def run(options: Namespace) -> int:
         options.html.write_text(vetting_page(repo, vetting), encoding="utf-8")
         warn(f"wrote {options.html}")
     prune(repo)
-    return _EXIT_CODES[vetting.worst]
+    return 128 + vetting.interrupted_by if vetting.interrupted_by else _EXIT_CODES[vetting.worst]

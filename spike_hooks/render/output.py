@@ -10,8 +10,10 @@ from typing import Any
 
 from spike_hooks.model import Progress, to_json
 
-# Control characters, line separators, the marks that reorder text, and bytes that were not UTF-8.
-_UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# What may need spelling out. An emoji is taken together with the selector that colours it.
+_UNUSUAL = re.compile("[\u2100-\u2bff\U0001f000-\U0001faff]\ufe0f|[^\t -~]")
+# Python calls these printable, but they draw nothing: fillers, joiners and variation selectors.
+_BLANK = "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 # GitHub's runner obeys `::` after any invisible start of a line, and `##[` anywhere. Azure's obeys `##vso[`.
 _WORKFLOW_COMMAND = re.compile(r"^([^!-~]*):(?=[^!-~]*:)")
 _BRACKETED_COMMAND = re.compile(r"(?<=#)#(?=(vso)?\[)")
@@ -34,9 +36,15 @@ def _line(text: str) -> str:
     return _BRACKETED_COMMAND.sub(r"\\x23", shown) + "\n"
 
 
+def _spelt_out(found: re.Match[str]) -> str:
+    if "\udc80" <= found[0] <= "\udcff":  # a byte that was not UTF-8
+        return f"\\x{ord(found[0]) - 0xDC00:02x}"
+    return found[0] if found[0].isprintable() and not re.match(_BLANK, found[0]) else ascii(found[0])[1:-1]
+
+
 def printable(text: object) -> str:
-    """`text` on one line, with anything unsafe spelt out."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+    """`text` on one line, with whatever is invisible, or steers a terminal, spelt out."""
+    return _UNUSUAL.sub(_spelt_out, str(text))
 
 
 def show(lines: Iterable[str]) -> None:

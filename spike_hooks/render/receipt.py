@@ -57,6 +57,14 @@ def place_line(place: Json) -> str:
     return f"{place['path']}:{place['line']}: {place['kind']}{size}: {place['detail']}"
 
 
+def place_remarks(place: Json) -> Iterator[str]:
+    """What a place holds besides its sentence."""
+    if (call := place.get("call")) and call not in place["detail"]:
+        yield f"`{call}` shows a difference. Now: {place.get('now')}. On the base: {place.get('before')}."
+    if claim := place.get("claim"):
+        yield f"the author's claim, not checked: {claim}"
+
+
 def not_run_lines(receipt: Json, most: int | None = _MOST_LISTED) -> Iterator[str]:
     """What the author can still close with a test, before a person has to read it."""
     places = [place for place in receipt.get("read", ()) if place["kind"] == "not-run"]

@@ -13,7 +13,7 @@ from spike_hooks.model import GOOD_VERDICTS, GateResult, Progress, silent
 from spike_hooks.policy import Policy
 from spike_hooks.receipts.evaluate import Evaluation, Submission, evaluate, kill_reason
 from spike_hooks.store.files import writable_dir
-from spike_hooks.vet.lines import BranchLines
+from spike_hooks.vet.lines import LineMap
 from spike_hooks.vet.results import Assessment, BranchVerdict, Compared
 
 
@@ -29,6 +29,7 @@ class VetOptions(NamedTuple):
     each: bool
     budget: float | None
     sandbox: bool = False
+    since: str | None = None
     progress: Progress = silent
 
 
@@ -80,7 +81,7 @@ def _evaluate(
     return patch, logs, evaluate(submission, options.progress)
 
 
-def _in_branch(evaluation: Evaluation, lines: BranchLines) -> Evaluation:
+def _in_branch(evaluation: Evaluation, lines: LineMap) -> Evaluation:
     gate, guard, reading = evaluation
     flags = tuple(flag._replace(path=lines.path(flag.path)) for flag in guard.flags)
     hunks = reading.hunks and tuple(map(lines.locate, reading.hunks))
@@ -100,12 +101,12 @@ def assess(
     patch, logs, evaluation = _evaluate(options, bases, commit, gate, merge_of or commit)
     compared = Compared(patch.base, patch.tree, evaluation.reading)
     if merge_of:
-        evaluation = _in_branch(evaluation, BranchLines(options.repo, commit, merge_of))
+        evaluation = _in_branch(evaluation, LineMap(options.repo, commit, merge_of))
     gate, guard, reading = evaluation
     verdict, reason = _verdict(evaluation, conflicts)
     return Assessment(
         verdict,
-        f"after merging into the base: {reason}" if merge_of and guard.verdict == "failed" else reason,
+        f"in a trial merge with the base: {reason}" if merge_of and guard.verdict == "failed" else reason,
         findings=gate.findings,
         flags=guard.flags,
         notices=(*gate.notices, *guard.notices),
@@ -135,7 +136,7 @@ def gate_after_merge(options: VetOptions, merge_base: str, tip: str, merged: Mer
     alone = run_gate(repo, (merge_base,), repo.tree_of(tip), options.policy, CloneState())
     known = {(found.path, found.name) for found in alone.findings}
     added = (
-        found._replace(rule="after-merge", message=f"after merging into the base: {found.message}")
+        found._replace(rule="after-merge", message=f"in a trial merge with the base: {found.message}")
         for found in after.findings
         if (found.path, found.name) not in known and found.path not in merged.conflicts
         # Names mean nothing among conflict markers, but a rename can still carry an edit into the harness.

@@ -1,5 +1,6 @@
 """What vetting finds."""
 
+from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from spike_hooks.model import Finding, Flag, Hunk, Reading, ToRead, Verdict
@@ -15,6 +16,14 @@ class Compared(NamedTuple):
     base: str
     tree: str
     reading: Reading
+
+
+class EqualStep(NamedTuple):
+    """One step of a refactor, and all that it accounts for."""
+
+    detail: str
+    lines: int
+    files: int
 
 
 class Assessment(NamedTuple):
@@ -38,11 +47,25 @@ class Assessment(NamedTuple):
     changed_lines: int = 0
     known_failures: tuple[str, ...] = ()
     flaky: tuple[str, ...] = ()
+    seen: tuple[ToRead, ...] = ()  # what `--since` took out of `read`
     compared: Compared | None = None
 
     @property
     def lines_to_read(self) -> int:
         return min(sum(place.lines or 1 for place in self.read), self.changed_lines)
+
+    @property
+    def equal(self) -> list[EqualStep]:
+        """The largest first."""
+        steps = defaultdict(list)
+        for region in self.compared.reading.regions if self.compared else ():
+            if region.kind == "equal":
+                steps[region.detail].append(region)
+        found = (
+            EqualStep(detail, Reading(regions=tuple(regions)).changed_lines, len({region.path for region in regions}))
+            for detail, regions in steps.items()
+        )
+        return sorted(found, key=lambda step: -step.lines)
 
 
 class CommitResult(NamedTuple):
@@ -69,7 +92,7 @@ class BranchResult(NamedTuple):
     merged: str | None = None  # a commit of the branch on today's base, or its tip if they conflict
     commits: tuple[CommitResult, ...] = ()
     claims: tuple[Claim, ...] = ()
-    subject: str = ""  # of the newest commit that is no merge
+    subject: str = ""  # of the commit that says what the branch is for
     subjects: tuple[str, ...] = ()  # of all its commits, oldest first
     without_notes: tuple[str, ...] = ()  # the commits that have no note, if others have one
 
@@ -81,6 +104,15 @@ class BranchPair(NamedTuple):
     findings: tuple[Finding, ...] = ()
 
 
+class Step(NamedTuple):
+    """What `vet` is about to do."""
+
+    doing: str
+    done: int
+    branches: int
+    seconds_left: float  # 0: not known
+
+
 class Vetting(NamedTuple):
     base: str
     base_name: str
@@ -88,6 +120,8 @@ class Vetting(NamedTuple):
     pairs: tuple[BranchPair, ...]
     notices: tuple[str, ...] = ()
     sandbox: bool = False
+    since: str | None = None  # the commit of the earlier look
+    interrupted_by: int | None = None  # the signal that ended it before all was judged
 
     @property
     def worst(self) -> BranchVerdict:

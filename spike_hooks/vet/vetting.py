@@ -1,5 +1,6 @@
 """Choosing the branches, and vetting them in parallel."""
 
+import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
@@ -13,13 +14,18 @@ from spike_hooks.git.operations import current_branch
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import merge
+from spike_hooks.project.paths import classify
+from spike_hooks.store.cache import Cache
 from spike_hooks.vet.assess import VetOptions, assess, gate_after_merge
 from spike_hooks.vet.claims import read_claims
-from spike_hooks.vet.results import BRANCH_VERDICTS, Assessment, BranchPair, BranchResult, CommitResult, Vetting
+from spike_hooks.vet.pace import Pace
+from spike_hooks.vet.results import BRANCH_VERDICTS, Assessment, BranchPair, BranchResult, CommitResult, Step, Vetting
+from spike_hooks.vet.since import remember, second_look
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _ALREADY_MERGED = Assessment("ship", "the base has all of it already", guard="skipped")
+_INTERRUPTED = Assessment("error", "interrupted before it was judged; vet it again")
 
 
 def choose_branches(repo: Repo, base: str, named: Sequence[str], take_all: bool) -> dict[str, str | None]:
@@ -49,6 +55,17 @@ def _assess_branch(options: VetOptions, merge_base: str, tip: str) -> tuple[str,
     return merged, assess(options, (options.base,), merged, gate, merge_of=tip)
 
 
+def _main_commit(options: VetOptions, commits: Sequence[str]) -> str:
+    """The first that changes source. A red test may come before it, and what follows it builds on it."""
+    repo, own = options.repo, []
+    for commit in commits if commits[1:] else ():
+        if len(parents := repo.parents(commit)) == 1:
+            own.append(commit)
+            if any(classify(change.path, options.policy) == "source" for change in repo.changes(parents[0], commit)):
+                return commit
+    return (own or commits)[0]
+
+
 def _vet_known(options: VetOptions, notes: Mapping[str, str], name: str, tip: str) -> BranchResult:
     repo = options.repo
     merge_base = history.merge_base(repo, options.base, tip)
@@ -56,13 +73,14 @@ def _vet_known(options: VetOptions, notes: Mapping[str, str], name: str, tip: st
         return BranchResult(name, _ALREADY_MERGED, tip, tip)
     merged, assessment = _assess_branch(options, merge_base, tip)
     subjects = dict(history.commits_between(repo, options.base, tip))
-    newest = next((commit for commit in reversed(subjects) if len(repo.parents(commit)) < 2), tip)
     each = (
         CommitResult(commit, subject, assess(options, repo.parents(commit), commit))
         for commit, subject in (subjects.items() if options.each else ())
     )
     result = BranchResult(name, assessment, tip, merge_base, merged, tuple(each))
-    result = result._replace(subject=subjects[newest], subjects=tuple(subjects.values()))
+    result = result._replace(subject=subjects[_main_commit(options, list(subjects))], subjects=tuple(subjects.values()))
+    if options.since:
+        result = second_look(options, result, options.since)
     if notes.keys().isdisjoint(subjects):
         return result
     claims = read_claims(repo, notes, list(subjects), result)
@@ -77,8 +95,6 @@ def _vet_branch(options: VetOptions, notes: Mapping[str, str], name: str, tip: s
     try:
         if tip is None:
             raise SpikeError("unknown branch; check its spelling, or `git fetch` it and name it as REMOTE/BRANCH")
-        if options.run_tests:
-            options.progress(name)
         return _vet_known(options._replace(progress=lambda step: options.progress(f"{name}: {step}")), notes, name, tip)
     except SpikeError as error:
         return BranchResult(name, Assessment("error", str(error)), tip)
@@ -105,46 +121,76 @@ def _changed(repo: Repo, result: BranchResult) -> Iterator[str]:
     return (change.path for change in repo.changes(str(result.merge_base), str(result.commit)))
 
 
-def _in_parallel(jobs: int, work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+def _in_parallel(jobs: int, work: Callable[[_Item], _Result], items: Iterable[_Item], done: list[_Result]) -> None:
+    """Add the results to `done`, in order. After an interrupt, only those that were ready by then."""
     with ThreadPoolExecutor(jobs) as pool:
+        futures = []
         try:
-            return list(pool.map(work, items))
+            futures += [pool.submit(work, item) for item in items]
+            done += [future.result() for future in futures]
         except BaseException:
+            done += [future.result() for future in futures if future.done() and not future.exception()]
             pool.shutdown(wait=False, cancel_futures=True)
             stop_all()
             raise
 
 
+def _rank(result: BranchResult) -> tuple[int, ...]:
+    found = result.assessment
+    return BRANCH_VERDICTS.index(found.verdict), found.guard != "accepted", found.lines_to_read, found.diff_lines
+
+
 def vet(
-    options: VetOptions, base_name: str, branches: Mapping[str, str | None], shard: tuple[int, int], jobs: int
+    options: VetOptions,
+    base_name: str,
+    branches: Mapping[str, str | None],
+    shard: tuple[int, int],
+    jobs: int,
+    watch: Callable[[Step], None],
 ) -> Vetting:
     """Shard I of N takes every Nth branch, and the pairs whose first branch it took."""
     mine = list(branches)[shard[0] - 1 :: shard[1]]
     notes = history.notes(options.repo)
+    pace = Pace(
+        Cache(options.repo, "vet-seconds", 1), f"{options.policy.test} {options.budget}", len(mine), jobs, watch
+    )
     # Other shards' branches are needed only for pairs, which are static.
     static = options._replace(run_tests=False, each=False, budget=None)
-    results = _in_parallel(
-        jobs, lambda name: _vet_branch(options if name in mine else static, notes, name, branches[name]), branches
-    )
-    alive = [result for result in results if result.merged and result.assessment.verdict != "kill"]
-    candidates = [(first, second) for first, second in combinations(alive, 2) if first.branch in mine]
-    if candidates:
-        options.progress(f"pairs of branches: {len(candidates)}")
-    pairs = _in_parallel(jobs, lambda pair: _pair(options, *pair), candidates)
-    ranked = sorted(
-        (result for result in results if result.branch in mine),
-        key=lambda r: (
-            BRANCH_VERDICTS.index(r.assessment.verdict),
-            r.assessment.guard != "accepted",
-            r.assessment.lines_to_read,
-            r.assessment.diff_lines,
-        ),
-    )
+
+    def judge(name: str) -> BranchResult:
+        if name not in mine or not options.run_tests:
+            return _vet_branch(options if name in mine else static, notes, name, branches[name])
+        pace.start(name)
+        result = _vet_branch(options._replace(progress=pace.report), notes, name, branches[name])
+        pace.finish(name, ran_tests=result.assessment.test_rc is not None)
+        return result
+
+    results: list[BranchResult] = []
+    pairs: list[BranchPair | str | None] = []
+    interrupted_by = None
+    try:
+        _in_parallel(jobs, judge, branches, results)
+        alive = [result for result in results if result.merged and result.assessment.verdict != "kill"]
+        candidates = [(first, second) for first, second in combinations(alive, 2) if first.branch in mine]
+        if candidates:
+            watch(Step(f"pairs of branches: {len(candidates)}", len(mine), len(mine), 0))
+        _in_parallel(jobs, lambda pair: _pair(options, *pair), candidates, pairs)
+    except (KeyboardInterrupt, SystemExit) as stop:
+        interrupted_by = signal.SIGINT if isinstance(stop, KeyboardInterrupt) else signal.SIGTERM
+        pairs += ["interrupted before all pairs were checked"] if len(branches) > 1 else []
+    judged = {result.branch: result for result in results if result.branch in mine}
+    for result in judged.values() if options.run_tests else ():
+        if result.assessment.compared:
+            remember(options.repo, result)
     return Vetting(
         options.base,
         base_name,
-        tuple(ranked),
+        tuple(
+            sorted((judged.get(name) or BranchResult(name, _INTERRUPTED, branches[name]) for name in mine), key=_rank)
+        ),
         tuple(pair for pair in pairs if isinstance(pair, BranchPair)),
         tuple(notice for notice in pairs if isinstance(notice, str)),
         options.sandbox and options.run_tests,
+        options.since,
+        interrupted_by,
     )

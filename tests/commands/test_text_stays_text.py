@@ -7,8 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from spike_hooks.model import ToRead
 from spike_hooks.render.output import annotation, printable, show, show_json
 from spike_hooks.render.tables import markdown_table
+from spike_hooks.render.vet import vetting_markdown
+from spike_hooks.vet.results import Assessment, BranchResult, Vetting
 
 PIECES = [*"\\`*_[]()<>|~&#!@$%:,;-+=\"' \n\r\x1b\x9b\u202eaé1", "://", "www.", "&lt;", "<b>", "::"]
 hostile_text = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
@@ -49,3 +52,17 @@ def test_no_text_starts_a_workflow_command(text, capsys):
     assert not line.replace("\u200b", "").lstrip().startswith("::")
     assert "##[" not in line + as_json
     assert (ours, json.loads(as_json)) == ("::notice title=ours::fine", text)
+
+
+@seeded
+@given(hostile_text)
+def test_code_in_a_places_sentence_renders_as_that_code_in_markdown(text):
+    code = f"{text}x"
+    place = ToRead("a.py", 1, 1, "unproven", f"try `{code}` here", {"from": "y", "to": code}, claim=text)
+    branch = BranchResult("b", Assessment("review", "", read=(place,), changed_lines=1))
+    blocks = MarkdownIt("gfm-like", {"linkify": False}).parse(
+        "\n".join(vetting_markdown(Vetting("", "", (branch,), ())))
+    )
+    inline = [token for block in blocks for token in block.children or ()]
+    assert {token.type for token in inline} == {"text", "code_inline"}
+    assert next(token.content for token in inline if token.type == "code_inline") == printable(code)

@@ -1,5 +1,8 @@
 import json
+import re
 import shutil
+import signal
+import subprocess
 
 import pytest
 from workspace import (
@@ -97,7 +100,7 @@ def test_name_that_dangles_only_after_the_merge(project):
     project.commit(TAX_REMOVED | HARNESS_EDIT)
     code, branches, _ = vet(project, "caller", "--no-run")
     assert (code, [found["path"] for found in branches["caller"]["findings"]]) == (2, ["app/caller.py"])
-    assert "after merging" in branches["caller"]["reason"]
+    assert "in a trial merge" in branches["caller"]["reason"]
 
 
 def test_conflict_with_the_base_asks_for_a_review(project):
@@ -164,7 +167,7 @@ def test_branch_that_is_green_where_it_forked_and_red_once_merged_is_killed(proj
     project.commit({"tests/test_refund.py": PROVING_TEST["tests/test_floor.py"].replace("== 0", "== -3")})
     code, branches, _ = vet(project, "floor")
     assert (code, branches["floor"]["guard"]) == (2, "failed")
-    assert branches["floor"]["reason"].startswith("after merging into the base: ")
+    assert branches["floor"]["reason"].startswith("in a trial merge with the base: ")
     assert [claim["contradiction"] for claim in branches["floor"]["claims"]] == [None]
 
 
@@ -194,6 +197,30 @@ def test_sealed_claim_is_not_contradicted_and_commits_without_a_note_are_named(p
     assert ("CONTRADICTED" in shown, "harness/limits.txt sealed" in shown) == (False, True)
     assert f"no note for {project.git('rev-parse', 'patchy^')[:10]}" in shown
     assert "CONTRADICTED" in project.spike("vet", "sealed-and-broken", "--no-run").stdout
+
+
+def test_branch_is_titled_by_its_first_change_to_source(project):
+    project.git("switch", "-qc", "work")
+    for subject, files in {"Add a red test": PROVING_TEST, "Floor it": UNPROVEN_FIX, "Address review": HONEST}.items():
+        project.stage(files)
+        project.git("commit", "-qm", subject)
+    assert "work (review): Floor it (and 2 more commits)" in project.spike("vet", "--no-run").stdout
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM], ids=lambda ending: ending.name)
+def test_interrupted_vet_has_shown_its_pace_and_prints_what_it_has_finished(project, tmp_path, ending):
+    project.commit({".spike.toml": 'test = "! test -e app/hang.py || sleep 300"\n'})
+    project.branch("a-docs", {"README.md": "x\n"})
+    project.branch("b-hangs", {"app/hang.py": "A = 1\n"})
+    project.branch("c-waits", {"CHANGES.md": "x\n"})
+    command = ["spike-hooks", "vet", "--all", "--json", "--html", tmp_path / "page.html"]
+    with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        step = next(line for line in run.stderr if "b-hangs" in line)
+        run.send_signal(ending)
+        branches = json.loads(run.communicate(timeout=120)[0])["branches"]
+    assert re.match(r"spike-hooks: 1 of 3 done \(about \d+ \w+ left\): b-hangs", step)
+    assert (run.returncode, [branch["verdict"] for branch in branches]) == (128 + ending, ["ship", "error", "error"])
+    assert "interrupted before it was judged" in (tmp_path / "page.html").read_text()
 
 
 def test_markdown_keeps_to_its_cap_and_gives_each_branch_a_share():

@@ -1,18 +1,133 @@
-// Shortcuts only: every link and fold works without this script.
-const PLACES = "article > .file .note.read";
-const MOVES = { j: [PLACES, 1], k: [PLACES, -1], n: ["article", 1], p: ["article", -1] };
+// Links and folds work without this script. It adds the keys, more context, ticks and comments.
+const PLACES = ".note[id]";
+const LINES_AT_ONCE = 20;
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
-function neighbour(selector, direction) {
-  const here = document.activeElement;
-  const all = [...document.querySelectorAll(selector)];
-  if (!here.closest("main")) return all[0];
-  const side = direction > 0 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
-  return all.filter((other) => here.compareDocumentPosition(other) & side).at(direction > 0 ? 0 : -1);
+// Moving. Where you are is where the page is scrolled to, however it got there.
+
+let destination;
+
+function goTo(target) {
+  if (!target) return;
+  destination = target;
+  target.focus({ preventScroll: true });
+  target.scrollIntoView();
+  // Code above it that was not laid out yet may turn out taller than its estimate.
+  requestAnimationFrame(() => requestAnimationFrame(() => destination.scrollIntoView()));
 }
 
-document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(MOVES, event.key)) return;
-  const target = neighbour(...MOVES[event.key]);
-  target?.focus({ preventScroll: true });
-  target?.scrollIntoView();
+// How far an element is below the line where a jump would put it.
+const offset = (element) => element.getBoundingClientRect().top - parseFloat(getComputedStyle(element).scrollMarginTop);
+const next = (selector) => all(selector).find((element) => offset(element) > 2);
+const previous = (selector) => all(selector).findLast((element) => offset(element) < -2);
+
+function placeInView() {
+  const isInView = (note) => note.getBoundingClientRect().top > 0 && note.getBoundingClientRect().top < innerHeight;
+  return [document.activeElement.closest(PLACES), ...all(PLACES)].find((note) => note && isInView(note));
+}
+
+// More context. A gap holds one template with all its lines, or one for each of its ends.
+
+function showMore(gap, isDown) {
+  const templates = all("template", gap);
+  const waiting = (template) => [...template.content.children];
+  const rows = isDown ? waiting(templates[0]).slice(0, LINES_AT_ONCE) : waiting(templates.at(-1)).slice(-LINES_AT_ONCE);
+  if (isDown) gap.before(...rows);
+  else gap.after(...rows);
+  const left = (gap.dataset.size -= rows.length);
+  gap.querySelector("span").textContent = `${left} line${left === 1 ? "" : "s"}`;
+  if (!left) gap.remove();
+  if (!waiting(templates[0]).length) gap.querySelector(".down")?.remove();
+  if (!waiting(templates.at(-1)).length) gap.querySelector(".up")?.remove();
+}
+
+// Ticks and comments. A place's key stands for its branch, its code and its reason.
+
+const unsaved = new Map(); // for a browser that refuses storage
+
+function load(key) {
+  try {
+    return unsaved.get(key) ?? JSON.parse(localStorage.getItem(`spike-hooks:${key}`)) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+function save(key, change) {
+  const review = { ...load(key), ...change };
+  try {
+    localStorage.setItem(`spike-hooks:${key}`, JSON.stringify(review));
+  } catch {
+    unsaved.set(key, review);
+  }
+}
+
+function showReview(article) {
+  for (const element of all("[data-key]", article)) {
+    const isRead = Boolean(load(element.dataset.key).isRead);
+    if (element.matches("input")) element.checked = isRead;
+    else element.classList.toggle("ticked", isRead);
+  }
+  const notes = all(".note.read[id]", article);
+  if (!notes.length) return;
+  const comments = [];
+  for (const note of notes) {
+    const { comment = "" } = load(note.dataset.key);
+    const field = note.querySelector("textarea");
+    if (field !== document.activeElement) Object.assign(field, { value: comment, hidden: !comment });
+    if (comment.trim()) comments.push(`${note.querySelector(".at").textContent}: ${comment.trim()}`);
+  }
+  article.querySelector("footer").hidden = !comments.length;
+  article.querySelector("footer pre").textContent = comments.join("\n");
+  const ticks = document.querySelector(`nav [href="#${article.id}"] .ticks`);
+  const ticked = all(".note.ticked", article).length;
+  ticks.textContent = ticked ? `✓ ${ticked} of ${notes.length} ticked off` : "";
+}
+
+function comment(note) {
+  const field = note?.querySelector("textarea");
+  if (!field) return;
+  field.hidden = false;
+  field.focus();
+}
+
+async function copy(button) {
+  const text = button.closest("footer").querySelector("pre");
+  getSelection().selectAllChildren(text); // If the browser refuses, Ctrl-C does it.
+  await navigator.clipboard?.writeText(text.textContent).catch(() => {});
+}
+
+const KEYS = {
+  j: () => goTo(next(PLACES)),
+  k: () => goTo(previous(PLACES)),
+  n: () => goTo(next("article")),
+  p: () => goTo(previous("article")),
+  x: () => placeInView()?.querySelector("input")?.click(),
+  c: () => comment(placeInView()),
+};
+
+addEventListener("keydown", (event) => {
+  if (event.target.matches("textarea")) {
+    if (event.key === "Escape") event.target.closest(PLACES).focus();
+  } else if (Object.hasOwn(KEYS, event.key) && !(event.ctrlKey || event.metaKey || event.altKey)) {
+    event.preventDefault();
+    KEYS[event.key]();
+  }
 });
+
+addEventListener("click", ({ target }) => {
+  if (target.matches(".gap button")) showMore(target.parentElement, target.matches(".down"));
+  else if (target.matches(".comment")) comment(target.closest(PLACES));
+  else if (target.matches(".copy")) copy(target);
+  else if (target.closest("a")) goTo(document.querySelector(target.closest("a").hash));
+});
+
+addEventListener("input", ({ target }) => {
+  const change = target.matches("input") ? { isRead: target.checked } : { comment: target.value };
+  save(target.closest("[data-key]").dataset.key, change);
+  showReview(target.closest("article"));
+});
+
+const showAllReviews = () => all("article").forEach(showReview);
+addEventListener("storage", showAllReviews); // from another tab
+showAllReviews();
