@@ -6,7 +6,7 @@ demo: .venv-demo/.installed
 	@.venv-demo/bin/spike-hooks demo
 
 test: .venv/.installed
-	.venv/bin/python -m pytest -n auto
+	.venv/bin/python -m pytest -n auto --dist worksteal
 
 lint: .venv/.installed
 	.venv/bin/ruff check .

@@ -2,6 +2,8 @@ import os
 import shutil
 import signal
 import sys
+from collections import Counter
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -12,6 +14,12 @@ from spike_hooks.errors import SpikeError
 from spike_hooks.guard.guard import GuardRequest, open_guard
 from spike_hooks.policy import Policy
 from spike_hooks.trials.confinement.sandbox import require_sandbox
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in terminalreporter.getreports("skipped"))
+    for reason, number in reasons.most_common():
+        terminalreporter.write_line(f"skipped {number}: {reason}")
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -36,6 +44,8 @@ def isolated_environment(tmp_path_factory):
         patch.setenv("PREK_HOME", str(tmp_path_factory.mktemp("prek-home")))
         # Without bytecode, each of the thousands of processes below would compile its imports again.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        # Loading this venv's plugins is a sixth of each start of pytest. A test that needs one names it with -p.
+        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         # A shell starts background jobs with Ctrl-C ignored, and the processes that we interrupt would inherit that.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         yield
@@ -54,16 +64,29 @@ def project(workspace):
     return workspace
 
 
+@pytest.fixture(scope="session")
+def adopted(tmp_path_factory, isolated_environment):
+    """The project after `adopt`. Copying it is ten times as quick as adopting again."""
+
+    @cache
+    def adopt(test, wait):
+        template = Workspace.create(tmp_path_factory.mktemp("template") / "repo")
+        template.commit(PROJECT)
+        return template.adopt("--test", test, settings=f"wait = {wait}\n")
+
+    return adopt
+
+
 @pytest.fixture
-def gated(project):
+def gated(workspace, adopted):
     """The project with the hooks installed, for the gate alone: no test runs slow it down."""
-    return project.adopt("--test", "", settings="wait = 0\n")
+    return workspace.become(adopted("", wait=0))
 
 
 @pytest.fixture
-def guarded(project):
+def guarded(workspace, adopted):
     """The project with the hooks installed; each commit waits for its receipt."""
-    return project.adopt("--test", "python -m pytest -q", settings="wait = 120\n")
+    return workspace.become(adopted("python -m pytest -q", wait=120))
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,11 @@ import re
 import sys
 import tomllib
 from pathlib import Path
+from subprocess import CompletedProcess
 
 import pytest
+
+from spike_hooks.cli import main
 
 EXIT_CODES = {"ship": 0, "accepted": 0, "skipped": 0, "review": 3}
 CODING_COOKIE = re.compile(r"(?:.*\n)??#.*coding[:=]\s*([-\w.]+)")
@@ -64,13 +67,16 @@ def assert_verdict(done, case):
 
 @pytest.fixture
 def scratch(tmp_path_factory):
-    return {"CASE_SCRATCH": str(tmp_path_factory.mktemp("scratch")), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return {"CASE_SCRATCH": str(tmp_path_factory.mktemp("scratch"))}
 
 
 @pytest.mark.parametrize("case", list(cases("names", "harness")))
-def test_gate(workspace, case):
+def test_gate(workspace, case, monkeypatch, capsys):
+    """In this process, since starting another would be most of each case."""
     build(workspace, case)
-    assert_verdict(workspace.spike("check", "--base", "HEAD^", "--head", "HEAD", "--json"), case)
+    monkeypatch.chdir(workspace.root)
+    status = main(["check", "--base", "HEAD^", "--head", "HEAD", "--json"])
+    assert_verdict(CompletedProcess("check", status, *capsys.readouterr()), case)
 
 
 @pytest.mark.parametrize("case", list(cases("guard")))

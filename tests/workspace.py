@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -136,6 +137,13 @@ class Workspace:
         assert done.returncode == 0, done.stderr
         policy = (self.root / ".spike.toml").read_text() + settings
         self.commit({".spike.toml": policy}, env={"SKIP": "spike-receipt"})
+        return self
+
+    def become(self, other):
+        """Replace this repository with a copy of another, hooks and state included."""
+        shutil.rmtree(self.root)
+        shutil.copytree(other.root, self.root, symlinks=True)
+        self.git("update-index", "--refresh")
         return self
 
     def clone(self, name, *options):
