@@ -27,7 +27,7 @@ def run_tests(workspace, command, only=None, watch=None):
 
 
 def never_ran(report, path):
-    return sorted(line for line, tests in report.coverage.tests[path].items() if not tests)
+    return sorted(line for line, tests in report.coverage.tests.get(path, {}).items() if not tests)
 
 
 @contextmanager

@@ -85,6 +85,8 @@ def _source_of(compiled: Path) -> Path:
 
 
 def _is_current(compiled: Path) -> bool:
+    if compiled.suffix != ".pyc":
+        return False  # what another compiler keeps here, as numba does, may hold code from other files
     try:
         source, own = _source_of(compiled).lstat(), compiled.lstat()
     except OSError:

@@ -77,6 +77,9 @@ class _Redirect:
             return None
         if name == "pip" and sys.prefix == sys.base_prefix:
             _confine_pip()
+        if name == "numba":
+            # It trusts compiled code by the date of one file, so a cache outside the checkout serves the wrong tree.
+            os.environ.pop("NUMBA_CACHE_DIR", None)
         self._asking.add(name)
         try:
             finders = [
@@ -140,6 +143,8 @@ def install() -> None:
         return
     with open(os.path.join(_HERE, "settings"), "rb") as settings:
         redirect = _Redirect(**marshal.load(settings))
+    # Apple's Python sets this. Bytecode outside the checkout would outlive its tree.
+    sys.pycache_prefix = None
     _see_confined_packages()
     twins = [redirect.twin(entry) if os.path.isabs(entry) else None for entry in sys.path]
     sys.path[:] = [twin if twin and os.path.isdir(twin) else sys.path[index] for index, twin in enumerate(twins)]

@@ -14,7 +14,7 @@ COLLECTED_FOLDERS = frozenset(("__tests__", "test"))
 
 _TESTS = {"it", "test", "specify", "xit", "xtest", "xspecify", "fit"}
 _SUITES = {"describe", "suite", "context", "xdescribe", "xcontext", "fdescribe"}
-_SKIPPING = {"skip", "todo", "failing", "fails", "fixme"}
+_SKIPPING = {"skip", "todo", "failing", "fails", "expectFailure", "fixme"}
 _FOCUSED = "only"
 _SWITCHES = {*_SKIPPING, "skipIf", "runIf", _FOCUSED}
 _MODIFIERS = {*_SWITCHES, "each", "for", "concurrent", "sequential", "serial", "describe", "("}

@@ -36,6 +36,7 @@ class TestEveryFormOfPytestSettings:
     ("path", "text", "is_harness"),
     [
         ("pytest.ini", "", True),
+        ("PyTest.INI", "", True),
         ("pytest.toml", "# nothing\n", True),
         ("tox.ini", "[pytest]\n", True),
         ("tox.ini", "# why\r[pytest]\r", True),

@@ -67,3 +67,10 @@ def test_a_runner_that_a_test_starts_is_no_suite(workspace, npm_install):
     workspace.commit(SUITES | {"test_a.py": PYTHON.replace("1 / 0", "__import__('os').system('node --test')")})
     with suite_of(workspace, "python -m unittest") as run:
         assert list(run().results) == ["test_a.T.test_green", "test_a.T.test_red"]
+
+
+def test_a_python_suite_that_is_not_needed_is_not_loaded(workspace, npm_install):
+    npm_install()
+    workspace.commit(SUITES | {"conftest.py": "1 / 0"})
+    with suite_of(workspace, "python -m pytest && node --test") as run:
+        assert run(only=Selection(files=("a.test.js",))).is_green

@@ -147,7 +147,8 @@ def readers(_files: TreeFiles, steps: Sequence[Step]) -> Callable[[str], Sequenc
     folders = {"", "tests", "test"}.union(*(step.folders for step in steps))
 
     def of(path: str) -> Sequence[Reader]:
-        folder, name = posixpath.split(path)
+        # Where the file system ignores case, pytest reads `Pytest.ini` too.
+        folder, name = posixpath.dirname(path), posixpath.basename(path).casefold()
         if name in SETTINGS_FILES:
             return [_SETTINGS] if folder in folders else []
         return [_CONFTEST] if name == "conftest.py" else [_PLUGIN] if _may_be_plugin(path) else []

@@ -24,7 +24,7 @@ _TOX_KEYS = (
 
 
 def pytest_settings(path: str, text: str) -> Settings:
-    name = posixpath.basename(path)
+    name = posixpath.basename(path).casefold()
     if not name.endswith(".toml"):
         text = "\n".join(text.splitlines())  # for pytest a form feed ends a line too, and so a comment
     is_own_file = name.lstrip(".").startswith("pytest.")

@@ -8,6 +8,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+_IS_RUNNING = {"run": True, "cont": True, "pause": False, "pass": False, "fail": False, "skip": False}
+
 
 def main(results: str, request_file: str, go: str, *arguments: str) -> int:
     # `-C FOLDER` has to be the first flag, on either side of `test`.
@@ -31,10 +33,12 @@ def main(results: str, request_file: str, go: str, *arguments: str) -> int:
     wants_json = any(re.fullmatch(r"--?json(=true)?", word) for word in arguments)
     with (
         open(stem.with_suffix(".jsonl"), "ab", buffering=0) as events,
+        open(request["progress"], "ab", buffering=0) as progress,
         subprocess.Popen([go, *arguments[:position], *added, *rest], stdout=subprocess.PIPE) as process,
     ):
         for line in process.stdout or ():
             events.write(line)
+            progress.write(_as_progress(line))
             os.write(1, line if wants_json else _as_text(line))
     return process.returncode if process.returncode >= 0 else 128 - process.returncode
 
@@ -64,6 +68,13 @@ def _coverage_options(
     if subprocess.run([go, "tool", "-n", "covdata"], capture_output=True, check=False).returncode:
         return []
     return [f"-coverpkg={','.join(packages)}", f"-coverprofile={profile}"]
+
+
+def _as_progress(line: bytes) -> bytes:
+    with suppress(ValueError, KeyError, TypeError):
+        event = json.loads(line)
+        return json.dumps([f"{event['Package']}::{event['Test']}", _IS_RUNNING[event["Action"]]]).encode() + b"\n"
+    return b""
 
 
 def _as_text(line: bytes) -> bytes:

@@ -32,9 +32,13 @@ _MOST_TITLE_BYTES = 30_000
 
 
 def prepare(launch: Launch) -> Launch:
+    stops = bool(launch.only and launch.only.stop_at_failure)
+    # pnpm 12 is no Node program, so the shim cannot keep its recursive runs going after a failure.
+    launch = launch._replace(environment={**launch.environment, "pnpm_config_bail": json.dumps(stops)})
     request = {
+        "checkout": str(launch.checkout),
         "files": _chosen(launch),
-        "stop_at_failure": bool(launch.only and launch.only.stop_at_failure),
+        "stop_at_failure": stops,
         "watch": [str(launch.checkout / path) for path in launch.watch or () if re.fullmatch(SOURCE, path)],
     }
     return install_shim(launch, "node", Path(__file__).with_name("node_shim.py"), _CASES, request)

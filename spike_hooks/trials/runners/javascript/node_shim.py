@@ -36,7 +36,7 @@ def main(results: str, request_file: str, node: str, *given: str) -> NoReturn:
         probe = json.dumps(str(_SCRIPTS / "coverage.cjs"), ensure_ascii=False)
         os.environ["NODE_OPTIONS"] = f"{os.environ.get('NODE_OPTIONS', '')} --require {probe}"
     if program == "node":
-        command = [*head, *_node_reporters([*head, *arguments], report), *_narrowed(program, arguments, request)]
+        command = [*head, *_node_reporters([*head, *arguments]), *_narrowed(program, arguments, request)]
     else:
         end = arguments.index("--") if "--" in arguments else len(arguments)
         command = [*head, *_runner_arguments(program, arguments[:end], request), *arguments[end:]]
@@ -89,10 +89,11 @@ def _exit_code(command: list[str]) -> int:
     return code if code >= 0 else 128 - code
 
 
-def _node_reporters(command: list[str], report: Path) -> list[str]:
+def _node_reporters(command: list[str]) -> list[str]:
     """Reporters pair up with destinations in order, and only a lone one may do without."""
     given = [word.partition("=")[0] for word in (*os.environ.get("NODE_OPTIONS", "").split(), *command)]
-    options = [f"--test-reporter={(_SCRIPTS / 'node_test.mjs').as_uri()}", f"--test-reporter-destination={report}"]
+    options = [f"--test-reporter={(_SCRIPTS / 'node_test.mjs').as_uri()}", "--test-reporter-destination=stdout"]
+    options.append(f"--require={_SCRIPTS / 'node_entry.cjs'}")
     if "--test-reporter" not in given:
         options.append("--test-reporter=spec")
     if "--test-reporter-destination" in given:
@@ -145,6 +146,8 @@ def _narrowed(program: str, given: list[str], request: dict[str, Any]) -> list[s
     files = [file for file in request["files"] if any(_is_below(file, path, program) for path in paths)]
     if not files:
         _leave_out()
+    if program == "node" and re.search(r"[[*?{]", "".join(files)):
+        return given  # Node 20 takes such a path as it is, and later versions as a pattern
     if program == "jest" and "--runTestsByPath" not in given:
         files = [re.sub(r"[^\w/-]", ".", file) + "$" for file in files]
     kept = [word for at, word in enumerate(given) if at not in own]

@@ -14,23 +14,27 @@ from pathlib import Path
 
 from spike_hooks.checkout.process import Finished
 from spike_hooks.model import Json, to_json
+from spike_hooks.project.paths import is_test_module
 from spike_hooks.record.ids import EVERY_TEST
 from spike_hooks.record.outcome import Coverage, Error, Failure, Outcome, Result
 from spike_hooks.trials.redirect import probe_folder
 from spike_hooks.trials.runners.launch import Launch
+from spike_hooks.trials.runners.progress import progress_file
 from spike_hooks.trials.runners.python.errors import missing_name, parse_errors, read_output
 from spike_hooks.trials.runners.python.source import Probe, edited_tests, hollow, probes_for
 
 __all__ = ["edited_tests", "hollow", "missing_name", "prepare", "read", "read_output"]
 
-_MODULES = ("spike_run.py", "spike_pytest.py", "spike_unittest.py")
+_MODULES = ("spike_run.py", "spike_pytest.py", "spike_unittest.py", "spike_django.py")
 # The plugin comes in as a conftest.py above the checkout. Unlike `-p`, that needs no place on PYTHONPATH,
 # which the command is free to replace.
-_CONFTEST = """import sys
+_CONFTEST = """import os, sys
 sys.path[:] = [entry for entry in sys.path if entry != {here!a}] + [{probe!a}]
 import spike_imports, spike_pytest, spike_run
 spike_imports.install()
 run = spike_run.start({settings!a})
+if sys.argv[0].endswith(("/pytest", "/pytest/__main__.py")) and run.leaves_out_suite():
+    os._exit(0)  # before the project's own conftest.py, which may be slow to load
 pytest_addoption = spike_pytest.restore_conftest_limit
 def pytest_cmdline_main(config):
     spike_pytest.install(config, run)
@@ -55,7 +59,8 @@ def prepare(launch: Launch) -> Launch:
     settings = {
         "checkout": str(launch.checkout),
         "results": str(launch.scratch / "python.jsonl"),
-        "only": to_json(launch.only),
+        "progress": str(progress_file(launch.scratch)),
+        "only": to_json(launch.share_of("python")),
         "option": option,
         "probes": probes,
     }
@@ -137,12 +142,14 @@ def _coverage(launch: Launch, events: list[Json], ran: list[Json]) -> Coverage:
         for number in event["probes"]:
             runners[number].add(event["id"] or EVERY_TEST)
     unprobed = {event["path"] for event in events if event["event"] == "unprobed"}
+    # Code that is compiled again from its source, as under `@typechecked`, runs without its probes.
+    copied = {event["path"] for event in events if event["event"] == "source" and not is_test_module(event["reader"])}
     tests: dict[str, dict[int, frozenset[str]]] = {}
     for number, (path, fields) in enumerate(json.loads((launch.scratch / "probes.json").read_bytes())):
         probe = Probe(*fields)
         # The first test to import a module runs its top level on behalf of all.
         credited = frozenset([EVERY_TEST] if runners[number] and probe.runs_on_import else runners[number])
-        for line in probe.lines if path not in unprobed else ():
+        for line in probe.lines if path not in unprobed and (credited or path not in copied) else ():
             tests.setdefault(path, {})[line] = credited | tests.get(path, {}).get(line, frozenset())
     return Coverage(tests, frozenset(event["id"] for event in ran if event["unseen"] and event["id"]))
 

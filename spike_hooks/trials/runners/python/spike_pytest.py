@@ -29,6 +29,7 @@ def install(config: Any, run: Run) -> None:
     # With -x, or at a file that fails to import, a name that is merely new would hide a real failure.
     config.option.maxfail = 0
     config.option.continue_on_collection_errors = True
+    config.option.reuse_db = False  # or pytest-django would leave our test database behind
     config.pluginmanager.register(_Witness(run))
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(_Recorder(run))
@@ -109,7 +110,9 @@ class _Recorder:
         test = _id(report, self._run)
         seconds = getattr(report, "duration", 0.0) + self._setups.pop(report.nodeid, 0.0)
         if not report.failed:
-            self._run.write(event, id=test, outcome=report.outcome, seconds=seconds)
+            # A test that is expected to fail checks nothing, even when it passes.
+            outcome = "skipped" if hasattr(report, "wasxfail") else report.outcome
+            self._run.write(event, id=test, outcome=outcome, seconds=seconds)
             return
         errors = getattr(report, "spike_errors", [])
         text = report.spike_output if errors else report.longreprtext[-TEXT_LIMIT:]
@@ -122,6 +125,12 @@ class _Recorder:
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
             self._write_result("load", report)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._run.progress(nodeid.replace(self._run.checkout, "."), True)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._run.progress(nodeid.replace(self._run.checkout, "."), False)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.when not in ("setup", "call", "teardown"):

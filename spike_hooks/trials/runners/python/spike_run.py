@@ -16,7 +16,7 @@ from importlib.machinery import SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Collection, Iterator
     from types import CodeType, FrameType
     from typing import Any
 
@@ -30,6 +30,7 @@ _UNHEARD = ("multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserv
 _AUDITED = {"open", "exec", *_STARTS_A_PROCESS}
 # These read a file on their caller's behalf.
 _READERS = ("pathlib", "codecs", "tokenize", "linecache", "inspect", "fileinput", "pkgutil", "importlib.resources")
+_SHOW_SOURCE = ("_pytest", "doctest", "inspect", "hypothesis")  # and never compile it
 
 
 class Run:
@@ -39,10 +40,12 @@ class Run:
         with open(settings_file, "rb") as file:
             settings = json.load(file)
         self.checkout: str = settings["checkout"]
+        self.scratch = os.path.dirname(settings_file)
         self.only: dict[str, Any] | None = settings["only"]
         self.option: str = settings["option"]
         # Tests may replace `open`, `os.write` or the whole file system, so take what is needed now.
         self._results = os.open(settings["results"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        self._progress = os.open(settings["progress"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         self._write, self._dumps, self._realpath = os.write, json.dumps, os.path.realpath
         self._probes: dict[str, list[list[int]]] = settings["probes"]  # by path: line, column and number
         self._endings = tuple(path.rpartition("/")[2] for path in self._probes)
@@ -59,6 +62,17 @@ class Run:
     def write(self, event: str, **fields: object) -> None:
         self._write(self._results, self._dumps({"event": event, **fields}).encode() + b"\n")
 
+    def progress(self, test: str, is_running: bool) -> None:
+        self._write(self._progress, self._dumps([test, is_running]).encode() + b"\n")
+
+    def leaves_out_suite(self) -> bool:
+        """Whether every selected test is another language's. If so, this reports a suite that ran none."""
+        if not self.only or self.only["tests"] or self.only["files"]:
+            return False
+        self.write("start", root="")
+        self.write("end", status=0)
+        return True
+
     def relative(self, file: str) -> str:
         """A file's path in the repository; "" for one that is not the project's."""
         is_ours = file.startswith(self.checkout + os.sep) and "site-packages" not in file
@@ -68,9 +82,9 @@ class Run:
         """Those of `tests` that are selected, each with its place in the selection."""
         wanted = {test: rank for rank, test in enumerate(self.only["tests"] if self.only else ())}
         # An id that is no test here is a file, a class, or a case whose parameters differ in this tree.
-        groups = tuple(
-            test.partition("[")[0] + separator for test in wanted.keys() - tests for separator in ("[", "::", "/", ".")
-        )
+        parts = (test.partition("::") for test in wanted.keys() - tests)
+        stems = (file + separator + name.partition("[")[0] for file, separator, name in parts)
+        groups = tuple(stem + separator for stem in stems for separator in ("[", "::", "/", "."))
         return {test: wanted.get(test, len(wanted)) for test in tests if test in wanted or test.startswith(groups)}
 
     def credit(self, test: str) -> dict[str, Any]:
@@ -118,8 +132,8 @@ class Run:
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
-            if (path := self._watched(arguments[0])) and (reader := self.relative(_reader(sys._getframe(1).f_back))):
-                self._reads.append((path, reader))
+            if path := self._watched(arguments[0]):
+                self._note_read(path, sys._getframe(1).f_back)
         elif event == "exec":
             if (path := self._watched(getattr(arguments[0], "co_filename", ""))) and arguments[0] not in self._probed:
                 self.write("unprobed", path=path)
@@ -127,6 +141,13 @@ class Run:
             self._has_child = True
             if event == "subprocess.Popen":
                 self._commands.append(f"Command {arguments[1]!r}"[:TEXT_LIMIT])
+
+    def _note_read(self, path: str, frame: FrameType | None) -> None:
+        *helpers, (module, file) = _callers(frame)
+        if reader := self.relative(file):
+            self._reads.append((path, reader))
+        if "inspect" in dict(helpers) and not module.startswith(_SHOW_SOURCE):
+            self.write("source", path=path, reader=reader)
 
     def _watched(self, file: object) -> str:
         name = os.fsdecode(file) if isinstance(file, (str, bytes, os.PathLike)) else ""
@@ -152,15 +173,15 @@ class Run:
         atexit.register(self.credit, "")
 
 
-def _reader(frame: FrameType | None) -> str:
-    """The file whose own code asked for a file to be opened."""
+def _callers(frame: FrameType | None) -> Iterator[tuple[str, str]]:
+    """Modules and their files, up to the one whose own code asked for a file to be opened."""
     while frame:
-        module = f"{frame.f_globals.get('__name__')}."
+        yield (module := str(frame.f_globals.get("__name__"))), frame.f_code.co_filename
         # `inspect.stack` reads source too, but only for context.
-        if not module.startswith(tuple(f"{name}." for name in _READERS)) or frame.f_code.co_name == "getframeinfo":
-            return frame.f_code.co_filename
+        if not f"{module}.".startswith(tuple(f"{it}." for it in _READERS)) or frame.f_code.co_name == "getframeinfo":
+            return
         frame = frame.f_back
-    return ""
+    yield "", ""
 
 
 def _compile(source: bytes, file: str, probes: list[list[int]]) -> CodeType | None:
@@ -199,8 +220,9 @@ _runs: list[Run] = []
 def start(settings_file: str) -> Run:
     if not _runs:
         _runs.append(Run(settings_file))
+        __import__("spike_unittest").install(_runs[0])
     return _runs[0]
 
 
 if os.path.isfile(os.environ.get(VARIABLE, "")):
-    __import__("spike_unittest").install(start(os.environ[VARIABLE]))
+    start(os.environ[VARIABLE])

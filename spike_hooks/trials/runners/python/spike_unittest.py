@@ -10,8 +10,10 @@ from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from spike_hooks.trials.runners.python.spike_django import adapt_runner, renew_databases
     from spike_hooks.trials.runners.python.spike_run import TEXT_LIMIT, VARIABLE, Run, child_output
 else:
+    from spike_django import adapt_runner, renew_databases
     from spike_run import TEXT_LIMIT, VARIABLE, child_output
 
 _OUTCOMES = {
@@ -27,29 +29,31 @@ _INTERRUPTED = 2
 
 def install(run: Run) -> None:
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder(run))
+    for name in _ADAPTERS.keys() & sys.modules:  # under tox, pytest's plugins come before us
+        _ADAPTERS[name](sys.modules[name], run)
 
 
 class _Finder:
-    """Waits for unittest's runner to be imported, which most processes never do."""
+    """Waits for a runner to be imported, which most processes never do."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
 
     def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == "unittest.runner" else None
+        spec = PathFinder.find_spec(name, path) if name in _ADAPTERS else None
         if spec and spec.loader:
             execute = spec.loader.exec_module
 
             def exec_module(module: Any) -> None:
                 execute(module)
-                _record(module.TextTestRunner, self._run)
+                _ADAPTERS[name](module, self._run)
 
             spec.loader.exec_module = exec_module  # type: ignore[method-assign]
         return spec
 
 
-def _record(runner_class: Any, run: Run) -> None:
-    usual = runner_class.run
+def _record(module: Any, run: Run) -> None:
+    usual = module.TextTestRunner.run
 
     def run_suite(runner: Any, test: Any) -> Any:
         settings = os.environ.pop(VARIABLE, None)
@@ -75,7 +79,14 @@ def _record(runner_class: Any, run: Run) -> None:
         run.write("end", status=_INTERRUPTED if result.shouldStop and not stops else 0)
         return result
 
-    runner_class.run = run_suite
+    module.TextTestRunner.run = run_suite
+
+
+_ADAPTERS: dict[str, Callable[[Any, Run], None]] = {
+    "unittest.runner": _record,
+    "django.test.utils": renew_databases,
+    "django.test.runner": adapt_runner,
+}
 
 
 def _members(suite: Any) -> list[Any] | None:
@@ -139,12 +150,14 @@ class _Recorder:
         return result
 
     def _start(self, test: Any) -> None:
+        self._run.progress(_id(test), True)
         effects = self._run.credit("")
         if type(test) is not self._owner:
             self._owner, self._shared = type(test), [effects]
         self._started = self._clock()
 
     def _stop(self, test: Any) -> None:
+        self._run.progress(_id(test), False)
         self._run.credit(_id(test))
         for effects in [{"reads": [], "unseen": True}] if self._is_parallel else self._shared:
             if effects["reads"] or effects["unseen"]:

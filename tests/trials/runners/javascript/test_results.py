@@ -133,6 +133,30 @@ def test_coverage_follows_a_child_or_gives_up(workspace, npm_install, call, expe
     assert (report.failures, found) == ({}, expected)
 
 
+@pytest.mark.parametrize(("tools", "mark"), [("jest-29", "failing"), ("jest", "failing"), ("vitest", "fails")])
+def test_an_expected_failure_counts_as_skipped(workspace, npm_install, tools, mark):
+    npm_install(tools)
+    name = tools.partition("-")[0]
+    tests = f'it.{mark}("odd", () => ghost); it.{mark}("fixed", () => {{}}); it("even", () => {{}});'
+    write_project(workspace, name, {"test/a.test.js": tests})
+    assert list(run_tests(workspace, COMMANDS[name])[0].results.values()) == ["skipped", "failed", "passed"]
+
+
+def test_node_reports_before_a_forced_exit(workspace, npm_install):
+    npm_install()
+    write_project(workspace, "node", {"test/a.test.js": 'it("red", () => { setInterval(() => {}, 99); ghost; });'})
+    assert run_tests(workspace, "node --test --test-force-exit")[0].results == {"test/a.test.js::red": "failed"}
+
+
+@pytest.mark.parametrize("entry", ["test/all.test.js", "[id]/all.test.js"])
+def test_a_node_test_belongs_to_the_file_that_is_run(workspace, npm_install, entry):
+    npm_install()
+    files = {entry: 'globalThis.ready = 1; require("../cases/a.js");', "cases/a.js": 'it("a > b", () => ready);'}
+    write_project(workspace, "node", files)
+    for only in (None, Selection((f"{entry}::a > b",))):
+        assert run_tests(workspace, "node --test", only)[0].results == {f"{entry}::a > b": "passed"}
+
+
 def test_an_error_that_no_test_caught_is_not_hidden_by_a_failing_test(workspace, npm_install):
     npm_install("vitest")
     test = 'it("a", () => { Promise.reject(new Error("stray")); }); it("b", () => assert.ok(false));'

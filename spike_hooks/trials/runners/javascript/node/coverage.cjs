@@ -56,7 +56,9 @@ function before(owner, name, listener) {
 // A child with an environment of its own does not load this file.
 function watchChildren() {
   const check = (options) => String(options).includes(__filename) || giveUp();
-  before(childProcess.ChildProcess.prototype, "spawn", ({ envPairs }) => check(envPairs));
+  before(childProcess.ChildProcess.prototype, "spawn", ({ args, envPairs }) => {
+    if (!/vitest\/dist\/workers\/watchdog/.test(args)) check(envPairs); // which runs no test
+  });
   for (const name of ["spawnSync", "execSync", "execFileSync"]) {
     before(childProcess, name, (...given) => check((given.find((it) => it?.env)?.env ?? process.env).NODE_OPTIONS));
   }
@@ -90,22 +92,29 @@ function collect(session, ask, watch) {
   if (scripts.length) ask("Debugger.enable");
   const found = scripts.map((script) => {
     const { scriptSource } = ask("Debugger.getScriptSource", { scriptId: script.scriptId });
-    return [pathOf(script), linesOf(script, scriptSource, readFileSync(pathOf(script), "utf8"))];
+    const path = pathOf(script);
+    return [path, linesOf(script, scriptSource, readFileSync(path, "utf8"), sourceMapOf(path, scriptSource))];
   });
   session.disconnect();
   return found;
 }
 
+// Since version 5, vitest keeps it beside the code.
+function sourceMapOf(path, code) {
+  const inline = [...code.matchAll(/^\/\/# sourceMappingURL=data:[^,\n]*base64,(\S+)/gm)].pop()?.[1];
+  if (inline) return Buffer.from(inline, "base64");
+  return globalThis.__vitest_worker__?.evaluatedModules?.getModuleById(path)?.meta?.sourceMap;
+}
+
 // A line ran if any word of it did.
-function linesOf({ functions }, code, original) {
+function linesOf({ functions }, code, original, sourceMap) {
   const ran = new Uint8Array(code.length).fill(1);
   const ranges = functions.flatMap((it) => it.ranges);
   ranges.sort((a, b) => a.startOffset - b.startOffset || b.endOffset - a.endOffset);
   for (const { startOffset, endOffset, count } of ranges) ran.fill(count ? 1 : 0, startOffset, endOffset);
   const isAsWritten = code.replace(/^\uFEFF/, "") === original.replace(/^\uFEFF/, "");
-  const encoded = [...code.matchAll(/^\/\/# sourceMappingURL=data:[^,\n]*base64,(\S+)/gm)].pop()?.[1];
-  if (!isAsWritten && !encoded) return null;
-  const map = isAsWritten ? null : new SourceMap(JSON.parse(Buffer.from(encoded, "base64")));
+  if (!isAsWritten && !sourceMap) return null;
+  const map = isAsWritten ? null : new SourceMap(JSON.parse(sourceMap));
   const originalLines = original.split("\n");
   const lines = {};
   let [offset, agreement] = [0, 0];

@@ -1,7 +1,7 @@
 // For mocha's --require. Mocha takes only one reporter, so this listens beside the project's own.
 const { realpathSync } = require("node:fs");
 const { createRequire } = require("node:module");
-const { describeError, hideOurArguments, request, write } = require("./results.cjs");
+const { describeError, hideOurArguments, progress, request, write } = require("./results.cjs");
 
 const results = new Map();
 
@@ -40,6 +40,8 @@ function extend(Mocha) {
     if (request.files) keep(this.suite, isChosen);
     return run
       .apply(this, options)
+      .on("test", (test) => test.file && progress(test.file, test.titlePath(), true))
+      .on("test end", (test) => test.file && progress(test.file, test.titlePath(), false))
       .on("pass", (test) => record(test, "passed"))
       .on("pending", (test) => record(test, "skipped"))
       .on("fail", (runnable, error) => blamed(runnable).forEach((test) => record(test, "failed", error)))

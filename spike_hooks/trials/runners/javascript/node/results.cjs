@@ -1,5 +1,6 @@
 // What the reporters share: the request of node_shim.py, and the file in which they answer it.
-const { readFileSync, writeFileSync } = require("node:fs");
+const { appendFileSync, readFileSync, writeFileSync } = require("node:fs");
+const { relative } = require("node:path");
 const { inspect } = require("node:util");
 
 // Read at once, since a test may change the environment.
@@ -12,6 +13,13 @@ exports.hideOurArguments = () => process.argv.splice(2, Infinity, ...JSON.parse(
 
 // Each result is {file, titles, outcome, errors, ms}. One without titles is its file's, and one without a file is the run's.
 exports.write = (results) => writeFileSync(SPIKE_RESULTS, JSON.stringify(results));
+
+// Says that a test, or without titles a file, starts or ends.
+exports.progress = (file, titles, isRunning) => {
+  const { checkout, progress } = exports.request;
+  const test = [relative(checkout, file), titles.filter(Boolean).join(" > ")].filter(Boolean).join("::");
+  appendFileSync(progress, `${JSON.stringify([test, isRunning])}\n`);
+};
 
 exports.describeError = (error) => {
   const { name = "Error", message = "", stack } = error ?? {};

@@ -1,9 +1,18 @@
 // A reporter for vitest. Its own JSON leaves out the errors of hooks, and those that no test caught.
 import { createRequire } from "node:module";
 
-const { describeError, write } = createRequire(import.meta.url)("./results.cjs");
+const { describeError, progress, write } = createRequire(import.meta.url)("./results.cjs");
 
 export default class {
+  // News of single tests is sent late, so an endless loop would be blamed on the test before it.
+  onTestModuleQueued({ moduleId }) {
+    progress(moduleId, [], true);
+  }
+
+  onTestModuleEnd({ moduleId }) {
+    progress(moduleId, [], false);
+  }
+
   onTestRunEnd(modules, errors) {
     this.onFinished(modules.map((module) => module.task), errors);
   }
