@@ -52,11 +52,11 @@ def _style(token: Any) -> str:
     return next((style for kind, style in _STYLES if token in kind), "")
 
 
-def _tokens(path: str, lines: Sequence[str]) -> Iterator[list[tuple[str, str]]]:
+def _tokens(path: str | None, lines: Sequence[str]) -> Iterator[list[tuple[str, str]]]:
     """The style and text of each token, line by line."""
-    text, file = "".join(f"{line}\n" for line in lines), PurePosixPath(path)
+    text, file = "".join(f"{line}\n" for line in lines), PurePosixPath(path or "")
     is_ordinary = 0 < len(lines) <= _MOST_COLOURED_LINES and max(map(len, lines)) <= _LONGEST_COLOURED_LINE
-    lexer = _lexer(f"any{file.suffix}" if file.suffix else file.name) if is_ordinary else None
+    lexer = _lexer(f"any{file.suffix}" if file.suffix else file.name) if path and is_ordinary else None
     tokens = [(_style(kind), part) for _, kind, part in lexer.get_tokens_unprocessed(text)] if lexer else []
     # The reviewer must see every character, also where a lexer drops some.
     if "".join(part for _, part in tokens) != text:
@@ -78,9 +78,9 @@ def _markup(style: str, text: str, is_marked: bool) -> str:
 
 
 class Text:
-    """One version of a file, up to the last line that is shown. Lines count from 1."""
+    """One version of a file, up to the last line that is shown. Lines count from 1. With no path, no colours."""
 
-    def __init__(self, path: str, content: bytes, last: int) -> None:
+    def __init__(self, path: str | None, content: bytes, last: int) -> None:
         lines = lines_of(content)
         self._endings = ["CRLF" if it.endswith("\r\n") else "LF" if it.endswith("\n") else "no newline" for it in lines]
         self._lines = [line.removesuffix("\r\n").removesuffix("\n") for line in lines[:last]]

@@ -35,6 +35,7 @@ class Run(NamedTuple):
     owner: Note | None  # the place or finding that its lines belong to
     kind: str
     detail: str
+    is_below_its_note: bool
     rows: list[Row]
 
 
@@ -83,8 +84,10 @@ class MarkedFile:
         is_worth_context = self._open or "proven" in self._kinds.values()
         self._reach = _MORE_CONTEXT if is_worth_context and len(diff.lines) <= MOST_ROWS else 0
         shown = diff.lines[: max(self._open | self._folded, default=0) + _CONTEXT + self._reach + 1]
-        self._old = Text(diff.old_path, diff.old_content, max((it.old or 0 for it in shown if not it.new), default=0))
-        self._new = Text(diff.path, diff.new_content, max((it.new or 0 for it in shown), default=0))
+        # A rename can touch hundreds of files that nobody opens, and colours are most of the cost.
+        old_path, path = (None, None) if self.is_only_equal else (diff.old_path, diff.path)
+        self._old = Text(old_path, diff.old_content, max((it.old or 0 for it in shown if not it.new), default=0))
+        self._new = Text(path, diff.new_content, max((it.new or 0 for it in shown), default=0))
         self._variants = dict(self._variant_columns(notes, len(shown)))
         self._marked = dict(self._differences(len(shown))) | self._variants
 
@@ -133,11 +136,13 @@ class MarkedFile:
 
     def _runs(self, rows: Iterable[int]) -> list[Run]:
         runs: list[Run] = []
+        noted: set[str] = set()
         for row in rows:
             region, owner = self.diff.lines[row].region, self._owners.get(row)
             status = owner, self._kinds.get(row, ""), region.detail if region else ""
             if not runs or row in self.notes or runs[-1].owner is not owner or runs[-1][2:4] != status[1:]:
-                runs.append(Run(self.notes.get(row, ()), *status, []))
+                noted.update(note.id for note in self.notes.get(row, ()))
+                runs.append(Run(self.notes.get(row, ()), *status, owner is not None and owner.id in noted, []))
             runs[-1].rows.append(self._row(row))
         return runs
 

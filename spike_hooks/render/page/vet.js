@@ -43,45 +43,41 @@ function showMore(gap, isDown) {
 
 // Ticks and comments. A place's key stands for its branch, its code and its reason.
 
-const unsaved = new Map(); // for a browser that refuses storage
-
 function load(key) {
   try {
-    return unsaved.get(key) ?? JSON.parse(localStorage.getItem(`spike-hooks:${key}`)) ?? {};
+    return JSON.parse(localStorage.getItem(`spike-hooks:${key}`)) ?? {};
   } catch {
     return {};
   }
 }
 
-function save(key, change) {
-  const review = { ...load(key), ...change };
+function save(key, review) {
   try {
     localStorage.setItem(`spike-hooks:${key}`, JSON.stringify(review));
   } catch {
-    unsaved.set(key, review);
+    // The browser refuses storage, so they last until the page is closed.
   }
 }
 
-function showReview(article) {
-  for (const element of all("[data-key]", article)) {
-    const isRead = Boolean(load(element.dataset.key).isRead);
+function showTick(key, isRead) {
+  for (const element of all(`[data-key="${key}"]`)) {
     if (element.matches("input")) element.checked = isRead;
     else element.classList.toggle("ticked", isRead);
   }
+}
+
+function showTotals(article) {
   const notes = all(".note.read[id]", article);
   if (!notes.length) return;
-  const comments = [];
-  for (const note of notes) {
-    const { comment = "" } = load(note.dataset.key);
-    const field = note.querySelector("textarea");
-    if (field !== document.activeElement) Object.assign(field, { value: comment, hidden: !comment });
-    if (comment.trim()) comments.push(`${note.querySelector(".at").textContent}: ${comment.trim()}`);
-  }
+  const comments = notes.flatMap((note) => {
+    const text = note.querySelector("textarea").value.trim();
+    return text ? `${note.querySelector(".at").textContent}: ${text}` : [];
+  });
   article.querySelector("footer").hidden = !comments.length;
   article.querySelector("footer pre").textContent = comments.join("\n");
-  const ticks = document.querySelector(`nav [href="#${article.id}"] .ticks`);
   const ticked = all(".note.ticked", article).length;
-  ticks.textContent = ticked ? `✓ ${ticked} of ${notes.length} ticked off` : "";
+  const summary = ticked ? `✓ ${ticked} of ${notes.length} ticked off` : "";
+  document.querySelector(`nav [href="#${article.id}"] .ticks`).textContent = summary;
 }
 
 function comment(note) {
@@ -123,11 +119,15 @@ addEventListener("click", ({ target }) => {
 });
 
 addEventListener("input", ({ target }) => {
-  const change = target.matches("input") ? { isRead: target.checked } : { comment: target.value };
-  save(target.closest("[data-key]").dataset.key, change);
-  showReview(target.closest("article"));
+  const { key } = target.closest("[data-key]").dataset;
+  if (target.matches("input")) showTick(key, target.checked);
+  save(key, { ...load(key), ...(target.matches("input") ? { isRead: target.checked } : { comment: target.value }) });
+  showTotals(target.closest("article"));
 });
 
-const showAllReviews = () => all("article").forEach(showReview);
-addEventListener("storage", showAllReviews); // from another tab
-showAllReviews();
+for (const note of all(".note.read[id]")) {
+  const review = load(note.dataset.key);
+  if (review.isRead) showTick(note.dataset.key, true);
+  if (review.comment) Object.assign(note.querySelector("textarea"), { value: review.comment, hidden: false });
+}
+all("article").forEach(showTotals);
