@@ -3,8 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple, get_args
 
+from spike_hooks.errors import GitError
 from spike_hooks.git import history
 from spike_hooks.git.repo import Repo
 from spike_hooks.model import ReadKind, ToRead
@@ -15,6 +17,7 @@ from spike_hooks.vet.lines import LineMap
 from spike_hooks.vet.results import BranchResult
 
 _WEIGHTIEST_FIRST = get_args(ReadKind)
+_MOST_REMEMBERED_LINES = 20_000  # More are generated, and not worth slowing every first look for.
 
 
 class _Line(NamedTuple):
@@ -53,8 +56,11 @@ def _store(repo: Repo) -> Cache:
 
 def remember(repo: Repo, result: BranchResult) -> None:
     """A later `--since` then goes by what the reviewer was really shown, and runs no tests to find out."""
-    listed = list(_listed(result, file_diffs(repo, result))) if result.assessment.read or result.assessment.seen else []
-    _store(repo).put(f"{result.merge_base} {result.commit}", json.dumps(listed).encode())
+    found = result.assessment
+    if found.compared and found.changed_lines <= _MOST_REMEMBERED_LINES:
+        with suppress(GitError):  # A partial clone may be offline.
+            listed = list(_listed(result, file_diffs(repo, result))) if found.read or found.seen else []
+            _store(repo).put(f"{result.merge_base} {result.commit}", json.dumps(listed).encode())
 
 
 def _listed_at(options: VetOptions, fork: str, commit: str) -> list[_Listed]:

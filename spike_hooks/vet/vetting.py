@@ -180,8 +180,7 @@ def vet(
         pairs += ["interrupted before all pairs were checked"] if len(branches) > 1 else []
     judged = {result.branch: result for result in results if result.branch in mine}
     for result in judged.values() if options.run_tests else ():
-        if result.assessment.compared:
-            remember(options.repo, result)
+        remember(options.repo, result)
     return Vetting(
         options.base,
         base_name,
