@@ -1,7 +1,7 @@
 """Trees that no commit holds yet. Each is built in a scratch index, so the user's is never written."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -100,6 +100,18 @@ def filtered_paths(repo: Repo, tree: str, driver: str) -> list[str]:
 
 def write_blob(repo: Repo, content: bytes) -> str:
     return repo.text("hash-object", "-w", "--stdin", stdin=content)
+
+
+def write_blobs(repo: Repo, contents: Sequence[bytes]) -> list[str]:
+    """With one process, however many there are."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="spike-blobs-") as folder:
+        files = [Path(folder, str(number)) for number in range(len(contents))]
+        for file, content in zip(files, contents, strict=True):
+            file.write_bytes(content)
+        paths = b"".join(os.fsencode(file) + b"\n" for file in files)
+        return repo.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=paths).split() if files else []
 
 
 def merge(repo: Repo, ours: str, theirs: str) -> Merge:

@@ -1,0 +1,88 @@
+"""Who else refers to a name: the uses that we can see, and the reasons to think that there are more."""
+
+import re
+from collections.abc import Iterator
+
+from spike_hooks.change.equal.module import Meaning, Module
+from spike_hooks.change.equal.nodes import Node
+
+SELVES = ("self", "cls", "this", "super", "super()")
+
+
+def fragments(word: str) -> set[str]:
+    """The beginnings and endings from which a program might build a name, as in `"_on_" + event`."""
+    cuts = [found.start() for found in re.finditer(r"(?<=[^_])_|(?<=[a-z])[A-Z]", word)]
+    return {piece for cut in cuts for piece in (word[: cut + (word[cut] == "_")], word[cut:])}
+
+
+def references(module: Module, name: str) -> Iterator[tuple[Module, Node]]:
+    """The tokens with which files import a top-level name of `module`, or take it from the module as an attribute."""
+    meaning = module.followed(Meaning(module.path, name))
+    for other in filter(None, map(module.tree.module, module.tree.mentioning(name))):
+        for token in other.spelled.get(name, ()):
+            item = other.import_of.get(token)
+            if item and item.name is token:
+                target: Meaning | None = other.followed(other.target(item, module.tree))
+            else:
+                target = other.meaning(token.parent) if other.attribute_of(token) else None
+            if target == meaning:
+                yield other, token
+
+
+def is_path_in_test(module: Module, string: Node) -> bool:
+    """As in `mock.patch("shop.core._clean")`. If it misses its target, the test fails."""
+    return module.tree.class_of(module.path) == "test" and bool(re.fullmatch(r"[\w.]+", string.text))
+
+
+def doubt(module: Module, name: Node, ignores_tests: bool = False) -> str:
+    """Why what is bound at `name` may have users that we cannot see; "" if it has none."""
+    variable = module.variable_of.get(name)
+    if (variable and variable.scope is not module.root and not module.is_member(name)) or name.text.startswith("#"):
+        return module.reflection(name)
+    if not module.is_private(name) and not (module.tree.class_of(module.path) == "test" and variable and variable.uses):
+        return "it is public"
+    return unseen_use(module, name, ignores_tests)
+
+
+def unseen_use(module: Module, name: Node, ignores_tests: bool = False) -> str:
+    """Like `doubt`, but only of users inside the project."""
+    tree, word = module.tree, name.text
+    is_sealed = not module.is_member(name) and not module.can_be_imported(name)
+    for path in [] if is_sealed else tree.mentioning(word):
+        other = tree.module(path)
+        strings = (it for it in other.strings_with(word) if not _is_type_variable(it, name)) if other else ()
+        if not other or any(not (ignores_tests and is_path_in_test(other, it)) for it in strings):
+            return f"{path} may name it"
+        if not module.is_member(name) and _may_hold(other, module, word):
+            return f"{path} may use it"
+    for piece in () if is_sealed else fragments(word):
+        for other in filter(None, map(tree.module, tree.sources_using(piece))):
+            if any(_is_joined(string, piece, word) for string in other.strings_with(piece)):
+                return f"{other.path} may build its name"
+    return module.reflection(name)
+
+
+def _is_type_variable(string: Node, name: Node) -> bool:
+    """`T = TypeVar("T")` spells its own name."""
+    return name.field == "left" and name.parent in string.ancestors()
+
+
+def _may_hold(other: Module, module: Module, word: str) -> bool:
+    """Whether a file gets at a top-level name in a way that we cannot follow."""
+    variable = other.top.get(word)
+    is_starred = any(item.name and item.name.text == "*" for item in other.imports)
+    if other is not module and variable and not variable.bindings and is_starred:
+        return True
+    attributes = filter(None, map(other.attribute_of, other.members(word)))
+    return any(it.named[0].text not in SELVES and not other.meaning(it) for it in attributes)
+
+
+def _is_joined(string: Node, piece: str, word: str) -> bool:
+    if not re.fullmatch(r"[\w.%{}]+", string.text):
+        return False
+    # On its own, a plain word such as "get" is more likely to be data.
+    is_alone = len(string.parent.named) <= 3 and string.parent.parent.type not in (
+        "binary_operator",
+        "binary_expression",
+    )
+    return ("_" in (piece[0], piece[-1]) or not is_alone) and (word.startswith(piece) or word.endswith(piece))

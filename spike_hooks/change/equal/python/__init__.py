@@ -1,0 +1,1 @@
+"""What the steps need to know of Python."""

@@ -1,0 +1,192 @@
+"""What a Python program can find out about itself: annotations, docstrings and names."""
+
+import re
+from collections.abc import Iterator
+
+from spike_hooks.change.equal.module import Inert, Variable
+from spike_hooks.change.equal.nodes import Node
+from spike_hooks.change.equal.python.effects import Effects
+
+_READERS = {
+    "docstring": ("__doc__", "getdoc"),
+    "types": ("__annotations__", "get_type_hints", "get_annotations", "signature", "getfullargspec"),
+    "name": ("__name__", "__qualname__", "__module__"),
+}
+_FIND_VARIABLES = ("globals", "locals", "eval", "exec", "_getframe", "currentframe")
+_LIST_MEMBERS = ("vars", "dir", "__dict__", "getmembers")
+_TAKE_NAME = ("getattr", "setattr", "hasattr", "delattr", "attrgetter", "methodcaller")
+_STORE_OBJECTS = ("pickle", "shelve", "dill", "cloudpickle", "jsonpickle", "joblib")
+_ONLY_CALL = ("pytest.", "dataclasses.", "threading.", "concurrent.", "atexit.", "signal.", "asyncio.", "os.", "json.")
+
+
+class PythonModule(Effects):
+    def is_read(self, inert: Inert) -> bool:
+        owner = inert.owner or self.root
+        readers = _READERS[inert.kind]
+        if owner.type == "future_import_statement":
+            others = {it.owner: it for it in self.inert if it.kind == "types" and it.owner is not owner}
+            return any(map(self.is_read, others.values()))
+        if owner is self.root:
+            return any(word in self.top for word in readers) or self._is_inspected(readers)
+        holder = owner if owner.type == "class_definition" else self.around(owner, self.GRAMMAR_CLASSES)
+        if holder and inert.kind == "types" and self._class_reads_types(holder, owner):
+            return True
+        return bool(holder and self._class_spells(holder, readers)) or self._is_handed_out(owner, readers)
+
+    def _class_reads_types(self, holder: Node, owner: Node) -> bool:
+        if holder is owner:  # its fields
+            return self.has_foreign_base(holder) or not all(map(self.is_blind, _decorators(holder)))
+        return not all(map(self.is_quiet, _decorators(holder)))
+
+    def _class_spells(self, owner: Node, words: tuple[str, ...]) -> bool:
+        lineage = self.lineage(owner).items()
+        return any(node.holds(it) for node, module in lineage for word in words for it in module.spelled.get(word, ()))
+
+    def _is_handed_out(self, owner: Node, readers: tuple[str, ...]) -> bool:
+        """Whether a function or class gets to code that may look at it."""
+        is_function = owner.type == "function_definition"
+        receivers = [(self, decorator) for decorator in _decorators(owner) if not self.is_blind(decorator)]
+        is_kept = False
+        for module, value in self._values(owner):
+            if value.place == "attribute.object" and value.parent.named[-1].text in readers:
+                return True
+            argument = value.parent if value.place == "keyword_argument.value" else value
+            call = argument.parent.parent if argument.parent.place == "call.arguments" else None
+            receivers += [(module, call)] if call and not module.is_blind(call) else []
+            is_kept |= is_function and not call and value.place != "attribute.object"
+        if any(module._is_library(it) for module, it in receivers if is_function or it.type == "decorator"):
+            return True
+        return bool(receivers or is_kept) and self._source_spells(readers)
+
+    def _source_spells(self, words: tuple[str, ...]) -> bool:
+        """As more than a variable of its own, which `__name__` and `signature` often are."""
+        modules = {self, *filter(None, map(self.tree.module, self.tree.sources_using(*words)))}
+        tokens = ((module, token) for module in modules for word in words for token in module.spelled.get(word, ()))
+        return any(it in module.import_of or it not in module.variable_of for module, it in tokens if it.text in words)
+
+    def _is_library(self, receiver: Node) -> bool:
+        """Whether a call or decorator is code that we cannot see, or passes things on to such code."""
+        if name := self.outside(receiver):
+            return not name.startswith(_ONLY_CALL)
+        callee = next(node for node in receiver.walk() if node.is_named and node.type not in ("decorator", "call"))
+        meaning = self.meaning(callee)
+        found = self.defined(meaning)
+        if not found or found[1].kind == "value":
+            return receiver.type == "decorator" or meaning is not None
+        module, definition = found
+        used = (module.meaning(variable.occurrences[0]) for variable in module.reach(definition.statement.walk()))
+        return any(meaning and not meaning.path and not self.is_standard(meaning) for meaning in used)
+
+    def _values(self, owner: Node) -> Iterator[tuple["PythonModule", Node]]:
+        """Where source uses a function or class, other than by calling it."""
+        variable = self.variable_of[owner.get("name") or owner]
+        is_method = variable.scope.type == "class_definition" and "property" not in "".join(
+            it.text for it in _decorators(owner)
+        )
+        paths = self.tree.sources_using(variable.name) if variable.scope is self.root else []
+        for module in {self, *filter(None, map(self.tree.module, paths))}:
+            for token in module.spelled.get(variable.name, ()):
+                node = token.parent if token.field == "attribute" else token
+                if node.field in ("function", "name") or token in module.import_of or module.is_inert(node):
+                    continue
+                is_it = module.variable_of.get(token) is variable or (is_method and node is not token)
+                if isinstance(module, PythonModule) and (is_it or module.meaning(node) == (self.path, variable.name)):
+                    yield module, node
+
+    def _is_inspected(self, words: tuple[str, ...]) -> bool:
+        """Whether a source that uses one of these words holds this module as a value."""
+        stem = self.stem
+        paths = {*self.tree.mentioning(stem)} & {*self.tree.mentioning(*words)}
+        for module in filter(None, (self.tree.module(path) for path in paths if self.tree.class_of(path) == "source")):
+            aliases = [item.bound.text for item in module.imports if item.bound and stem in item.node.text]
+            for token in (token for word in {stem, *aliases} for token in module.spelled.get(word, ())):
+                node = token.parent if token.field == "attribute" else token
+                is_held = node.place != "attribute.object" or node.parent.named[-1].text in words
+                if is_held and token not in module.import_of and module.meaning(node) == (self.path, ""):
+                    return True
+        return False
+
+    def reflection(self, name: Node) -> str:
+        variable = self.variable_of.get(name)
+        if not variable or variable.scope.type == "class_definition":
+            return self._member_reflection(name)
+        outermost = [variable.scope, *(it for it in variable.scope.ancestors() if it.type in self.GRAMMAR_FUNCTIONS)][
+            -1
+        ]
+        if word := self._lookup(outermost, is_of_variables=True):
+            return f"`{word}` may find it by name"
+        if variable.scope is not self.root and self._is_in_query(variable):
+            return "a string may name it"
+        if variable.scope is self.root and self._is_inspected((*_LIST_MEMBERS, *_TAKE_NAME)):
+            return "its module's names are looked up at run time"
+        return self._own_name_is_used(name.parent) if name.field == "name" and name.parent.get("body") else ""
+
+    def lists_names(self, name: Node) -> bool:
+        is_member = self.is_member(name)
+        word = self._lookup(self.root, is_of_variables=not is_member)
+        return word not in ("", *_TAKE_NAME) or (not is_member and self._is_inspected(_LIST_MEMBERS))
+
+    def _own_name_is_used(self, owner: Node) -> str:
+        is_class = owner.type == "class_definition"
+        if is_class and self.tree.sources_using(*_STORE_OBJECTS):
+            return "stored objects may hold the name"
+        is_shown = is_class and (self.has_foreign_base(owner) or self._class_spells(owner, _READERS["name"]))
+        return "other code may read its name" if is_shown or self._is_handed_out(owner, _READERS["name"]) else ""
+
+    def _member_reflection(self, name: Node) -> str:
+        owner = self.around(name, self.GRAMMAR_CLASSES)
+        is_method = name.place == "function_definition.name"
+        if (
+            not owner
+            or self.has_foreign_base(owner)
+            or (name in self.variable_of and not is_method and _decorators(owner))
+        ):
+            return "a base class or decorator may use it"
+        if not is_method and self.tree.sources_using(*_STORE_OBJECTS):
+            return "stored objects may hold the name"
+        near = {*self.lineage(owner).values(), *map(self.tree.module, self.tree.sources_using(self.title(owner)))}
+        far = map(self.tree.module, self.tree.sources_using(*_LIST_MEMBERS))
+        for module in (*near, *far):
+            word = isinstance(module, PythonModule) and module._lookup(module.root, is_of_variables=False)
+            if word and (
+                module in near or (word in _LIST_MEMBERS and (not is_method or word in ("dir", "getmembers")))
+            ):
+                return f"`{word}` may find it by name"
+        return self._own_name_is_used(name.parent) if is_method else ""
+
+    def _lookup(self, scope: Node, is_of_variables: bool) -> str:
+        """A word with which code in `scope` lists names, or looks up one that it computes."""
+        for word in (*_FIND_VARIABLES, *_LIST_MEMBERS, *_TAKE_NAME):
+            for token in filter(scope.holds, self.spelled.get(word, ())):
+                node = token.parent if token.field == "attribute" else token
+                arguments = node.parent.named[1].named if node.place == "call.function" else None
+                if word == "__dict__" and node is not token:
+                    arguments = node.named[:1]
+                if arguments is None or (word != "__dict__" and not self.outside(node)):
+                    continue
+                is_constant = any(it.type == "string" and not it.has("interpolation") for it in arguments[:2])
+                finds_variables = word in _FIND_VARIABLES or not arguments or "modules" in arguments[0].text
+                if finds_variables == is_of_variables and not (word in _TAKE_NAME and is_constant):
+                    return word
+        return ""
+
+    def _is_in_query(self, local: Variable) -> bool:
+        """As in `frame.query("cents > @floor")`, which reads the local from its caller's frame."""
+        function = self.around(local.bindings[0], self.GRAMMAR_FUNCTIONS) or self.root
+        strings = [string for string in self.strings_with(local.name) if function.holds(string)]
+        if strings and self.tree.sources_using("f_locals"):
+            return True
+        for string in strings:
+            call = self.around(string, ("call",))
+            is_message = (
+                not call
+                or self.outside(call).startswith("builtins.")
+                or re.search(r"(?i)log|warn|error", call.named[0].text)
+            )
+            if re.search(rf"@{local.name}\b", string.text) or not (is_message or string.text == local.name):
+                return True
+        return False
+
+
+def _decorators(owner: Node) -> list[Node]:
+    return owner.parent.children[:-1] if owner.place == "decorated_definition.definition" else []
