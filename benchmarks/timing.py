@@ -1,5 +1,6 @@
 """Times whole processes side by side, so that a change in the machine's load hits every contender alike."""
 
+import ctypes
 import os
 import statistics
 import subprocess
@@ -7,11 +8,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 # ru_maxrss counts bytes on macOS and kilobytes on Linux.
 _RSS_UNITS_PER_MB = 1024**2 if sys.platform == "darwin" else 1024
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 class Timing(NamedTuple):
@@ -53,6 +56,15 @@ def measure(contender: Contender) -> Timing:
             tail = output.read()[-2000:].decode(errors="replace")
             raise SystemExit(f"{' '.join(map(str, contender.command))} exited with {process.returncode}:\n{tail}")
     return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / _RSS_UNITS_PER_MB)
+
+
+def children_cpu_seconds() -> float:
+    """Linux only. Bubblewrap does not wait for what it runs, so from the first call on we adopt and count orphans."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    return sum(os.times()[2:4])
 
 
 def summarise(runs: Sequence[Timing]) -> Timing:
