@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
-from spike_hooks.change.equal import extraction, imports, inert, moves, nodes, order, renames, settings, unused
+from spike_hooks.change.equal import extraction, files, imports, inert, moves, nodes, order, renames, settings, unused
 from spike_hooks.change.equal.javascript.module import ScriptModule
 from spike_hooks.change.equal.module import Module
 from spike_hooks.change.equal.python.reflection import PythonModule
@@ -22,12 +22,13 @@ from spike_hooks.syntax.javascript import grammar_of
 from spike_hooks.syntax.languages import language_of
 
 _STEPS = (
-    inert.find_read,
     settings.copy_inert_settings,
     renames.rename_top_level,
     renames.rename_members,
+    files.move_files,
     moves.move_definitions,
     renames.rename_locals,
+    inert.find_read,  # once the definitions of the two sides have the same names and files
     extraction.inline_and_extract,
     imports.arrange_imports,
     order.reorder_methods,
@@ -49,9 +50,11 @@ class Equal:
     def tree(self) -> str:
         """The rewritten base."""
         base, repo = self._rewrite.base, self._patch.repo
-        modes = {path: entry.mode for path, entry in base.files.find(base.written).items()}
-        blobs = zip(base.written, write_blobs(repo, [*base.written.values()]), strict=True)
-        entries = {path: Entry(modes.get(path, "100644"), blob) for path, blob in blobs}
+        before = {new: old for old, new in base.moved.items()}
+        found = base.files.find(before.get(path, path) for path in base.written)
+        entries: dict[str, Entry | None] = dict.fromkeys(base.moved)
+        for path, blob in zip(base.written, write_blobs(repo, [*base.written.values()]), strict=True):
+            entries[path] = found.get(before.get(path, path), Entry("100644", ""))._replace(oid=blob)
         return overlay(repo, self._patch.base, entries) if entries else self._patch.base
 
     def code(self, path: str, is_new: bool) -> bytes:

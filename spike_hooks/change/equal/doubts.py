@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from spike_hooks.change.equal.module import Meaning, Module
+from spike_hooks.change.equal.module import SELVES, Meaning, Module
 from spike_hooks.change.equal.nodes import Node
-
-SELVES = ("self", "cls", "this", "super", "super()")
 
 
 def fragments(word: str) -> set[str]:
@@ -18,7 +16,7 @@ def fragments(word: str) -> set[str]:
 def references(module: Module, name: str) -> Iterator[tuple[Module, Node]]:
     """The tokens with which files import a top-level name of `module`, or take it from the module as an attribute."""
     meaning = module.followed(Meaning(module.path, name))
-    for other in filter(None, map(module.tree.module, module.tree.mentioning(name))):
+    for other in module.tree.modules_using(name):
         for token in other.spelled.get(name, ()):
             item = other.import_of.get(token)
             if item and item.name is token:
@@ -56,7 +54,7 @@ def unseen_use(module: Module, name: Node, ignores_tests: bool = False) -> str:
         if not module.is_member(name) and _may_hold(other, module, word):
             return f"{path} may use it"
     for piece in () if is_sealed else fragments(word):
-        for other in filter(None, map(tree.module, tree.sources_using(piece))):
+        for other in tree.sources_using(piece):
             if any(_is_joined(string, piece, word) for string in other.strings_with(piece)):
                 return f"{other.path} may build its name"
     return module.reflection(name)

@@ -9,7 +9,7 @@ from spike_hooks.change.equal.inert import is_skipped
 from spike_hooks.change.equal.inlining import Site, sites
 from spike_hooks.change.equal.module import Definition, Module, Variable
 from spike_hooks.change.equal.nodes import Node
-from spike_hooks.change.equal.placement import as_in_patch
+from spike_hooks.change.equal.placement import as_in_patch, before
 from spike_hooks.change.equal.rewrite import Replacement, Rewrite, Status, Text, without
 
 _Label = tuple[tuple[str, ...], str]
@@ -84,8 +84,12 @@ def _inline(rewrite: Rewrite, old: Module, new: Module, label: _Label) -> None:
 def _extract(rewrite: Rewrite, old: Module, new: Module, label: _Label) -> None:
     variable = new.by_label[label]
     definition = new.sole_definition(variable)
-    chosen = _counterparts(old, new, sites(new, variable))
-    if not definition or not chosen or not _is_harmless(new, variable):
+    if not definition:
+        return
+    # What the patch does beside it, such as extract the next local too, is no obstacle yet.
+    uses = [Site(use, definition.node, {}) for use in variable.uses]
+    chosen = _counterparts(old, new, sites(new, variable) if definition.kind == "function" else uses)
+    if not chosen or not _is_harmless(new, variable):
         return
     first = min(chosen, key=lambda node: node.start)
     scope = old.root if variable.scope is new.root else old.around(first, old.GRAMMAR_FUNCTIONS)
@@ -153,5 +157,4 @@ def _defining(
     if definition.statement.parent is new.root:
         place = min(as_in_patch(old, new, definition.statement), ([*first.ancestors()][-1].start,) * 2)
         return Replacement(old.path, place, Text(b"\n%s\n" % text), status)
-    statement = old.statement_of(first)
-    return Replacement(old.path, (statement.start, statement.start), Text(b"%s\n%s" % (text, statement.indent)), status)
+    return Replacement(old.path, *before(old.statement_of(first), text), status)

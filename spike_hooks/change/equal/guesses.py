@@ -73,8 +73,13 @@ def matches(
 def _surroundings(candidate: Candidate, blurred: Collection[str]) -> Counter[tuple[str, ...]]:
     module = candidate.module
 
+    def is_local(token: Node) -> bool:
+        return candidate.name.field == "name" and token in module.variable_of and token.text not in module.top
+
     def words(tokens: Iterable[Node]) -> tuple[str, ...]:
-        return tuple("" if token.text in blurred else token.text.replace("'", '"') for token in tokens)
+        return tuple(
+            "" if token.text in blurred or is_local(token) else token.text.replace("'", '"') for token in tokens
+        )
 
     found: Counter[tuple[str, ...]] = Counter()
     for token in candidate.occurrences:

@@ -32,6 +32,8 @@ def _runs(module: Module) -> Iterator[list[Import]]:
 
 def arrange_imports(rewrite: Rewrite) -> None:
     for old, new in rewrite.pairs():
+        if _layout(old.imports) == _layout(new.imports):
+            continue
         new_runs = [{identity(new, item, old): item for item in run} for run in _runs(new)]
         replacements: list[Replacement] = []
         for run in _runs(old):

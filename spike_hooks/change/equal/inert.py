@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 from spike_hooks.change.equal.module import Inert, Module
 from spike_hooks.change.equal.rewrite import Rewrite, Subject
@@ -10,21 +11,31 @@ _Texts = list[tuple[Module, Inert]]
 
 
 def _subject(module: Module, inert: Inert) -> Subject:
-    """It holds no path, so that it outlasts a move."""
-    return inert.kind, (module.owner(inert.owner) if inert.owner else ()) or (module.path,)
+    return inert.kind, module.owner(inert.owner or module.root)
 
 
 def find_read(rewrite: Rewrite) -> None:
-    for old_path, new_path in rewrite.new_path.items():
-        sides: defaultdict[Subject, tuple[_Texts, _Texts]] = defaultdict(lambda: ([], []))
-        for side, module in enumerate((rewrite.base.module(old_path), rewrite.patch.module(new_path))):
-            for inert in module.inert if module else ():
-                if module and inert.kind:
-                    sides[_subject(module, inert)][side].append((module, inert))
-        changed = {subject: texts for subject, texts in sides.items() if _text(texts[0]) != _text(texts[1])}
-        for tree in (rewrite.base, rewrite.patch):
-            tree.search(owner[0] for kind, owner in changed if owner[0].isidentifier())
-        rewrite.read.update(subject for subject, texts in changed.items() if _matters(subject[0], *texts))
+    changed = [it for old, new in rewrite.files() for it in _changed(old, new)]
+    for tree in (rewrite.base, rewrite.patch):
+        tree.search(name for (_, owner), _, _ in changed for name in owner[:1])
+    for subject, before, after in changed:
+        if _matters(subject[0], before, after):
+            rewrite.read.update((module.path, subject) for module, _ in (*before, *after))
+
+
+def _changed(old: Module | None, new: Module | None) -> Iterator[tuple[Subject, _Texts, _Texts]]:
+    sides: defaultdict[Subject, tuple[_Texts, _Texts]] = defaultdict(lambda: ([], []))
+    for side, module in enumerate((old, new)):
+        for inert in module.inert if module else ():
+            if module and inert.kind:
+                sides[_subject(module, inert)][side].append((module, inert))
+    for (kind, owner), (before, after) in sides.items():
+        module, inert = (before or after)[0]
+        # What comes or goes as a whole has nothing to differ from. But the annotations of a class may be its fields.
+        is_kept = old and new and owner in old.by_owner and owner in new.by_owner
+        is_field = kind == "types" and inert.owner and inert.owner.type in module.GRAMMAR_CLASSES
+        if (is_kept or is_field) and _text(before) != _text(after):
+            yield (kind, owner), before, after
 
 
 def _text(texts: _Texts) -> str:
@@ -33,9 +44,10 @@ def _text(texts: _Texts) -> str:
 
 
 def _matters(kind: str, old: _Texts, new: _Texts) -> bool:
-    if kind == "docstring" and not (old and _examples(_text(old)) <= _examples(_text(new))):
-        return bool(old)  # A new docstring is like the wording of a new message.
-    return any(module.is_read(inert) for module, inert in [*old[:1], *new[:1]])
+    if kind == "docstring" and not _examples(_text(old)) <= _examples(_text(new)):
+        return True
+    by_owner = {inert.owner: (module, inert) for module, inert in (*old, *new)}
+    return any(module.is_read(inert) for module, inert in by_owner.values())
 
 
 def _examples(docstring: str) -> set[tuple[str, str]]:
@@ -52,7 +64,9 @@ def _examples(docstring: str) -> set[tuple[str, str]]:
 
 
 def is_skipped(rewrite: Rewrite, module: Module, inert: Inert | None) -> bool:
-    return inert is not None and not (inert.kind and rewrite.read and _subject(module, inert) in rewrite.read)
+    return inert is not None and not (
+        inert.kind and rewrite.read and (module.path, _subject(module, inert)) in rewrite.read
+    )
 
 
 def code(rewrite: Rewrite, module: Module) -> bytes:

@@ -14,6 +14,7 @@ from spike_hooks.change.equal.nodes import Node, Range, with_commas
 if TYPE_CHECKING:
     from spike_hooks.change.equal.tree import Tree
 
+SELVES = ("self", "cls", "this", "super", "super()")
 _LONGEST_IMPORT_CHAIN = 20
 
 
@@ -139,6 +140,13 @@ class Module(ABC):
     @property
     def evaluates_types(self) -> bool:
         return False
+
+    @property
+    def is_private_file(self) -> bool:
+        return any(part.startswith("_") and not part.startswith("__") for part in self.path.split("/"))
+
+    def is_in_import(self, node: Node) -> bool:
+        return any(item.statement.holds(node) for item in self.imports)
 
     def lists_names(self, name: Node) -> bool:
         """Whether the program may go through the names beside this one, and so see their order."""

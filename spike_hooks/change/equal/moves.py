@@ -10,9 +10,9 @@ from spike_hooks.change.equal.doubts import doubt, fragments, references
 from spike_hooks.change.equal.guesses import Candidate, gone_and_come, matches
 from spike_hooks.change.equal.imports import spelled
 from spike_hooks.change.equal.module import Definition, Import, Meaning, Module, Variable
-from spike_hooks.change.equal.nodes import Node, Range
-from spike_hooks.change.equal.placement import as_in_patch, below_imports
-from spike_hooks.change.equal.rewrite import Replacement, Rewrite, Status, Text
+from spike_hooks.change.equal.nodes import Node
+from spike_hooks.change.equal.placement import as_in_patch, before, below_imports
+from spike_hooks.change.equal.rewrite import Impossible, Replacement, Rewrite, Status, Text
 
 
 class _Move(NamedTuple):
@@ -25,10 +25,6 @@ class _Move(NamedTuple):
     @property
     def status(self) -> Status:
         return "equal", f"moved from {self.old.module.path} to {self.new.module.path}, unchanged"
-
-
-class _Impossible(Exception):
-    """The base would not run after this move. The text, if any, says what a reader must know."""
 
 
 @dataclass
@@ -51,7 +47,7 @@ def move_definitions(rewrite: Rewrite) -> None:
         for key, move in [*moves.items()]:
             try:
                 plans[key] = planner.plan(move)
-            except _Impossible as error:
+            except Impossible as error:
                 plans.clear()
                 del moves[key]
                 if why := str(error):
@@ -68,13 +64,13 @@ def _guesses(rewrite: Rewrite) -> Iterator[_Move]:
             for candidate in candidates:
                 by_name[candidate.name.text][side].append(candidate)
     for old, new in (guess for gone, come in by_name.values() for guess in matches(gone, come)):
-        before, after = (it.module.sole_definition(it.module.top[it.name.text]) for it in (old, new))
-        is_plain = before and before.statement.parent is old.module.root and after and not after.statement.indent
+        was, now = (it.module.sole_definition(it.module.top[it.name.text]) for it in (old, new))
+        is_plain = was and was.statement.parent is old.module.root and now and not now.statement.indent
         path = old_path[new.module.path]
         # Where a test or a fixture stands decides what it applies to.
         is_helper = rewrite.base.class_of(old.module.path) != "test" or len(old.occurrences) > 1
-        if before and after and is_plain and is_helper and (target := rewrite.module_or_empty(path)):
-            yield _Move(old, new, before, after, target)
+        if was and now and is_plain and is_helper and (target := rewrite.module_or_empty(path)):
+            yield _Move(old, new, was, now, target)
 
 
 class _Planner:
@@ -93,7 +89,7 @@ class _Planner:
         source, name, plan = move.old.module, move.old.name.text, _Plan()
         taken = move.target.top.get(name)
         if taken and move.target.meaning(taken.occurrences[0]) != (source.path, name):
-            raise _Impossible("its name is taken here")
+            raise Impossible("its name is taken here")
         for variable in dict.fromkeys(self._free_variables(move)):
             self._supply(move, variable, plan)
         counterpart = self._rewrite.counterpart(source.path)
@@ -129,17 +125,17 @@ class _Planner:
         meaning = source.meaning(variable.occurrences[0])
         there, present = patched.top.get(variable.name), move.target.top.get(variable.name)
         if there is None:
-            raise _Impossible
+            raise Impossible
         is_rebound = source.is_rebound(variable) and not patched.has_live_imports
         if is_rebound or patched.meaning(there.occurrences[0]) != self._later(meaning):
             plan.doubt = f"`{variable.name}` means something else here"
         is_coming = meaning and meaning in self._moves and self._moves[meaning].new.module is patched
         if present and present.bindings and move.target.meaning(present.bindings[0]) != meaning and not plan.doubt:
-            raise _Impossible
+            raise Impossible
         if there.bindings and not is_coming and not (present and present.bindings):
             item = patched.import_of.get(there.bindings[0])
             if not item or plan.doubt or item.statement.parent is not patched.root or not self._exists(patched, item):
-                raise _Impossible(plan.doubt)
+                raise Impossible(plan.doubt)
             plan.imports.append((patched, item, move.target, None))
 
     def _exists(self, patched: Module, item: Import) -> bool:
@@ -163,14 +159,14 @@ class _Planner:
         found = patched and _spelling(patched, Meaning(move.new.module.path, move.new.name.text), item)
         if not patched or not found:
             if is_needed:
-                raise _Impossible
+                raise Impossible
             return
         expression, link = found
         bound = link and link.bound and module.top.get(link.bound.text)
         is_replaced = not bound or bound.bindings == [item.bound if item else move.old.name]
         if link and is_replaced:
             if not self._exists(patched, link):
-                raise _Impossible
+                raise Impossible
             plan.imports.append((patched, link, module, item and item.statement))
             if patched.import_acts(link) and not any(
                 module.target(it, module.tree).path == move.target.path for it in module.imports
@@ -181,7 +177,7 @@ class _Planner:
             and bound
             and self._later(module.meaning(bound.occurrences[0])) != patched.meaning(link.bound or link.node)
         ):
-            raise _Impossible
+            raise Impossible
         plan.dropped += [(module, item)] if item else []
         plan.respelled += [(module, use, expression.source) for use in uses if use.source != expression.source]
         self._rewrite.explain(patched, [expression.range], move.status)
@@ -208,19 +204,15 @@ def _replacements(rewrite: Rewrite, moves: list[tuple[_Move, _Plan]]) -> Iterato
         for patched, item, module, beside in plan.imports:
             if (module.path, item) not in imported:
                 imported.add((module.path, item))
-                place: Range = (beside.start, beside.start) if beside else below_imports(module)
-                text = (
-                    b"%s\n%s" % (spelled(patched, [item]), beside.indent)
-                    if beside
-                    else b"\n%s\n" % spelled(patched, [item])
-                )
-                yield Replacement(module.path, place, Text(text), move.status)
+                text = spelled(patched, [item])
+                placed = before(beside, text) if beside else (below_imports(module), Text(b"\n%s\n" % text))
+                yield Replacement(module.path, *placed, move.status)
                 rewrite.explain(patched, [item.statement.range], move.status)
         for module, item in plan.dropped:
             dropped[module][item] = move.status
-        for module, node, text in plan.respelled:
+        for module, node, spelling in plan.respelled:
             if [*node.ancestors()][-1] not in leaving:
-                yield Replacement(module.path, node.range, Text(text), move.status)
+                yield Replacement(module.path, node.range, Text(spelling), move.status)
     for module, items in dropped.items():
         status = next(iter(items.values()))
         yield from (Replacement(module.path, place, Text(b""), status) for place in module.without_imports(items))

@@ -1,28 +1,33 @@
 """Syntax trees without comments, in which a node knows its parent and its field."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from tree_sitter import TreeCursor
 
 from spike_hooks.syntax import treesitter
 
 Range = tuple[int, int]
 
-_LAYOUT = ("comment", "line_continuation")
 _MARKS = (",", ";", "(", ")", "'", '"', "string_end")
 
 
 class Node:
     __slots__ = ("_content", "children", "end", "field", "is_named", "parent", "start", "type")
 
-    def __init__(self, node: treesitter.Node, field: str | None, parent: "Node | None", content: bytes) -> None:
-        self.type, self.is_named, self.field = node.type, node.is_named, field
+    def __init__(self, cursor: TreeCursor, node: treesitter.Node, parent: "Node | None", content: bytes) -> None:
+        self.type, self.is_named, self.field = node.type, node.is_named, cursor.field_name
         self.start, self.end = node.byte_range
         self.parent: Node = parent or self  # the root is its own
+        self.children: list[Node] = []
         self._content = content
-        self.children: list[Node] = [
-            Node(child, node.field_name_for_child(index), self, content)
-            for index, child in enumerate(node.children)
-            if child.type not in _LAYOUT
-        ]
+        has_more = has_children = cursor.goto_first_child()
+        while has_more:
+            if (child := cursor.node) and not child.is_extra:
+                self.children.append(Node(cursor, child, self, content))
+            has_more = cursor.goto_next_sibling()
+        if has_children:
+            cursor.goto_parent()
 
     @property
     def source(self) -> bytes:
@@ -91,10 +96,14 @@ class Node:
 
 def parse(grammar: str, content: bytes) -> Node | None:
     root = treesitter.parse(grammar, content)
+    # None of what is made here is garbage, and looking for some would double the time.
+    gc.disable()
     try:
-        return None if root.has_error else Node(root, None, None, content)
+        return None if root.has_error else Node(root.walk(), root, None, content)
     except RecursionError:
         return None
+    finally:
+        gc.enable()
 
 
 def with_commas(items: Iterable[Node]) -> list[Range]:

@@ -2,11 +2,19 @@
 
 from spike_hooks.change.equal.module import Module
 from spike_hooks.change.equal.nodes import Node, Range
+from spike_hooks.change.equal.rewrite import Text
 
 
 def _after(module: Module, statement: Node) -> Range:
     end = module.content.find(b"\n", statement.end)
     return (len(module.content),) * 2 if end < 0 else (end, end)
+
+
+def before(statement: Node, text: bytes) -> tuple[Range, Text]:
+    separator = b"; " if statement.indent.strip() else b"\n" + statement.indent
+    return (statement.start, statement.start), Text(
+        (text.rstrip(b";") if statement.indent.strip() else text) + separator
+    )
 
 
 def below_imports(module: Module) -> Range:

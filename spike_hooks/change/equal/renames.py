@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from spike_hooks.change.equal.doubts import SELVES, doubt, fragments, is_path_in_test, references, unseen_use
+from spike_hooks.change.equal.doubts import doubt, fragments, is_path_in_test, references, unseen_use
 from spike_hooks.change.equal.guesses import Candidate, gone_and_come, matches
-from spike_hooks.change.equal.module import Module, Variable
+from spike_hooks.change.equal.module import SELVES, Module, Variable
 from spike_hooks.change.equal.nodes import Node
 from spike_hooks.change.equal.rewrite import Replacement, Rewrite, Status, Text
 
@@ -186,7 +186,7 @@ def member_tokens(member: Candidate, name: str) -> list[tuple[Module, Node]] | N
     home, tree = member.module, member.module.tree
     family = {*home.lineage(_class_of(home, member.name) or home.root)}
     tokens, has_strangers, has_unknown = [], False, False
-    for module in [home] if name.startswith("#") else filter(None, map(tree.module, tree.mentioning(name))):
+    for module in [home] if name.startswith("#") else tree.modules_using(name):
         for token in module.members(name):
             owner = _class_of(module, token)
             holder = module.meaning(token.parent.named[0]) if module.attribute_of(token) else None
@@ -210,7 +210,7 @@ def _is_stranger(module: Module, owner: Node, family: set[Node], name: str) -> b
     )
     if family & lineage.keys() or not any(tokens):
         return False
-    heirs = filter(None, map(module.tree.module, module.tree.mentioning(module.title(owner))))
+    heirs = module.tree.modules_using(module.title(owner))
     classes = ((it, token.parent) for it in heirs for token in it.tokens if token.type == "class")
     return not any(owner in it.lineage(node) and family & it.lineage(node).keys() for it, node in classes)
 

@@ -26,6 +26,10 @@ class Replacement(NamedTuple):
     status: Status
 
 
+class Impossible(Exception):
+    """The base would not run after this step. The text, if any, says what a reader must know."""
+
+
 class Rewrite:
     def __init__(self, base: Tree, patch: Tree, pairs: dict[str, str]) -> None:
         self.base = base
@@ -35,7 +39,7 @@ class Rewrite:
         self.added: dict[Place, Status] = {}
         self.removed: dict[Place, Status] = {}
         self.hidden: defaultdict[Module, list[Range]] = defaultdict(list)  # what is left out of the comparison
-        self.read: set[Subject] = set()  # what only looks inert
+        self.read: set[tuple[str, Subject]] = set()  # what only looks inert, with its path
         self._origins: dict[str, list[Place | None]] = {}
 
     def counterpart(self, path: str) -> Module | None:
@@ -96,6 +100,12 @@ class Rewrite:
                 for _, (start, end), _, status in own:
                     self.explain(module, [(start, end)] if start < end else [], status)
                 self.write(path, self._pieces(module, own))
+
+    def move(self, path: str, new_path: str) -> None:
+        if module := self.base.module(path):
+            self.write(new_path, [self.text(module, 0, len(module.content))])
+            self.base.delete(path, new_path)
+            self.new_path[new_path] = self.new_path.pop(path)
 
     def preview(self, module: Module, replacements: Iterable[Replacement]) -> Module | None:
         return self.base.read(module.path, b"".join(piece.content for piece in self._pieces(module, replacements)))

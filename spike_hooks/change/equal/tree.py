@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from spike_hooks.change.equal.module import Module
@@ -24,6 +24,7 @@ class Tree:
         self.class_of = class_of
         self.files = TreeFiles(repo, tree)
         self.written: dict[str, bytes] = {}
+        self.moved: dict[str, str] = {}  # to where
         self._repo = repo
         self._tree = tree
         self._read = read
@@ -33,7 +34,7 @@ class Tree:
         self._mentions: defaultdict[str, set[str]] = defaultdict(set)
 
     def __contains__(self, path: str) -> bool:
-        return path in self.written or path in self.files.all()
+        return path in self.written or (path in self.files.all() and path not in self.moved)
 
     @cached_property
     def _paths_by_name(self) -> Mapping[str, list[str]]:
@@ -74,6 +75,13 @@ class Tree:
         self._modules.pop(path, None)
         self._index(path, None)
 
+    def delete(self, path: str, new_path: str) -> None:
+        """What was at `path` is now at `new_path`."""
+        self.moved[path] = new_path
+        self.named(os.path.basename(path)).remove(path)
+        self.written.pop(path, None)
+        self._modules.pop(path, None)
+
     def search(self, words: Iterable[str]) -> None:
         """Find in one go the files that `mentioning` will be asked for."""
         wanted = sorted({*words} - self._searched)
@@ -100,8 +108,12 @@ class Tree:
     def mentioning(self, *words: str) -> list[str]:
         """The files, other than documentation, that hold one of these words, or did before they were rewritten."""
         self.search(words)
-        return sorted(set().union(*(self._mentions[word] for word in words)))
+        return sorted(set().union(*(self._mentions[word] for word in words)) - self.moved.keys())
 
-    def sources_using(self, *words: str) -> list[str]:
-        """Those that are code, and no tests."""
-        return [path for path in self.mentioning(*words) if self.class_of(path) == "source" and self.module(path)]
+    def modules_using(self, *words: str) -> Iterator[Module]:
+        return filter(None, map(self.module, self.mentioning(*words)))
+
+    def sources_using(self, *words: str) -> Iterator[Module]:
+        """Not the tests."""
+        paths = (path for path in self.mentioning(*words) if self.class_of(path) == "source")
+        return filter(None, map(self.module, paths))

@@ -20,7 +20,15 @@ def hide_unused(rewrite: Rewrite) -> None:
         names = [
             name.text for module, own, _ in sides if module.tree is tree for name in own if _looks_unused(module, name)
         ]
-        tree.search({*names}.union(*map(fragments, names)))
+        stems = {module.stem for module, _, _ in sides}
+        words = {
+            it
+            for module, own, _ in sides
+            for name in own
+            if name in module.import_of
+            for it in re.findall(r"\w+", module.import_of[name].source)
+        }
+        tree.search(stems.union(names, words, *map(fragments, names)) if names else ())
     for module, own, other in sides:
         _hide(rewrite, module, own, other)
 
@@ -106,7 +114,7 @@ def _can_go(module: Module, name: Node, statement: Node, other: Module | None, i
     if (not is_local and not module.is_private(name)) or doubt(module, name):
         return False
     if module.is_member(name):
-        others = filter(None, map(module.tree.module, module.tree.mentioning(name.text)))
+        others = module.tree.modules_using(name.text)
         return not any(it.members(name.text) for it in others if it is not module) and statement.parent.type != "object"
     return is_local or not any(references(module, name.text))
 

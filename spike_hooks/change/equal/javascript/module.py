@@ -267,5 +267,5 @@ class ScriptModule(Module):
             return "a base class or decorator may use it"
         users = () if name.parent.type == "method_definition" else self.tree.sources_using("JSON", "Object", "Reflect")
         is_computed = any(isinstance(it, ScriptModule) and it._lookups["computes"] for it in lineage.values())
-        is_listed = any(isinstance(it, ScriptModule) and it._lookups["lists"] for it in map(self.tree.module, users))
+        is_listed = any(isinstance(it, ScriptModule) and it._lookups["lists"] for it in users)
         return "it may be found by name at run time" if is_computed or is_listed else ""

@@ -99,7 +99,7 @@ class Effects(Scopes):
     def _is_registered(self, owner: Node) -> bool:
         """Whether a class is put to use by merely being there."""
         parents = [module for node, module in self.lineage(owner).items() if node is not owner]
-        is_found = parents and self.tree.sources_using("__subclasses__")
+        is_found = parents and any(self.tree.sources_using("__subclasses__"))
         is_told = any("__init_subclass__" in module.spelled for module in parents)
         return bool(is_found or is_told) or self.has_foreign_base(owner, (*BLIND, *_MAKE_VALUES))
 

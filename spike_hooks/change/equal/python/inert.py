@@ -13,24 +13,26 @@ def find_inert(module: Scopes) -> Iterator[Inert]:
     for node in module.root.walk():
         if node.field in ("type", "return_type"):
             yield from _annotation(module, node)
-        elif node.type == "call" and node.named[0].text.endswith("cast"):
+        elif node.type == "call" and _is_typing(module, node.children[0], "cast"):
             yield from _cast(module, node)
         elif node.parent.type in module.GRAMMAR_BLOCKS and node.is_named:
             yield from _statement(module, node)
 
 
-def _is_plain(module: Scopes, annotation: Node) -> bool:
-    return "Annotated" not in annotation.text and not any(
-        node.type in ("call", "named_expression", "await", "yield")
-        or (node in module.variable_of and module.outside(node) == "typing.Annotated")
-        for node in annotation.walk()
-    )
+def _is_typing(module: Scopes, node: Node, name: str) -> bool:
+    # The spelling comes first, since a meaning may take other files to work out.
+    return node.text.endswith(name) and module.outside(node) == f"typing.{name}"
+
+
+def _is_plain(annotation: Node) -> bool:
+    runs_code = any(node.type in ("call", "named_expression", "await", "yield") for node in annotation.walk())
+    return not runs_code and "Annotated" not in annotation.text
 
 
 def _annotation(module: Scopes, node: Node) -> Iterator[Inert]:
     holder = node.parent
     owner = module.around(node, ("function_definition", "class_definition")) or module.root
-    if not _is_plain(module, node):
+    if not _is_plain(node):
         return
     if holder.type != "assignment":
         yield Inert(holder.children[holder.children.index(node) - 1].start, node.end, "types", owner)
@@ -49,7 +51,7 @@ def _is_bound(module: Scopes, name: Node) -> bool:
 def _cast(module: Scopes, call: Node) -> Iterator[Inert]:
     arguments = call.named[1].named
     is_plain = len(arguments) == 2 and not call.named[1].has("keyword_argument", "list_splat", "dictionary_splat")
-    if is_plain and module.outside(call) == "typing.cast" and _is_plain(module, arguments[0]):
+    if is_plain and _is_plain(arguments[0]):
         yield from (Inert(*node.range) for node in (call.named[0], *call.named[1].children[1:3]))
 
 
@@ -67,7 +69,8 @@ def _statement(module: Scopes, node: Node) -> Iterator[Inert]:
 
 
 def _is_overload(module: Scopes, node: Node) -> bool:
-    if node.type != "decorated_definition" or "typing.overload" not in map(module.outside, node.children[:-1]):
+    decorators = node.children[:-1] if node.type == "decorated_definition" else []
+    if not any(_is_typing(module, decorator, "overload") for decorator in decorators):
         return False
     name = node.children[-1].get("name")
     is_replaced = name and any(binding.start > node.end for binding in module.variable_of[name].bindings)
@@ -77,4 +80,4 @@ def _is_overload(module: Scopes, node: Node) -> bool:
 def _is_for_checkers(module: Scopes, node: Node) -> bool:
     """`if TYPE_CHECKING:` never runs."""
     condition = node.get("condition") if node.type == "if_statement" and not node.get("alternative") else None
-    return module.outside(condition) == "typing.TYPE_CHECKING"
+    return bool(condition and _is_typing(module, condition, "TYPE_CHECKING"))

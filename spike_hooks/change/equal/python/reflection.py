@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
-from spike_hooks.change.equal.module import Inert, Variable
+from spike_hooks.change.equal.module import SELVES, Inert, Module, Variable
 from spike_hooks.change.equal.nodes import Node
 from spike_hooks.change.equal.python.effects import Effects
 
@@ -39,8 +40,7 @@ class PythonModule(Effects):
         return not all(map(self.is_quiet, _decorators(holder)))
 
     def _class_spells(self, owner: Node, words: tuple[str, ...]) -> bool:
-        lineage = self.lineage(owner).items()
-        return any(node.holds(it) for node, module in lineage for word in words for it in module.spelled.get(word, ()))
+        return any(node.holds(it) for node, module in self.lineage(owner).items() for it in _readings(module, words))
 
     def _is_handed_out(self, owner: Node, readers: tuple[str, ...]) -> bool:
         """Whether a function or class gets to code that may look at it."""
@@ -59,10 +59,8 @@ class PythonModule(Effects):
         return bool(receivers or is_kept) and self._source_spells(readers)
 
     def _source_spells(self, words: tuple[str, ...]) -> bool:
-        """As more than a variable of its own, which `__name__` and `signature` often are."""
-        modules = {self, *filter(None, map(self.tree.module, self.tree.sources_using(*words)))}
-        tokens = ((module, token) for module in modules for word in words for token in module.spelled.get(word, ()))
-        return any(it in module.import_of or it not in module.variable_of for module, it in tokens if it.text in words)
+        modules = chain([self], self.tree.sources_using(*words))
+        return any(module and any(_readings(module, words)) for module in modules)
 
     def _is_library(self, receiver: Node) -> bool:
         """Whether a call or decorator is code that we cannot see, or passes things on to such code."""
@@ -83,13 +81,15 @@ class PythonModule(Effects):
         is_method = variable.scope.type == "class_definition" and "property" not in "".join(
             it.text for it in _decorators(owner)
         )
-        paths = self.tree.sources_using(variable.name) if variable.scope is self.root else []
-        for module in {self, *filter(None, map(self.tree.module, paths))}:
+        others = self.tree.sources_using(variable.name) if variable.scope is self.root else []
+        for module in {self, *others}:
             for token in module.spelled.get(variable.name, ()):
                 node = token.parent if token.field == "attribute" else token
                 if node.field in ("function", "name") or token in module.import_of or module.is_inert(node):
                     continue
-                is_it = module.variable_of.get(token) is variable or (is_method and node is not token)
+                is_it = module.variable_of.get(token) is variable or (
+                    is_method and node is not token and node.named[0].text in (*SELVES, self.title(variable.scope))
+                )
                 if isinstance(module, PythonModule) and (is_it or module.meaning(node) == (self.path, variable.name)):
                     yield module, node
 
@@ -128,10 +128,14 @@ class PythonModule(Effects):
 
     def _own_name_is_used(self, owner: Node) -> str:
         is_class = owner.type == "class_definition"
-        if is_class and self.tree.sources_using(*_STORE_OBJECTS):
+        if is_class and self._stores_objects():
             return "stored objects may hold the name"
         is_shown = is_class and (self.has_foreign_base(owner) or self._class_spells(owner, _READERS["name"]))
         return "other code may read its name" if is_shown or self._is_handed_out(owner, _READERS["name"]) else ""
+
+    def _stores_objects(self) -> bool:
+        imports = (item for module in self.tree.sources_using(*_STORE_OBJECTS) for item in module.imports)
+        return any(item.source in _STORE_OBJECTS for item in imports)
 
     def _member_reflection(self, name: Node) -> str:
         owner = self.around(name, self.GRAMMAR_CLASSES)
@@ -142,10 +146,10 @@ class PythonModule(Effects):
             or (name in self.variable_of and not is_method and _decorators(owner))
         ):
             return "a base class or decorator may use it"
-        if not is_method and self.tree.sources_using(*_STORE_OBJECTS):
+        if not is_method and self._stores_objects():
             return "stored objects may hold the name"
-        near = {*self.lineage(owner).values(), *map(self.tree.module, self.tree.sources_using(self.title(owner)))}
-        far = map(self.tree.module, self.tree.sources_using(*_LIST_MEMBERS))
+        near = {*self.lineage(owner).values(), *self.tree.sources_using(self.title(owner))}
+        far = self.tree.sources_using(*_LIST_MEMBERS)
         for module in (*near, *far):
             word = isinstance(module, PythonModule) and module._lookup(module.root, is_of_variables=False)
             if word and (
@@ -174,19 +178,22 @@ class PythonModule(Effects):
         """As in `frame.query("cents > @floor")`, which reads the local from its caller's frame."""
         function = self.around(local.bindings[0], self.GRAMMAR_FUNCTIONS) or self.root
         strings = [string for string in self.strings_with(local.name) if function.holds(string)]
-        if strings and self.tree.sources_using("f_locals"):
+        if strings and any(self.tree.sources_using("f_locals")):
             return True
-        for string in strings:
-            call = self.around(string, ("call",))
-            is_message = (
-                not call
-                or self.outside(call).startswith("builtins.")
-                or re.search(r"(?i)log|warn|error", call.named[0].text)
-            )
-            if re.search(rf"@{local.name}\b", string.text) or not (is_message or string.text == local.name):
-                return True
-        return False
+        passed = (string.text for string in strings if self.around(string, ("argument_list",)))
+        return any(
+            re.search(rf"[@$:{{]{local.name}\b|(?i:\bselect\b)|\w ?([<>*+~]|[=!]=) ?\w", text) for text in passed
+        )
 
 
 def _decorators(owner: Node) -> list[Node]:
     return owner.parent.children[:-1] if owner.place == "decorated_definition.definition" else []
+
+
+def _readings(module: Module, words: tuple[str, ...]) -> Iterator[Node]:
+    """Where a file uses one of these words on an object. A variable such as `__name__` or `signature` is its own."""
+    for token in (token for word in words for token in module.spelled.get(word, ()) if token.text == word):
+        variable = module.variable_of.get(token)
+        is_imported = variable and any(name in module.import_of for name in variable.bindings)
+        if is_imported or (not variable and (token.text.startswith("__") or module.outside(token.parent))):
+            yield token

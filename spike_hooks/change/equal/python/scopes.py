@@ -208,8 +208,7 @@ class Scopes(Module):
             return not word.endswith("_") and word not in self._exported
         if self.is_member(name):
             return False
-        is_hidden = any(part.startswith("_") and not part.startswith("__") for part in self.path.split("/"))
-        return word not in self._exported and (is_hidden or self._lists_exports)
+        return word not in self._exported and (self.is_private_file or self._lists_exports)
 
     def can_be_imported(self, name: Node) -> bool:
         return True
