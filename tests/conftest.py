@@ -113,6 +113,14 @@ def bubblewrap(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def without_bubblewrap(tmp_path):
+    """The variables of a machine on which it cannot start."""
+    Workspace(tmp_path).write({"broken/bwrap": "#!/bin/sh\necho 'bwrap: no namespaces here' >&2; exit 1\n"})
+    (tmp_path / "broken/bwrap").chmod(0o755)
+    return {"PATH": f"{tmp_path}/broken:{os.environ['PATH']}"}
+
+
+@pytest.fixture
 def go():
     require(shutil.which("go"), "Go")
 
@@ -148,6 +156,8 @@ def guard(tmp_path):
         log_dir = tmp_path / f"logs-{next(numbers)}"
         environment = os.environ | {"SCRATCH": str(tmp_path / "scratch"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         environment = {name: value for name, value in (environment | (env or {})).items() if value is not None}
+        if "SCRATCH" in test or workspace.run("git", "grep", "-q", "SCRATCH").returncode == 0:
+            workspace.git("config", "spike.sandbox", "false")  # Its tests keep state outside the checkout.
         repo = workspace.repo()
         patch = workspace.patch(base=repo.lookup("HEAD^"))
         request = GuardRequest(patch, Policy(test, **(policy or {})), environment, log_dir, repo.head(), **options)

@@ -35,6 +35,8 @@ def commit(workspace, files, case):
 
 
 def build(workspace, case):
+    if "CASE_SCRATCH" in str(case):  # Its tests keep state outside the checkout.
+        workspace.git("config", "spike.sandbox", "false")
     settings = "".join(f"{key} = {json.dumps(case[key])}\n" for key in ("test", "timeout") if key in case)
     commit(workspace, ({".spike.toml": settings} if settings else {}) | case["before"], case)
     workspace.git("branch", "work")

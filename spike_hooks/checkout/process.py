@@ -1,10 +1,12 @@
-"""Commands that cannot outlive their time limit, or us, and what is kept of their output."""
+"""Commands that cannot outlive their limits, or us, and what is kept of their output."""
 
+import marshal
 import os
 import re
 import selectors
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -13,27 +15,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spike_hooks.store.files import write_atomically
+from spike_hooks.store.secrets import masked, secrets_in
 
 OUTPUT_BYTES = 64 * 1024 * 1024  # of one command, held in memory for its runner to read
 LOG_BYTES = 1024 * 1024
+MOST_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)"
 _CONTROL_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _GAP_NOTE_BYTES = 64
 
-# A watcher in the command's process group reads a pipe that only we hold. However we die, SIGKILL included,
-# the pipe closes and the watcher ends the group. It also keeps the group's id from being given to another.
-_WATCHED = """exec 3<&0 </dev/null
-( (trap '' HUP INT TERM; read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & )
-exec "$@" 3<&-"""
+_SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")))
 _POLL_SECONDS = 0.05
-_GRACE_SECONDS = 1.0
+_SECONDS_TO_END = 30
 _stopping = threading.Event()
 
 
 class Finished(NamedTuple):
-    rc: int | None  # None: it ran out of time
+    rc: int | None  # None: it ran out of time or memory
     seconds: float
     output: str  # stdout and stderr together
+    memory: int = 0  # the most bytes that its processes were seen to hold at once
+    is_over_cap: bool = False
 
 
 class CappedBytes:
@@ -66,56 +68,60 @@ def stop_all() -> None:
     _stopping.set()
 
 
-def run_command(argv: Sequence[str], cwd: Path, environment: Mapping[str, str], timeout: float) -> Finished:
-    """Run a program in a process group of its own, and end whatever is left of that group. Not found is rc 127."""
+def run_command(
+    argv: Sequence[str],
+    cwd: Path,
+    environment: Mapping[str, str],
+    timeout: float,
+    cap: int = MOST_MEMORY,
+    ruleset: int | None = None,
+) -> Finished:
+    """Run a program within `cap` bytes and a Landlock `ruleset`, and end all that it started. Not found is rc 127."""
     started = time.monotonic()
+    request = ([*map(os.fspath, argv)], os.path.abspath(cwd), dict(environment), ruleset, float(timeout), cap)
     output = CappedBytes(OUTPUT_BYTES)
+    # It starts from /, so that no relative search path can load a branch's code into it.
     with subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHED, "sh", *argv],
-        cwd=cwd,
-        env=environment,
+        _SUPERVISOR,
+        cwd="/",
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
+        stderr=subprocess.PIPE,
         start_new_session=True,
-    ) as process:
-        try:
-            rc = _follow(process, output, started + timeout)
-            if rc is None:
-                _signal_group(process, signal.SIGTERM)
-                _follow(process, output, time.monotonic() + _GRACE_SECONDS)
-        finally:
-            _signal_group(process, signal.SIGKILL)
-    return Finished(rc, time.monotonic() - started, output.text())
+        pass_fds=() if ruleset is None else (ruleset,),
+    ) as supervisor:
+        assert supervisor.stdin
+        with suppress(BrokenPipeError):
+            supervisor.stdin.write(marshal.dumps(request))
+            supervisor.stdin.flush()
+        report = _follow(supervisor, output, started + timeout + _SECONDS_TO_END)
+    if supervisor.returncode:
+        return Finished(-signal.SIGKILL, time.monotonic() - started, output.text() + report.decode(errors="replace"))
+    rc, memory = marshal.loads(report)
+    return Finished(rc, time.monotonic() - started, output.text(), memory, memory > cap)
 
 
-def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
-    # macOS answers EPERM for a group of zombies.
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, number)
-
-
-def _follow(process: subprocess.Popen[bytes], output: CappedBytes, deadline: float) -> int | None:
-    """Collect output until the process exits. The pipe's end is no sign of that: a daemon may keep it open."""
-    assert process.stdout
+def _follow(supervisor: subprocess.Popen[bytes], output: CappedBytes, deadline: float) -> bytes:
+    """Collect output until the supervisor's report ends. The output's own end is no sign of that."""
+    assert supervisor.stdout and supervisor.stderr
+    report = b""
     with selectors.DefaultSelector() as selector:
-        selector.register(process.stdout, selectors.EVENT_READ)
-        while time.monotonic() < deadline:
+        selector.register(supervisor.stdout, selectors.EVENT_READ)
+        selector.register(supervisor.stderr, selectors.EVENT_READ)
+        while supervisor.stderr in selector.get_map():
             if _stopping.is_set():
                 raise KeyboardInterrupt
-            rc = process.poll()
-            if not selector.get_map():
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(_POLL_SECONDS)
-            elif selector.select(_POLL_SECONDS if rc is None else 0):
+            if time.monotonic() > deadline:
+                supervisor.kill()
+            for key, _ in selector.select(_POLL_SECONDS):
                 # One read takes all that a pipe can hold, so nothing is lost after the exit.
-                chunk = os.read(process.stdout.fileno(), 1024 * 1024)
-                output.add(chunk)
-                if not chunk:
-                    selector.unregister(process.stdout)
-            if rc is not None:
-                return rc
-    return None
+                if not (chunk := os.read(key.fd, 1024 * 1024)):
+                    selector.unregister(key.fileobj)
+                elif key.fileobj is supervisor.stdout:
+                    output.add(chunk)
+                else:
+                    report += chunk
+    return report
 
 
 def plain_text(text: str) -> str:
@@ -130,5 +136,6 @@ def capped(text: str) -> str:
     return kept.text()
 
 
-def write_log(path: Path, text: str) -> None:
-    write_atomically(path, capped(plain_text(text)).encode())
+def write_log(path: Path, text: str, environment: Mapping[str, str]) -> None:
+    """`environment` holds the secrets to leave out."""
+    write_atomically(path, capped(masked(plain_text(text), secrets_in(environment))).encode())

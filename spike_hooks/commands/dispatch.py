@@ -43,6 +43,7 @@ _SHARED_MODULES = {
     "log": "ledger",
     "hook": "hooks",
 }
+_SECONDS_TO_UNWIND = 3
 _EXIT_CODES = "exit codes: 0 ship, accepted or skipped; 2 kill or another verdict; 3 review; 1 could not do the job"
 
 
@@ -82,7 +83,12 @@ def _run(arguments: Sequence[str]) -> int:
 
 
 def _terminate(number: int, _frame: object) -> NoReturn:
-    # Unwinding removes disposable checkouts and ends running suites.
+    import threading
+
+    # Unwinding removes disposable checkouts and ends running suites, but would wait for any thread that computes.
+    last_resort = threading.Timer(_SECONDS_TO_UNWIND, os._exit, [128 + number])
+    last_resort.daemon = True
+    last_resort.start()
     raise SystemExit(128 + number)
 
 

@@ -15,7 +15,7 @@ from spike_hooks.receipts.worker import detached_environment
 from spike_hooks.render.output import answer, append_to, progress_display, warn
 from spike_hooks.render.vet import step_line, vetting_annotations, vetting_json, vetting_lines, vetting_markdown
 from spike_hooks.store.runs import prune
-from spike_hooks.trials.confinement.sandbox import require_sandbox
+from spike_hooks.trials.confinement.choice import for_branches, left_open
 from spike_hooks.vet.assess import VetOptions
 from spike_hooks.vet.vetting import choose_branches, vet
 
@@ -42,15 +42,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="take the Ith of N shares")
     parser.add_argument("--summary", type=Path, metavar="FILE", help="also append the Markdown form to this file")
     parser.add_argument("--html", type=Path, metavar="FILE", help="also write a page with each branch's marked diff")
-    sandbox_help = "run the tests under bubblewrap, with no network or home (default: git config spike.sandbox)"
+    sandbox_help = "insist on bubblewrap, or run the tests as you (default: bubblewrap if it starts, else the fence)"
     parser.add_argument("--sandbox", action=BooleanOptionalAction, help=sandbox_help)
     add_guard_options(parser, "has no effect: vet always undoes each hunk and part alone")
     add_format(parser, *_RENDERERS)
-
-
-def _is_sandbox_configured(repo: Repo) -> bool:
-    # A value that is no boolean is an error, since taking it for "off" would run a stranger's code in the open.
-    return repo.text("config", "--type=bool", "--default=false", "--get", "spike.sandbox") == "true"
 
 
 def _check_output(path: Path | None, option: str) -> None:
@@ -75,7 +70,6 @@ def _vet_options(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
         allow_harness=options.allow_harness,
         each=options.each,
         budget=None if options.no_run else options.budget or DEFAULT_BUDGET,
-        sandbox=_is_sandbox_configured(repo) if options.sandbox is None else options.sandbox,
         since=None if options.since is None else repo.commit(options.since),
     )
 
@@ -89,10 +83,9 @@ def run(options: Namespace) -> int:
     settings = _vet_options(repo, base_name, options)
     branches = choose_branches(repo, settings.base, options.branches, options.all)
     if settings.run_tests and any(branches.values()):
-        if settings.sandbox:
-            require_sandbox()
-        else:
-            warn("about to run each branch's tests as you; --sandbox shuts them in, and --no-run runs nothing")
+        settings = settings._replace(confinement=for_branches(repo, options.sandbox))
+        if notice := left_open(settings.confinement):
+            warn(notice)
         remove_leftovers(repo)
     with progress_display() as progress:
         vetting = vet(

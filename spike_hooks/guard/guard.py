@@ -22,6 +22,7 @@ from spike_hooks.policy import Policy
 from spike_hooks.project.detect import test_command
 from spike_hooks.record import ids
 from spike_hooks.record.outcome import Outcome
+from spike_hooks.trials.confinement.choice import Confinement
 from spike_hooks.trials.prepared import PreparedCheckout
 from spike_hooks.trials.suite import NO_COMMAND, Suite
 
@@ -40,7 +41,7 @@ class GuardRequest(NamedTuple):
     reuse: bool = True
     run_tests: bool = True  # False: say only what can be told without running any of the tree's code
     is_vetting: bool = False  # then only results that `vet` stored are reused
-    sandbox: bool = False
+    confinement: Confinement | None = None
     deep: bool = False  # hollow new functions even where that takes runs of the whole suite
 
 
@@ -64,12 +65,12 @@ def open_guard(request: GuardRequest, progress: Progress = silent) -> Iterator[G
         yield Guarded(result._replace(test=command), split)
         return
     trees = [patch.tree, patch.base]
-    peers = "sandbox" if request.sandbox else "vet" if request.is_vetting else "hooks"
+    peers = "sandbox" if request.confinement and request.confinement.hides else "vet" if request.is_vetting else "hooks"
     with PreparedCheckout(
-        patch.repo, trees, command, policy, request.environment, request.commit, request.sandbox, peers
+        patch.repo, trees, command, policy, request.environment, request.commit, request.confinement, peers
     ) as checkout:
         suite = Suite(checkout, command, policy)
-        setting = [command, policy.setup, request.sandbox]
+        setting = [command, policy.setup, checkout.confinement]
         results = Results(patch.repo, suite, setting, request.is_vetting, request.reuse)
         question = json.dumps([trees, policy, request.killed, request.deep])
         earlier = results.verdict_of(question, request.commit, request.log_dir)

@@ -12,6 +12,7 @@ from spike_hooks.judge.flags.static import static_flags
 from spike_hooks.model import Finding, Flag, GateResult, GuardResult, Progress, Reading, silent
 from spike_hooks.policy import Policy
 from spike_hooks.reading.account import account
+from spike_hooks.trials.confinement.choice import Confinement
 
 
 class Submission(NamedTuple):
@@ -27,7 +28,7 @@ class Submission(NamedTuple):
     run_tests: bool = True
     is_vetting: bool = False  # trusts no stored result of a hook, and runs no tree that the gate kills
     allow_harness: bool = False
-    sandbox: bool = False
+    confinement: Confinement | None = None  # None: that of a hook
 
 
 class Evaluation(NamedTuple):
@@ -55,7 +56,7 @@ def evaluate(submission: Submission, progress: Progress = silent) -> Evaluation:
         killed=bool(fatal) and not submission.is_vetting,
         run_tests=submission.run_tests and not (fatal and submission.is_vetting),
         is_vetting=submission.is_vetting,
-        sandbox=submission.sandbox,
+        confinement=submission.confinement,
         deep=submission.budget is not None,
     )
     with open_guard(request, progress) as guarded:

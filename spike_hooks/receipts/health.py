@@ -18,6 +18,7 @@ from spike_hooks.receipts.backlog import expected_seconds
 from spike_hooks.store.ledger import read_ledger
 from spike_hooks.store.queue import is_settled, is_waived, pending_jobs
 from spike_hooks.store.snapshot import read_mark, read_snapshot
+from spike_hooks.trials.confinement.choice import for_commits
 
 _MOST_LISTED = 5
 _WORKER_START_SECONDS = 2
@@ -31,6 +32,8 @@ class Health(NamedTuple):
     pending_seconds: float | None  # about how long those will take
     unreceipted: tuple[str, ...]
     problems: tuple[Problem, ...]
+    confinement: str = "none"  # of the variants that hooks run
+    no_fence: str = ""
 
 
 def _read_chain(repo: Repo) -> tuple[list[str], list[Problem]]:
@@ -95,6 +98,6 @@ def check_health(repo: Repo) -> Health:
         problems.append(
             Problem(f"commit {commit[:10]} was made here and {lost}", f"run `{suggest('receipt ' + commit[:10])}`")
         )
-    return Health(
-        snapshot, test, len(commits), len(pending), expected_seconds(repo, pending), tuple(owed), tuple(problems)
-    )
+    seconds, confinement = expected_seconds(repo, pending), for_commits(repo)
+    health = Health(snapshot, test, len(commits), len(pending), seconds, tuple(owed), tuple(problems))
+    return health._replace(confinement=confinement.kind, no_fence=confinement.no_fence)

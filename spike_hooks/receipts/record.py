@@ -33,7 +33,9 @@ from spike_hooks.receipts.scoring import policy_bases, score_attempt
 from spike_hooks.receipts.versions import runtime_versions
 from spike_hooks.store import ledger, runs
 from spike_hooks.store.audit import read_audit
-from spike_hooks.store.queue import SECRET_NAME, Job, settle
+from spike_hooks.store.queue import Job, settle
+from spike_hooks.store.secrets import is_secret
+from spike_hooks.trials.confinement.choice import for_commits
 
 # A job that has taken this many workers down with it gets a receipt that says so.
 _MOST_TRIES = 3
@@ -79,6 +81,8 @@ def _judge(repo: Repo, job: Job, progress: Progress) -> _Outcome:
         state,
         gate=GateResult(base, job.tree, job.stopped_by) if job.stopped_by else None,
         budget=job.deep_budget,
+        # Nobody has seen what an unattended agent wrote.
+        confinement=for_commits(repo, covers_real=bool(job.attempt and job.attempt.agent_seconds is not None)),
     )
     gate, guard, reading = evaluate(submission, progress)
     return _Outcome(
@@ -194,7 +198,7 @@ def process_queued(clone: Repo, job: Job) -> None:
     """Make a queued job's receipt, and start again if the repository changes under it."""
     if runs.read_outcome(clone, job.run) or (ledger.last_receipt(clone) or {}).get("run") == job.run:
         return  # The last worker died between appending the receipt and dropping the job.
-    secrets = {name: value for name, value in os.environ.items() if SECRET_NAME.search(name)}
+    secrets = {name: value for name, value in os.environ.items() if is_secret(name, value)}
     job = job._replace(environment=job.environment | secrets)
     while True:
         if os.getcwd() != str(clone.common_dir):

@@ -46,7 +46,11 @@ class _Runs:
         submission = self._submission
         self._progress(f"running the {step}")
         log = submission.log_dir / f"{step.replace(' ', '-')}.log"
-        return run_suite(submission.patch.repo, tree or self.tree, submission.policy, submission.environment, log)
+        patch, tree = submission.patch, tree or self.tree
+        is_real = tree in (patch.base, patch.tree)
+        return run_suite(
+            patch.repo, tree, submission.policy, submission.environment, log, submission.confinement, is_real
+        )
 
     def broken(self, run: Outcome) -> list[str]:
         """The tests that pass on the base, and fail here twice."""

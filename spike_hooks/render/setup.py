@@ -77,6 +77,10 @@ def status_lines(status: Status) -> Iterator[str]:
         yield f"agents:   {', '.join(liveness.agents)}"
     yield f"snapshot: {_SNAPSHOT[health.snapshot]}"
     yield f"tests:    {'unknown' if health.test is None else health.test or 'none, the gate alone'}{paused}"
+    if health.no_fence:
+        yield f"fence:    none, as {health.no_fence}; hooks run only the plain revert, and other lines stay unknown"
+    elif health.confinement == "none":
+        yield "fence:    off, so undone code runs as you (`git config --unset spike.sandbox` puts it back)"
     yield f"receipts: {health.receipts}, and {health.pending} pending{about(health.pending_seconds)}"
     if status.spike:
         yield f"spike:    {clock_line(status.spike)}"

@@ -51,7 +51,7 @@ class AgentClone:
     def __init__(self, repo: Repo, base: str, checkout: PreparedCheckout, policy: Policy) -> None:
         self._repo = repo
         self._base = base
-        root, environment, self.scratch = checkout.switch_to(Variant(repo.tree_of(base)))
+        root, environment, self.scratch = checkout.switch_to(Variant(repo.tree_of(base)), is_real=True)
         self.root = root
         self.environment = {name: _towards(root, repo, value) for name, value in environment.items()}
         self._clone = clone = _open(repo, root)

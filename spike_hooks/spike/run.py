@@ -67,7 +67,7 @@ def _play(repo: Repo, spike: Spike, number: int, agent: AgentCommand, progress: 
         progress(f"the agent is working, for at most {seconds:.0f} s")
         argv = ["/bin/sh", "-c", _WITH_INPUT, "sh", agent.command, str(task_file)]
         done = run_command(argv, clone.root, environment, seconds)
-        write_log(log, done.output)
+        write_log(log, done.output, environment)
         commit = clone.hand_in(ref, f"Attempt {number} of spike {rules.id}")
         tokens = tokens_file.read_bytes().strip() if tokens_file.is_file() else b""
     if done.rc in _NOT_STARTED and done.seconds < _START_SECONDS and repo.tree_of(commit) == repo.tree_of(base):

@@ -74,7 +74,8 @@ def _missing_names(split: SplitPatch, policy: Policy, environment: Mapping[str, 
     """What the fix's tests use and its base lacks. A test stops at its first such name, so the gate looks too."""
     repo, unfixed = split.patch.repo, split.without(split.source)
     dangling = check_names([Patch(repo, split.patch.base, unfixed)], policy).findings
-    failures = run_suite(repo, unfixed, policy, environment, worktree_dir(repo) / "start-1.log").failures
+    log = worktree_dir(repo) / "start-1.log"
+    failures = run_suite(repo, unfixed, policy, environment, log, is_real=False).failures
     names = [found.name for found in dangling]
     for name in filter(None, (missing_name(failure, split.additions) for failure in failures.values())):
         if not any(name in known.split(".") for known in names):

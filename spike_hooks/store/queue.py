@@ -1,6 +1,5 @@
 """Receipts that are yet to be made, one file each, in commit order."""
 
-import re
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -8,9 +7,9 @@ from typing import NamedTuple
 from spike_hooks.git.repo import Repo
 from spike_hooks.model import Attempt, Finding
 from spike_hooks.store.files import read_record, shared_dir, write_atomically, write_record
+from spike_hooks.store.secrets import is_secret
 
 _VERSION = 1
-SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|KEY|AUTH|COOKIE|WEBHOOK|_(PAT|PASS|PWD|DSN)$", re.IGNORECASE)
 _WAIVED = b"waived"
 
 
@@ -43,7 +42,7 @@ def _files(repo: Repo, run: str = "*") -> list[Path]:
 def save_job(repo: Repo, job: Job) -> None:
     """Queue a job, or update it in place. Secrets stay off the disk: the worker inherits them."""
     path = next(iter(_files(repo, job.run)), _folder(repo) / f"{time.time_ns():020}_{job.run}.json")
-    environment = {name: value for name, value in job.environment.items() if not SECRET_NAME.search(name)}
+    environment = {name: value for name, value in job.environment.items() if not is_secret(name, value)}
     write_record(path, _VERSION, job._replace(environment=environment)._asdict(), mode=0o600)
 
 

@@ -14,7 +14,7 @@ from spike_hooks.trials.redirect import probe_folder
 
 # What a hook framework, our own caller or an outer test run has set.
 _NOT_THE_USERS = (
-    r"PRE_COMMIT(_(?!HOME).*)?|PREK_HOOK_STAGE|SKIP|SPIKE_(LABEL|TOKENS|RUN)"
+    r"PRE_COMMIT(_(?!HOME).*)?|PREK_HOOK_STAGE|SKIP|SPIKE_(LABEL|TOKENS|RUN|WITHHELD)"
     r"|PYTEST_(CURRENT_TEST|XDIST_WORKER.*)|OLDPWD|_"
 )
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")

@@ -15,16 +15,19 @@ from spike_hooks.checkout.absent import Absent, find_absent, pointers_read
 from spike_hooks.checkout.disposable import Checkout, empty_checkout, is_real_folder, remove_folder, users_trees
 from spike_hooks.checkout.ignored import Ignored, bring, has_room_for, needed_by_tests
 from spike_hooks.checkout.packages import NODE_MODULES, TOOL_CACHES, PackageCopy, link_workspace_packages
-from spike_hooks.checkout.process import Finished, run_command
+from spike_hooks.checkout.process import Finished
 from spike_hooks.checkout.venvs import Venvs, find_venvs
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import overlay, write_blob
 from spike_hooks.policy import Policy
 from spike_hooks.record.trial import Variant, edited
+from spike_hooks.store.secrets import is_secret
 from spike_hooks.trials.bytecode import PYCACHE, KeptBytecode, drop_stale
-from spike_hooks.trials.confinement.sandbox import Sandbox, is_the_users, without_secrets
+from spike_hooks.trials.confinement.choice import Confinement, for_commits
+from spike_hooks.trials.confinement.enclosure import Enclosure
+from spike_hooks.trials.confinement.view import is_the_users
 from spike_hooks.trials.environment import NO_INSTALLS, checkout_command, checkout_environment, committers_environment
-from spike_hooks.trials.redirect import first_party_modules, install_probe, record_folder
+from spike_hooks.trials.redirect import first_party_modules, install_probe
 
 
 class FailedRun(NamedTuple):
@@ -42,6 +45,7 @@ class PreparedCheckout(ExitStack):
     """The runs take turns in one folder, cleaned in between, because build caches and test ids depend on its path.
 
     `trees` are the patched tree and then the base. Checkouts with the same `shares_with` pass their bytecode on.
+    With no `confinement` it has that of a hook.
     """
 
     def __init__(
@@ -52,33 +56,36 @@ class PreparedCheckout(ExitStack):
         policy: Policy,
         environment: Mapping[str, str],
         commit: str | None = None,
-        sandbox: bool = False,
+        confinement: Confinement | None = None,
         shares_with: str | None = None,
     ) -> None:
         super().__init__()
-        self._repo = repo
+        self.repo = repo
         self._trees = trees
         self._policy = policy
         self._commit = commit
         self._command = command
-        self._is_sandboxed = sandbox
+        self.confinement = confinement or for_commits(repo)
         self._shares_with = shares_with
         self._ready: Ready | None = None
         self._packages = ExitStack()
         self._copies: dict[str, PackageCopy] = {}
         self._brought: dict[str, tuple[int, int]] = {}
         self._trees_run: set[str] = set()
+        self.tree = trees[0]  # the one that is checked out
         self.last_failure = FailedRun()
         self.environment = (NO_INSTALLS if policy.test is None else {}) | committers_environment(repo, environment)
         self.ignored = needed_by_tests(repo, trees[0], policy.copy)
-        if sandbox:
-            self.environment = without_secrets(self.environment)
+        self.secrets = {name: value for name, value in self.environment.items() if is_secret(name, value)}
+        self.kept_out = sorted(self.secrets.keys() - self.confinement.variables) if self.confinement.hides else []
+        self.environment = {name: value for name, value in self.environment.items() if name not in self.kept_out}
+        if self.confinement.hides:
             self.ignored = [item for item in self.ignored if is_the_users(repo, item.home / item.path)]
 
     @cached_property
     def absent(self) -> list[Absent]:
         """What this clone lacks of any of the trees."""
-        found = (item for tree in self._trees for item in find_absent(self._repo, tree, self._commit or "HEAD"))
+        found = (item for tree in self._trees for item in find_absent(self.repo, tree, self._commit or "HEAD"))
         return list(dict.fromkeys(found))
 
     @property
@@ -88,19 +95,24 @@ class PreparedCheckout(ExitStack):
         return given + [f"{item.path} (absent)" for item in self.absent]
 
     @property
-    def is_pristine(self) -> bool:
-        """Whether the latest run may be stored for other branches: in a sandbox, if no other tree's code came first."""
-        return not self._is_sandboxed or len(self._trees_run) == 1
+    def holds_patch(self) -> bool:
+        return self.tree == self._trees[0]
 
-    def switch_to(self, variant: Variant) -> Ready:
+    @property
+    def is_pristine(self) -> bool:
+        """Whether the latest run may be stored for other branches: if confined, no other tree came first."""
+        return not self.confinement.hides or len(self._trees_run) == 1
+
+    def switch_to(self, variant: Variant, is_real: bool = False) -> Ready:
+        """`is_real` is that of the trial. It decides how the commands that follow are confined."""
         root, tree = self._checkout.root, self._tree_of(variant)
-        if self._is_sandboxed and tree not in self._trees_run:
+        if self.confinement.hides and tree not in self._trees_run:
             self._keep_bytecode()
-        if self._is_sandboxed and tree in self._trees[1:] and self._trees_run - {tree}:
+        if self.confinement.hides and tree in self._trees[1:] and self._trees_run - {tree}:
             # The base's results are kept for other branches, so nothing that this one has left may reach them.
             self._return_packages()
             self._checkout.clear()
-            self._sandbox.forget()
+            self.enclosure.forget()
             self._trees_run.clear()
         is_new = not self._trees_run
         self._trees_run.add(tree)
@@ -116,72 +128,69 @@ class PreparedCheckout(ExitStack):
                 self._bring(item)
         if self._copies:
             link_workspace_packages(root, self._manifests)
-        environment = checkout_environment(self._repo, root, self._venvs, self.environment)
+        environment = checkout_environment(self.repo, root, self._venvs, self.environment)
         scratch = Path(tempfile.mkdtemp(prefix="run-", dir=root.parent.parent))
-        self._ready = Ready(root, environment, scratch)
+        self.tree = tree
+        self._ready = Ready(root, self.enclosure.enter(environment, scratch, is_real, self.holds_patch), scratch)
         return self._ready
 
     def _tree_of(self, variant: Variant) -> str:
-        files, entries = self._repo.files(variant.tree), {}
+        files, entries = self.repo.files(variant.tree), {}
         for path, edits in groupby(sorted(variant.edits, key=attrgetter("path")), attrgetter("path")):
-            content = edited(self._repo.blob(files[path].oid), edits)
-            entries[path] = files[path]._replace(oid=write_blob(self._repo, content))
-        return overlay(self._repo, variant.tree, entries) if entries else variant.tree
+            content = edited(self.repo.blob(files[path].oid), edits)
+            entries[path] = files[path]._replace(oid=write_blob(self.repo, content))
+        return overlay(self.repo, variant.tree, entries) if entries else variant.tree
 
     def localize(self, command: str) -> str:
-        return checkout_command(self._repo, self._checkout.root, command)
+        return checkout_command(self.repo, self._checkout.root, command)
 
     def run(self, command: str, environment: Mapping[str, str], timeout: float) -> Finished:
         assert self._ready
         root = self._ready.root
         with pointers_read(root, self.absent) as read:
-            if self._is_sandboxed:
-                readable = [*_with_alternates(self._checkout.borrowed)]
-                readable += [place for copy in self._copies.values() for place in copy.outside]
-                own = (self._ready.scratch, record_folder(root))
-                finished = self._sandbox.run(command, environment, timeout, readable, own)
-            else:
-                finished = run_command(["/bin/sh", "-c", command], root, environment, timeout)
+            readable = [*_with_alternates(self._checkout.borrowed)]
+            readable += [place for copy in self._copies.values() for place in copy.outside]
+            finished = self.enclosure.run(command, environment, timeout, readable)
         if finished.rc != 0 and self.absent:
             self.last_failure = FailedRun(finished.output.replace(f"{root}/", ""), frozenset(read))
         return finished
 
     @cached_property
     def _venvs(self) -> Venvs:
-        return find_venvs(self._repo, self._command, self.environment)
+        return find_venvs(self.repo, self._command, self.environment)
 
     @cached_property
     def _checkout(self) -> Checkout:
-        checkout = self.enter_context(empty_checkout(self._repo))
+        checkout = self.enter_context(empty_checkout(self.repo))
         self.callback(self._return_packages)
         self.callback(self._keep_bytecode)
-        modules = first_party_modules(self._repo, self._trees, self._policy.names.roots)
-        install_probe(self._repo, checkout.root, modules, self._venvs.all)
+        modules = first_party_modules(self.repo, self._trees, self._policy.names.roots)
+        install_probe(self.repo, checkout.root, modules, self._venvs.all)
         return checkout
 
     @cached_property
     def _bytecode(self) -> KeptBytecode | None:
         kind = self._shares_with
-        return KeptBytecode(self._repo, self._checkout.root, kind, self._command) if kind else None
+        return KeptBytecode(self.repo, self._checkout.root, kind, self._command) if kind else None
 
     def _keep_bytecode(self) -> None:
-        """From a sandbox only the base's, since a branch's tests could forge some for other branches."""
-        tree = self._trees[-1 if self._is_sandboxed else 0]
-        is_trusted = self._trees_run == {tree} if self._is_sandboxed else bool(self._trees_run)
+        """Of a confined `vet` only the base's, since a branch's tests could forge some for other branches."""
+        tree = self._trees[-1 if self.confinement.hides else 0]
+        is_trusted = self._trees_run == {tree} if self.confinement.hides else bool(self._trees_run)
         if is_trusted and self._bytecode:
             self._bytecode.keep(tree)
 
     @cached_property
-    def _sandbox(self) -> Sandbox:
+    def enclosure(self) -> Enclosure:
         words = re.findall(r"[\w.@+~/-]*/[\w.@+-]+", f"{self._command} {self._policy.setup}")
-        named = [home / os.path.expanduser(word) for word in words for home in users_trees(self._repo) or [Path("/")]]
+        named = [home / os.path.expanduser(word) for word in words for home in users_trees(self.repo) or [Path("/")]]
         programs = [path for path in named if os.path.isfile(path) and os.access(path, os.X_OK)]
         programs += [venv / "bin/python" for venv in self._venvs.all]
-        return Sandbox(self._repo, self._checkout.root, self.environment, programs)
+        return Enclosure(self.repo, self._checkout.root, self.confinement, self.environment, programs, self.kept_out)
 
     @cached_property
     def _manifests(self) -> list[str]:
-        paths = dict.fromkeys(path for tree in self._trees for path in self._repo.files(tree))
+        paths = dict.fromkeys(path for tree in self._trees for path in self.repo.files(tree))
         return [path for path in paths if path.rpartition("/")[2] == "package.json" and NODE_MODULES not in path]
 
     def _can_stay(self, path: str) -> bool:
@@ -194,9 +203,9 @@ class PreparedCheckout(ExitStack):
         root = self._checkout.root
         source, target = item.home / item.path, root / item.path
         if target.name == NODE_MODULES:
-            homes = list(dict.fromkeys([item.home, *users_trees(self._repo)]))
+            homes = list(dict.fromkeys([item.home, *users_trees(self.repo)]))
             self._copies[item.path] = PackageCopy(source, target, homes, root)
-            self._packages.enter_context(self._copies[item.path].in_place(self._repo.temporary_root))
+            self._packages.enter_context(self._copies[item.path].in_place(self.repo.temporary_root))
         else:
             bring([item], root)
             if target.is_file():

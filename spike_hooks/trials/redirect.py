@@ -12,7 +12,12 @@ from typing import NamedTuple
 from spike_hooks.checkout.disposable import remove_folder, users_trees
 from spike_hooks.git.repo import Repo
 
-_SITECUSTOMIZE = "import spike_imports\nspike_imports.install()\nspike_imports.run_hidden_sitecustomize()\n"
+_SITECUSTOMIZE = """import os, spike_imports
+spike_imports.install()
+if "SPIKE_WITHHELD" in os.environ:
+    __import__("spike_withheld").install()
+spike_imports.run_hidden_sitecustomize()
+"""
 _MARSHAL_VERSION = 4  # what every Python since 3.4 reads
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _SOURCE_FOLDERS = ("src/", "lib/", "python/", "")
@@ -40,6 +45,7 @@ def install_probe(repo: Repo, checkout: Path, modules: dict[str, str], venvs: Se
     folder.mkdir()
     record_folder(checkout).mkdir()
     shutil.copy(Path(__file__).with_name("spike_imports.py"), folder)
+    shutil.copy(Path(__file__).with_name("confinement") / "spike_withheld.py", folder)
     (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
     settings = {
         "checkout": str(checkout),

@@ -9,21 +9,32 @@ from spike_hooks.policy import Policy
 from spike_hooks.project.detect import test_command
 from spike_hooks.record.outcome import Outcome
 from spike_hooks.record.trial import Trial, Variant
+from spike_hooks.trials.confinement.choice import Confinement
+from spike_hooks.trials.masking import Masks
 from spike_hooks.trials.prepared import PreparedCheckout
 from spike_hooks.trials.redirect import take_imports
 from spike_hooks.trials.runners import joint
 from spike_hooks.trials.runners.launch import Launch
+from spike_hooks.trials.withheld import Withheld
 
 NO_COMMAND = "no tests were found; add some, or set `test` in .spike.toml"
 
 
-def run_suite(repo: Repo, tree: str, policy: Policy, environment: Mapping[str, str], log: Path) -> Outcome:
+def run_suite(
+    repo: Repo,
+    tree: str,
+    policy: Policy,
+    environment: Mapping[str, str],
+    log: Path,
+    confinement: Confinement | None = None,
+    is_real: bool = True,
+) -> Outcome:
     """Run a tree's tests once."""
     command = test_command(repo, tree, policy)
     if not command:
         return Outcome({}, {}, NO_COMMAND)
-    with PreparedCheckout(repo, [tree], command, policy, environment) as checkout:
-        return Suite(checkout, command, policy).run(Trial(Variant(tree), is_real=True), log)
+    with PreparedCheckout(repo, [tree], command, policy, environment, confinement=confinement) as checkout:
+        return Suite(checkout, command, policy).run(Trial(Variant(tree), is_real=is_real), log)
 
 
 class Suite:
@@ -35,31 +46,45 @@ class Suite:
         self.loaded: set[str] = set()  # what the runs have loaded from outside the checkout
         self._command = command
         self._policy = policy
+        self.masks = Masks(checkout.secrets)
 
     def run(self, trial: Trial, log: Path, watch: Mapping[str, frozenset[int]] | None = None) -> Outcome:
         """`watch` has the changed lines of each changed program file."""
         timeout = min(self._policy.timeout, trial.timeout)
-        self.root, environment, scratch = self.checkout.switch_to(trial.variant)
+        self.root, environment, scratch = self.checkout.switch_to(trial.variant, trial.is_real)
         built, transcript = Finished(0, 0.0, ""), ""
         if setup := self._policy.setup:
             built = self.checkout.run(self.checkout.localize(setup), environment, timeout)
             transcript = _transcript(setup, built)
         if built.rc != 0:
-            write_log(log, transcript)
-            return Outcome({}, {}, f"`setup` {_ending(built)}, so no test ran; see the log", seconds=built.seconds)
+            write_log(log, transcript, self.checkout.secrets)
+            cause = f"`setup` {_ending(built)}, so no test ran; see the log"
+            return self.explained(Outcome({}, {}, cause, seconds=built.seconds), built.output)
         command = self.checkout.localize(self._command)
-        launch = joint.prepare(Launch(command, environment, self.root, scratch, trial.only, watch))
+        launch = joint.prepare(
+            Launch(command, environment, self.root, scratch, self.masks.taken_off(trial.only), watch)
+        )
         finished = self.checkout.run(launch.command, launch.environment, timeout)
         finished = finished._replace(output=plain_text(finished.output))
-        write_log(log, transcript + _transcript(self._command, finished))
+        write_log(log, transcript + _transcript(self._command, finished), self.checkout.secrets)
         report = joint.read(launch, finished)
         imports = take_imports(launch.checkout)
         self.loaded.update(imports.elsewhere)
         problem = _problem(finished, report, imports.leaks, timeout)
-        return report._replace(problem=problem, rc=finished.rc, seconds=built.seconds + finished.seconds)
+        report = report._replace(problem=problem, rc=finished.rc, seconds=built.seconds + finished.seconds)
+        return self.explained(report, finished.output)
+
+    def explained(self, outcome: Outcome, output: str = "") -> Outcome:
+        """The outcome of the latest run, with the remedies for what we withheld, and without secrets."""
+        withheld = Withheld(self.checkout)
+        if outcome.problem and (remedy := withheld.remedy(output)):
+            outcome = outcome._replace(problem=f"{outcome.problem.partition('; ')[0]}, perhaps because {remedy}")
+        return self.masks.put_on(outcome._replace(withheld=withheld.of(outcome)))
 
 
 def _ending(finished: Finished) -> str:
+    if finished.is_over_cap:
+        return "ran out of memory"
     return "timed out" if finished.rc is None else f"ended with exit code {finished.rc}"
 
 
@@ -68,6 +93,8 @@ def _transcript(command: str, finished: Finished) -> str:
 
 
 def _problem(finished: Finished, report: Outcome, leaks: Sequence[str], timeout: float) -> str | None:
+    if finished.is_over_cap:
+        return f"the tests were stopped at {finished.memory >> 20} MiB of memory; look for a loop that never ends"
     if finished.rc is None:
         return f"the tests ran out of time after {timeout:.3g} s; look for a hang, or raise `timeout` in .spike.toml"
     if leaks:

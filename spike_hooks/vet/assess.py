@@ -13,6 +13,7 @@ from spike_hooks.model import GOOD_VERDICTS, GateResult, Progress, silent
 from spike_hooks.policy import Policy
 from spike_hooks.receipts.evaluate import Evaluation, Submission, evaluate, kill_reason
 from spike_hooks.store.files import writable_dir
+from spike_hooks.trials.confinement.choice import Confinement
 from spike_hooks.vet.lines import LineMap
 from spike_hooks.vet.results import Assessment, BranchVerdict, Compared
 
@@ -28,7 +29,7 @@ class VetOptions(NamedTuple):
     allow_harness: bool
     each: bool
     budget: float | None
-    sandbox: bool = False
+    confinement: Confinement = Confinement()
     since: str | None = None
     progress: Progress = silent
 
@@ -76,7 +77,7 @@ def _evaluate(
         run_tests=options.run_tests,
         is_vetting=True,
         allow_harness=options.allow_harness,
-        sandbox=options.sandbox,
+        confinement=options.confinement,
     )
     return patch, logs, evaluate(submission, options.progress)
 

@@ -120,6 +120,7 @@ class Vetting(NamedTuple):
     pairs: tuple[BranchPair, ...]
     notices: tuple[str, ...] = ()
     sandbox: bool = False
+    confinement: str = "none"
     since: str | None = None  # the commit of the earlier look
     interrupted_by: int | None = None  # the signal that ended it before all was judged
 

@@ -123,16 +123,17 @@ def _changed(repo: Repo, result: BranchResult) -> Iterator[str]:
 
 def _in_parallel(jobs: int, work: Callable[[_Item], _Result], items: Iterable[_Item], done: list[_Result]) -> None:
     """Add the results to `done`, in order. After an interrupt, only those that were ready by then."""
-    with ThreadPoolExecutor(jobs) as pool:
-        futures = []
-        try:
-            futures += [pool.submit(work, item) for item in items]
-            done += [future.result() for future in futures]
-        except BaseException:
-            done += [future.result() for future in futures if future.done() and not future.exception()]
-            pool.shutdown(wait=False, cancel_futures=True)
-            stop_all()
-            raise
+    pool, futures = ThreadPoolExecutor(jobs), []
+    try:
+        futures += [pool.submit(work, item) for item in items]
+        done += [future.result() for future in futures]
+    except BaseException:
+        done += [future.result() for future in futures if future.done() and not future.exception()]
+        stop_all()
+        raise
+    finally:
+        # A signal does not reach a thread that computes, so the answer must not wait for one.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _rank(result: BranchResult) -> tuple[int, ...]:
@@ -189,7 +190,8 @@ def vet(
         ),
         tuple(pair for pair in pairs if isinstance(pair, BranchPair)),
         tuple(notice for notice in pairs if isinstance(notice, str)),
-        options.sandbox and options.run_tests,
+        options.confinement.kind == "sandbox",
+        options.confinement.kind,
         options.since,
         interrupted_by,
     )

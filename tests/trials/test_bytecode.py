@@ -7,6 +7,7 @@ import pytest
 
 from spike_hooks.policy import Policy
 from spike_hooks.record.trial import Variant
+from spike_hooks.trials.confinement.choice import for_branches
 from spike_hooks.trials.prepared import PreparedCheckout
 
 # Prints whether the module came compiled, and its value.
@@ -29,7 +30,8 @@ def outputs(workspace, revisions=("HEAD",), command=PROBE, kind="hooks"):
     repo = workspace.repo()
     trees = {name: repo.tree_of(repo.lookup(name)) for name in ("HEAD", "HEAD^")}
     arguments = (repo, list(trees.values()), "probe", Policy("probe"), os.environ)
-    with PreparedCheckout(*arguments, sandbox=kind == "sandbox", shares_with=kind) as checkout:
+    confinement = for_branches(repo, True) if kind == "sandbox" else None
+    with PreparedCheckout(*arguments, confinement=confinement, shares_with=kind) as checkout:
         runs = (checkout.run(command, checkout.switch_to(Variant(trees[name])).environment, 60) for name in revisions)
         return [run.output.strip() for run in runs]
 

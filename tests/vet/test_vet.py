@@ -240,12 +240,11 @@ def test_bad_settings_are_refused_before_any_test_runs(project):
     assert_refused(project.spike("vet", "fix"), "spike.sandbox")
 
 
-def test_sandbox_is_the_clones_default_once_configured(project, tmp_path):
+def test_the_sandbox_is_the_default_until_it_is_switched_off(project, tmp_path):
     require(shutil.which("bwrap"), "bubblewrap")
     outside = tmp_path / "outside"
     project.commit({".spike.toml": f'test = "touch {outside}; python -m pytest -q"\n'})
     project.branch("fix", PROVEN_FIX)
-    project.git("config", "spike.sandbox", "true")
     done = project.spike("vet", "fix")
     assert (done.returncode, "--sandbox" in done.stderr, outside.exists()) == (0, False, False)
     done = project.spike("vet", "fix", "--no-sandbox")

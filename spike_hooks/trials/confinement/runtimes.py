@@ -19,7 +19,7 @@ _LIBRARY_VARIABLES = (
 )
 _LIBRARIES_AT_HOME = (
     *(".local/lib", ".cache/node/corepack", ".yarn/berry/cache", ".volta/tools", ".cache/ms-playwright"),
-    *(".rustup", ".cargo/registry", ".m2/repository", ".tool-versions"),
+    *(".rustup", ".cargo/registry", ".m2/repository", ".tool-versions", ".config/mise"),
 )
 _MOST_LINKS = 40
 

@@ -1,0 +1,158 @@
+"""Which failures may be for want of something that we took away, and what gives it back."""
+
+import os
+import re
+import shlex
+import socket
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from spike_hooks.checkout.disposable import remove_folder, users_trees
+from spike_hooks.git.repo import split_nul
+from spike_hooks.policy import POLICY_FILE
+from spike_hooks.record.outcome import Outcome
+from spike_hooks.trials.prepared import PreparedCheckout
+from spike_hooks.trials.redirect import record_folder
+
+_OFFLINE = (
+    r"(?i)network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|name resolution|name or service not known"
+    r"|(not|n't) (resolve|translate) host|no such host|UnknownHostException|dns error|dial udp"
+)
+_NO_ANSWER = r"(?i)connection ?refused|ECONNREFUSED|(not|n't|failed to) connect|connection attempts failed"
+_REFUSED = r"(?i)permission denied|read-?only file ?system|EACCES|EROFS|cross-device link"
+_MISSING = r"(?i)no such file|not ?found|can(no|')t (open|find)|does not exist|ENOENT|no module named"
+_PATH = r"""'([^'\n]+)'|"([^"\n]+)"|([^\s'"(),:]*[./][^\s'"(),:]*\w)"""
+_THIS_HOST = r"127\..*|::1?|0\.0\.0\.0|(.*\.)?localhost|None|"
+# The probe sees what Python asks for. Of these we know only whether they name a variable.
+_UNWATCHED = ("*.js", "*.[cm]js", "*.ts", "*.[cm]ts", "*.[jt]sx", "*.go", "*.rs", "*.rb", "*.java", "*.kt", "*.php")
+_LONGEST_READ = 20_000  # characters at either end of an error
+_LONGEST_LINE = 1000
+_LISTENING = "0A"
+_NETWORK = "the sandbox has no network; if the tests may use it, run `git config spike.sandboxNetwork true`"
+
+
+def _setting(cause: str, name: str, value: object) -> str:
+    return f"{cause}; if they may have it, run `git config --add spike.{name} {shlex.quote(str(value))}`"
+
+
+class Withheld:
+    """Reads the run that a checkout has just had.
+
+    A refusal counts on any tree. What is merely absent counts only on the patch or a real commit: a variant is compared
+    with the patch, which passed without it.
+    """
+
+    def __init__(self, checkout: PreparedCheckout) -> None:
+        self._checkout = checkout
+        self._enclosure = checkout.enclosure
+        self._turn = checkout.enclosure.turn
+        self._confinement = checkout.confinement
+        self._is_offline = self._confinement.kind == "sandbox" and not self._confinement.network
+        self._absence_counts = self._turn.is_real or self._turn.is_patch
+        self._asked = _take_asked(record_folder(self._enclosure.root) / "withheld")
+        self._ignored: dict[str, bool] = {}
+
+    def of(self, outcome: Outcome) -> dict[str, str]:
+        texts = {test: "\n".join(error.text for error in failure.errors) for test, failure in outcome.failures.items()}
+        # A shared fixture asks once, and all its tests fail with the same error.
+        remedies: dict[str, str] = {}
+        for test, text in texts.items():
+            remedies[text] = remedies.get(text) or self.remedy(text, test, outcome.path_of(test))
+        return {test: remedies[text] for test, text in texts.items() if remedies[text]}
+
+    def remedy(self, text: str, test: str = "", path: str = "") -> str:
+        """For one error; empty if nothing suggests that we are its cause."""
+        if len(text) > 2 * _LONGEST_READ:
+            text = f"{text[:_LONGEST_READ]}\n{text[-_LONGEST_READ:]}"
+        name = test.partition("::")[2]
+        asked = self._asked[""] | self._asked[name] if name else set().union(*self._asked.values())
+        if self._is_offline and self._wants_network(text, [what for kind, what in asked if kind == "address"]):
+            return _NETWORK
+        if remedy := next(self._places(text, path), ""):
+            return remedy
+        for variable in self._checkout.kept_out if self._absence_counts else ():
+            is_named = variable in re.findall(r"\w+", text) or (not path.endswith(".py") and variable in self._named)
+            if is_named or ("variable", variable) in asked:
+                return _setting(f"the tests do not get ${variable}", "sandboxVariable", variable)
+        return ""
+
+    def _wants_network(self, text: str, addresses: list[str]) -> bool:
+        """A test's own server may refuse it too, so a port counts only if something outside listens there."""
+        is_refused = bool(re.search(_NO_ANSWER, text))
+        if re.search(_OFFLINE, text) or (
+            is_refused and self._ports.intersection(re.findall(r"[: =](\d{2,5})\b", text))
+        ):
+            return True
+        return (is_refused or self._absence_counts) and any(
+            port in self._ports or not (re.fullmatch(_THIS_HOST, host) or host == socket.gethostname())
+            for host, _, port in (address.rpartition(" ") for address in addresses)
+        )
+
+    def _places(self, text: str, test_file: str) -> Iterator[str]:
+        for line in (line[:_LONGEST_LINE] for line in text.splitlines()):
+            is_refused = self._turn.is_confined and bool(re.search(_REFUSED, line))
+            if is_refused or (self._absence_counts and re.search(_MISSING, line)):
+                for word in map("".join, re.findall(_PATH, line.replace("\0", ""))):
+                    remedy = self._outside(self._enclosure.root / word, is_refused)
+                    yield from filter(None, [remedy or ("" if is_refused else self._not_copied(word, test_file))])
+
+    def _outside(self, path: Path, is_refused: bool) -> str:
+        path = Path(os.path.realpath(path))  # A link in the run's own home leads to the user's.
+        if path.is_relative_to(self._turn.home) and not is_refused:
+            path = self._enclosure.users_home / path.relative_to(self._turn.home)
+        if not self._turn.is_confined or path.is_relative_to(self._enclosure.folder):
+            return ""
+        view = self._enclosure.view
+        is_shown = any(map(path.is_relative_to, view.runtimes))
+        if (
+            os.path.exists(path)
+            and (not is_refused or self._confinement.hides)
+            and view.is_hidden(path)
+            and not is_shown
+        ):
+            return "" if path in view.hidden else _setting(f"the tests cannot see {path}", "sandboxReadable", path)
+        folder = next(filter(os.path.isdir, (path, *path.parents)))
+        # What the user cannot write either was not taken away.
+        if is_refused and os.access(path if os.path.exists(path) else folder, os.W_OK):
+            return _setting(f"the tests cannot write in {folder}", "sandboxWritable", folder)
+        return ""
+
+    def _not_copied(self, word: str, test_file: str) -> str:
+        root, repo = self._enclosure.root, self._checkout.repo
+        for place in (root / word, root / os.path.dirname(test_file) / word, root / f"{word.replace('.', '/')}.py"):
+            path = os.path.relpath(place, root)
+            is_the_users = any(os.path.exists(home / path) for home in users_trees(repo))
+            if is_the_users and not path.startswith("..") and not os.path.lexists(place):
+                if path not in self._ignored:
+                    self._ignored[path] = repo.attempt("check-ignore", "-q", "--", path).returncode == 0
+                if self._ignored[path]:
+                    return f"git ignores {path}, so the tests do not get it; add it to `copy` in {POLICY_FILE}"
+        return ""
+
+    @cached_property
+    def _ports(self) -> set[str]:
+        """Those on which something listens outside the sandbox."""
+        rows: list[list[str]] = []
+        for table in ("tcp", "tcp6"):
+            with suppress(OSError):
+                rows += map(str.split, Path("/proc/net", table).read_text().splitlines())
+        return {str(int(row[1].rpartition(":")[2], 16)) for row in rows if row[3] == _LISTENING}
+
+    @cached_property
+    def _named(self) -> set[str]:
+        patterns = [f"-e{name}" for name in self._checkout.kept_out]
+        found = self._checkout.repo.attempt("grep", "-IFwohz", *patterns, self._checkout.tree, "--", *_UNWATCHED)
+        return set(split_nul(found.stdout.replace(b"\n", b"\0")))
+
+
+def _take_asked(record: Path) -> defaultdict[str, set[tuple[str, str]]]:
+    """What the probe noted, by the test's name within its file. No name: outside any test that it knows."""
+    asked = defaultdict(set)
+    with suppress(OSError):
+        for kind, what, test in re.findall(r"(\w+)\t(.*?)\t(.*)", record.read_bytes().decode(errors="replace")):
+            asked[test.partition("::")[2]].add((kind, what))
+    remove_folder(record)
+    return asked
