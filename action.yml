@@ -20,8 +20,8 @@ inputs:
     description: The seconds that undoing the hunks of one branch may take. What is not reached is left to read.
     default: "300"
   sandbox:
-    description: Set to true to run the tests under bubblewrap, which the job must have installed.
-    default: "false"
+    description: auto takes bubblewrap if it starts, and else the fence. true insists on bubblewrap. false confines nothing.
+    default: auto
   html:
     description: A file to write the review page to, for a later step to upload.
     default: ""
@@ -68,7 +68,11 @@ runs:
       run: |
         arguments=("--base=$VET_BASE" "--shard=$VET_SHARD" --format=github "--summary=$GITHUB_STEP_SUMMARY")
         if [ "$VET_RUN_TESTS" != true ]; then arguments+=(--no-run); fi
-        if [ "${VET_SANDBOX:-false}" != false ]; then arguments+=(--sandbox); fi
+        case "${VET_SANDBOX:-auto}" in
+          auto) ;;
+          false) arguments+=(--no-sandbox) ;;
+          *) arguments+=(--sandbox) ;;
+        esac
         if [ -n "$VET_BUDGET" ]; then arguments+=("--budget=$VET_BUDGET"); fi
         if [ -n "$VET_HTML" ]; then arguments+=("--html=$VET_HTML"); fi
         if [ "$VET_ALL" = true ]; then

@@ -1,23 +1,39 @@
-"""Vets real commits inside and outside the sandbox, and compares the verdicts and the times.
+"""Vets merged changes unconfined, behind the fence and in the sandbox, and compares the answers and the costs.
 
     python benchmarks/sandbox_cost.py REPO COMMIT... [--test CMD]
 
-REPO has its dependencies installed. Each commit is vetted against its parent, with no stored results.
+REPO has its dependencies installed. Each commit is vetted against its parent, with no stored results. Linux only.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
-from functools import partial
+import tempfile
+from collections import Counter
 from pathlib import Path
 
 from repositories import SPIKE_HOOKS, forget
-from timing import Contender, side_by_side
+from timing import children_cpu_seconds
 
-LIMIT = 1.1
-VERDICT_FIELDS = ("verdict", "guard", "test_rc", "guard_rc", "fail_to_pass", "known_failures")
-MODES = ("--no-sandbox", "--sandbox")
+COMPARED = ("verdict", "guard", "test_rc", "fail_to_pass", "known_failures", "read")
+KINDS = {"none": ["--no-sandbox"], "fence": [], "sandbox": ["--sandbox"]}
+
+
+def vet(repo: Path, commit: str, options: list[str], kind: str) -> tuple[dict, float]:
+    """The fields to compare, and the CPU seconds that they took."""
+    forget(repo)
+    with tempfile.TemporaryDirectory() as programs:
+        if kind == "fence":
+            Path(programs, "bwrap").symlink_to("/bin/false")
+        environment = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+        command = [SPIKE_HOOKS, "vet", commit, f"--base={commit}^", "--json", *options, *KINDS[kind]]
+        before = children_cpu_seconds()
+        answer = json.loads(subprocess.run(command, cwd=repo, env=environment, capture_output=True).stdout)
+        seconds = children_cpu_seconds() - before
+    assert answer["confinement"] == kind
+    return {field: answer["branches"][0][field] for field in COMPARED}, seconds
 
 
 def main() -> int:
@@ -25,31 +41,24 @@ def main() -> int:
     parser.add_argument("repo", type=Path)
     parser.add_argument("commits", nargs="+")
     parser.add_argument("--test", metavar="CMD")
-    parser.add_argument("--rounds", type=int, default=3, help="0 compares the verdicts only")
-    options = parser.parse_args()
-    seconds = dict.fromkeys(MODES, 0.0)
-    differences = 0
-    for commit in options.commits:
-        vet = [SPIKE_HOOKS, "vet", commit, f"--base={commit}^", *([f"--test={options.test}"] if options.test else [])]
-        verdicts = []
-        for mode in MODES:
-            forget(options.repo)
-            done = subprocess.run([*vet, mode, "--json"], cwd=options.repo, stdout=subprocess.PIPE)
-            (branch,) = json.loads(done.stdout)["branches"]
-            verdicts.append([branch[field] for field in VERDICT_FIELDS])
-            print(f"{commit} {mode:13} {branch['verdict']}, {branch['guard']}: {branch['reason']}")
-        differences += verdicts[0] != verdicts[1]
-        if options.rounds:
-            reset = partial(forget, options.repo)
-            contenders = {mode: Contender([*vet, mode], options.repo, (0, 2, 3), reset) for mode in MODES}
-            for mode, timing in side_by_side(contenders, options.rounds).items():
-                seconds[mode] += timing.seconds
-                print(f"{commit} {mode:13} {timing}")
-    ratio = seconds["--sandbox"] / seconds["--no-sandbox"] if options.rounds else 0
-    print(f"{differences} of {len(options.commits)} verdicts differ")
-    if options.rounds:
-        print(f"sandbox / none: {ratio:.2f} (at most {LIMIT})")
-    return bool(differences) or ratio > LIMIT
+    arguments = parser.parse_args()
+    options = [f"--test={arguments.test}"] if arguments.test else []
+    seconds, differences = Counter(), Counter()
+    for number, commit in enumerate(arguments.commits):
+        # The kinds take turns to go first, since that one may warm a cache for the others.
+        order = [list(KINDS)[(number + place) % len(KINDS)] for place in range(len(KINDS))]
+        results = {kind: vet(arguments.repo, commit, options, kind) for kind in order}
+        for kind in KINDS:
+            found, spent = results[kind]
+            differing = [field for field in COMPARED if found[field] != results["none"][0][field]]
+            seconds[kind] += spent
+            differences[kind] += bool(differing)
+            summary = f"{found['verdict']}, {found['guard']}, {len(found['read'])} to read"
+            print(f"{commit:.10} {kind:7} {spent:5.1f} s CPU  {summary}", *differing, sep="; differs in ", flush=True)
+    for kind in KINDS:
+        ratio = seconds[kind] / seconds["none"]
+        print(f"{kind:7} {seconds[kind]:6.1f} s CPU, {ratio:.2f} times; {differences[kind]} answers differ")
+    return bool(differences.total())
 
 
 if __name__ == "__main__":

@@ -11,13 +11,18 @@ jobs:
         with:
           fetch-depth: 0 # the merge base must be there
           persist-credentials: false # the branch's tests run in this job
+      - name: Switch to the base, so that no later step runs the branch's code unconfined
+        run: git switch --detach "origin/$GITHUB_BASE_REF"
+      - name: Fetch the authors' receipts, if they pushed any
+        env:
+          GH_TOKEN: ${{ github.token }}
+        # A pattern may match nothing, so this fails only if the fetch does.
+        run: git -c credential.helper='!gh auth git-credential' fetch origin 'refs/notes/spike*:refs/notes/spike*'
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - name: Install what the tests need
+      - name: Install what the base's tests need
         run: pip install -e . pytest
-      - name: Fetch the authors' receipts, if they pushed any
-        run: git fetch origin refs/notes/spike:refs/notes/spike || true
       - name: Install the sandbox
         run: |
           sudo apt-get update && sudo apt-get install --yes bubblewrap

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
-from workspace import DANGLING, UNPROVEN_FIX
+from workspace import DANGLING, UNPROVEN_FIX, Workspace
 
 ROOT = Path(__file__).parents[2]
 
@@ -48,6 +48,36 @@ def test_action_installs_vets_annotates_and_summarises(project, published, tmp_p
     assert run_step(project, vet, inputs, runner_env).returncode == 0
     assert run_step(project, vet, inputs | {"fail-on": "review"}, runner_env).returncode == 3
     assert output.read_text().split() == ["exit-code=2", "exit-code=3", "exit-code=3"]
+
+    project.branch("writes", {"tests/test_writes.py": f"def test_writes():\n    open('{tmp_path}/written', 'w')\n"})
+    for chosen, is_written in (({}, False), ({"sandbox": "false"}, True)):
+        run_step(project, vet, inputs | {"branches": "writes"} | chosen, runner_env)
+        assert (tmp_path / "written").exists() == is_written
+
+
+def test_the_workflows_own_steps_run_nothing_of_the_branch(project, tmp_path):
+    build = f"echo {{}} >> {tmp_path}/built\n"
+    project.commit({"build.sh": build.format("base")})
+    project.branch("pull", {"build.sh": build.format("branch")})
+    project.git("clone", "-q", "--branch=pull", project.root, tmp_path / "job")
+    job = Workspace(tmp_path / "job")
+    # Any installer runs the build code of the tree that it finds.
+    Workspace(tmp_path).write({"bin/pip": "#!/bin/sh\nsh build.sh\n", "bin/sudo": "#!/bin/sh\n"})
+    for program in (tmp_path / "bin").iterdir():
+        program.chmod(0o755)
+    env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "GITHUB_BASE_REF": "main"}
+    steps = YAML(typ="safe").load(ROOT / "docs/examples/vet.yml")["jobs"]["vet"]["steps"]
+
+    def all_pass():
+        return all(job.run("bash", "-ec", step["run"], env=env).returncode == 0 for step in steps if "run" in step)
+
+    assert all_pass()
+    project.git("notes", "--ref=spike", "add", "-m", "receipt", "pull")
+    assert all_pass()
+    assert (tmp_path / "built").read_text().split() == ["base", "base"]
+    assert "receipt" in job.git("notes", "--ref=spike", "show", "pull")
+    job.git("remote", "set-url", "origin", tmp_path / "gone")
+    assert not all_pass()
 
 
 def test_workflow_example_passes_actionlint(workspace):

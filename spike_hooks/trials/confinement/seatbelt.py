@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 
 from nono_py import AccessMode, CapabilitySet, apply
@@ -14,6 +15,7 @@ def main(rules: str, *argv: str) -> None:
         for path in filter(os.path.exists, paths):
             (allowed.allow_path if os.path.isdir(path) else allowed.allow_file)(path, mode)
     apply(allowed)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that.
     os.chdir(cwd)
     os.execv(argv[0], argv)
 
