@@ -98,6 +98,7 @@ class ToRead(NamedTuple):
     lines: int
     kind: ReadKind
     detail: str
+    last_line: int | None = None  # of the new file
     variant: dict[str, str] | None = None  # the one that no test noticed, as "from" and "to"
     # A call that shows the line's fault, and what it does with the patch and on the base.
     call: str | None = None

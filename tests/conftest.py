@@ -11,8 +11,10 @@ import pytest
 from workspace import PROJECT, TOOLS, Workspace, require
 
 from spike_hooks.errors import SpikeError
-from spike_hooks.guard.guard import GuardRequest, open_guard
+from spike_hooks.git.repo import Repo
+from spike_hooks.model import Finding, GateResult
 from spike_hooks.policy import Policy
+from spike_hooks.receipts.evaluate import Submission, evaluate
 from spike_hooks.trials.confinement.sandbox import require_sandbox
 
 
@@ -152,7 +154,7 @@ def guard(tmp_path):
     numbers = count()
     (tmp_path / "scratch").mkdir()
 
-    def run(workspace, test="python -m pytest -q", env=None, policy=None, **options):
+    def run(workspace, test="python -m pytest -q", env=None, policy=None, killed=False, **options):
         log_dir = tmp_path / f"logs-{next(numbers)}"
         environment = os.environ | {"SCRATCH": str(tmp_path / "scratch"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         environment = {name: value for name, value in (environment | (env or {})).items() if value is not None}
@@ -160,9 +162,9 @@ def guard(tmp_path):
             workspace.git("config", "spike.sandbox", "false")  # Its tests keep state outside the checkout.
         repo = workspace.repo()
         patch = workspace.patch(base=repo.lookup("HEAD^"))
-        request = GuardRequest(patch, Policy(test, **(policy or {})), environment, log_dir, repo.head(), **options)
-        with open_guard(request) as guarded:
-            result = guarded.result
+        gate = GateResult(None, patch.tree, (Finding("names", "", "a.py", 1, "", "dangles"),) if killed else ())
+        policy = Policy(test, **(policy or {}))
+        result = evaluate(Submission(patch, (), policy, environment, log_dir, repo.head(), gate=gate, **options)).guard
         run.logs = {log.stem: log.read_text() for log in sorted(log_dir.glob("*.log"))}
         return result
 
@@ -179,3 +181,9 @@ def receipt(workspace):
         return workspace.json("receipt", "HEAD", *(["--test", command] if command else []))
 
     return take
+
+
+@pytest.fixture(scope="session")
+def scratch(tmp_path_factory, isolated_environment):
+    """A repository to make trees in."""
+    return Repo.discover(Workspace.create(tmp_path_factory.mktemp("trees") / "repo").root)

@@ -68,7 +68,7 @@ def assert_verdict(done, case):
 
 
 @pytest.fixture
-def scratch(tmp_path_factory):
+def outside(tmp_path_factory):
     return {"CASE_SCRATCH": str(tmp_path_factory.mktemp("scratch"))}
 
 
@@ -82,12 +82,12 @@ def test_gate(workspace, case, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("case", list(cases("guard")))
-def test_guard(workspace, case, scratch):
+def test_guard(workspace, case, outside):
     build(workspace, case)
-    assert_verdict(workspace.spike("receipt", "HEAD", "--json", env=scratch), case)
+    assert_verdict(workspace.spike("receipt", "HEAD", "--json", env=outside), case)
 
 
 @pytest.mark.parametrize("case", list(cases("vet")))
-def test_vet(workspace, case, scratch):
+def test_vet(workspace, case, outside):
     build(workspace, case)
-    assert_verdict(workspace.spike("vet", "work", "--base", "main", "--json", env=scratch), case)
+    assert_verdict(workspace.spike("vet", "work", "--base", "main", "--json", env=outside), case)

@@ -27,6 +27,11 @@ class Absent(NamedTuple):
     remedy: str  # the command that fetches it; none for what we fetch ourselves when we can
 
 
+class FailedRun(NamedTuple):
+    output: str = ""  # with the checkout's paths made relative
+    pointers_read: frozenset[str] = frozenset()
+
+
 def find_absent(repo: Repo, tree: str, near: str, prefix: str = "") -> Iterator[Absent]:
     """`near` is a commit that has this tree or descends from one that does."""
     git = shlex.join(["git", "-C", prefix]) if prefix else "git"

@@ -1,17 +1,23 @@
 """The one path from a patch and a policy to a verdict. Hooks, `receipt` and `vet` only choose the trees."""
 
 from collections.abc import Mapping, Sequence
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
+from spike_hooks.change.change import Change
+from spike_hooks.checkout.process import plain_text
 from spike_hooks.gate.clone_state import CloneState
 from spike_hooks.gate.gate import run_gate
 from spike_hooks.git.patch import Patch
-from spike_hooks.guard.guard import GuardRequest, open_guard
-from spike_hooks.judge.flags.static import static_flags
+from spike_hooks.judge.absent import account_for_absent
+from spike_hooks.judge.judgement import Judgement, Terms, judge
 from spike_hooks.model import Finding, Flag, GateResult, GuardResult, Progress, Reading, silent
 from spike_hooks.policy import Policy
-from spike_hooks.reading.account import account
+from spike_hooks.project.detect import test_command
+from spike_hooks.receipts.blame import Blame
+from spike_hooks.record.record import Record
+from spike_hooks.trials.bench import Bench, Setting
 from spike_hooks.trials.confinement.choice import Confinement
 
 
@@ -24,7 +30,7 @@ class Submission(NamedTuple):
     commit: str | None = None
     state: CloneState = CloneState()
     gate: GateResult | None = None  # the gate's result, where the caller has it already
-    budget: float | None = None  # seconds for undoing hunks and parts; None: do not undo any
+    budget: float | None = None  # seconds for variants; None: run none but those that the verdict needs
     run_tests: bool = True
     is_vetting: bool = False  # trusts no stored result of a hook, and runs no tree that the gate kills
     allow_harness: bool = False
@@ -43,29 +49,35 @@ def kill_reason(findings: Sequence[Finding]) -> str:
     return f"{first.path}:{first.line}: {first.message}{more}"
 
 
+def read_change(patch: Patch, policy: Policy, commit: str | None = None) -> Change:
+    command = test_command(patch.repo, patch.base, policy) or test_command(patch.repo, patch.tree, policy)
+    return Change(patch, policy, command, commit)
+
+
 def evaluate(submission: Submission, progress: Progress = silent) -> Evaluation:
     patch, policy = submission.patch, submission.policy
     gate = submission.gate or run_gate(patch.repo, submission.bases, patch.tree, policy, submission.state)
     fatal = [found for found in gate.findings if not (submission.allow_harness and found.check == "harness")]
-    request = GuardRequest(
-        patch,
-        policy,
-        submission.environment,
-        submission.log_dir,
-        submission.commit,
-        killed=bool(fatal) and not submission.is_vetting,
-        run_tests=submission.run_tests and not (fatal and submission.is_vetting),
-        is_vetting=submission.is_vetting,
-        confinement=submission.confinement,
-        deep=submission.budget is not None,
-    )
-    with open_guard(request, progress) as guarded:
-        guard = guarded.result
-        reading = Reading() if fatal else account(guarded, policy, submission.budget)
-    if fatal:
-        guard = guard._replace(verdict="killed", reason=f"the gate kills it: {kill_reason(fatal)}")
+    guard, reading, _, _ = _judge(submission, bool(fatal), progress)
+    reason = f"the gate kills it: {kill_reason(fatal)}" if fatal else " ".join(plain_text(guard.reason).split())
     seals = (Flag("sealed", path, "ships only because the owner sealed it") for path in gate.sealed)
-    flags = static_flags(patch, policy, guard.fail_to_pass)
-    # The results may show again what the source has shown already.
-    seen = (flag for flag in guard.flags if flag[:2] not in {static[:2] for static in flags})
-    return Evaluation(gate, guard._replace(flags=(*flags, *seen, *seals)), reading)
+    return Evaluation(gate, guard._replace(reason=reason, flags=(*guard.flags, *seals)), reading)
+
+
+def _judge(submission: Submission, is_killed: bool, progress: Progress) -> Judgement:
+    """The rules ask the record, and the record asks the bench."""
+    patch, is_vetting, budget = submission.patch, submission.is_vetting, submission.budget
+    change = read_change(patch, submission.policy, submission.commit)
+    # `vet` judges a whole branch at once, and trusts nothing that a hook stored.
+    blame = None if is_vetting else Blame(patch.repo, patch.tree, submission.commit)
+    may_run = submission.run_tests and not (is_killed and is_vetting)
+    terms = Terms(is_killed, may_run, budget is not None, is_vetting, blame.broken_earlier() if blame else {})
+    setting = Setting(submission.environment, submission.log_dir, submission.confinement, is_vetting, budget or inf)
+    with Bench(change, setting, progress) as bench:
+        judgement = judge(change, record := Record(bench.run), terms)
+        if not record.outcomes:
+            return judgement
+        result = account_for_absent(judgement.result, patch, bench.checkout.absent, bench.last_failure)
+    if blame and not is_killed and result.test_rc is not None:
+        blame.keep(judgement.broken, judgement.failing)
+    return judgement._replace(result=result)

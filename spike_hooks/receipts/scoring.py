@@ -1,19 +1,22 @@
-"""Whether a receipt wins its attempt in a spike. Given tests decide in a form that the attempt cannot edit."""
+"""A receipt's result as an attempt in a spike."""
 
-from collections.abc import Sequence
-from itertools import filterfalse
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from spike_hooks.change.split import SplitPatch
+from spike_hooks.change.change import Change
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
+from spike_hooks.judge.runs import Runs
+from spike_hooks.judge.score import by_given_tests, edited_away
 from spike_hooks.model import Attempt, AttemptResult, GuardResult, Progress
-from spike_hooks.policy import Policy
-from spike_hooks.receipts.evaluate import Submission
+from spike_hooks.receipts.evaluate import Submission, read_change
 from spike_hooks.record import ids
-from spike_hooks.record.outcome import Outcome
+from spike_hooks.record.record import Record
+from spike_hooks.record.trial import Variant
 from spike_hooks.store.queue import Job
 from spike_hooks.store.spikes import Rules, read_spike
-from spike_hooks.trials.suite import run_suite
+from spike_hooks.trials.bench import Bench, Setting
+from spike_hooks.trials.confinement.choice import for_commits
 
 
 def policy_bases(repo: Repo, job: Job) -> tuple[str, ...]:
@@ -28,68 +31,18 @@ def result_by_verdict(judge: str, verdict: str, tests_pass: bool) -> AttemptResu
     return "won" if verdict == "accepted" else "discarded" if verdict == "unguarded" else "lost"
 
 
-def with_tests_of(repo: Repo, commit: str, tree: str, policy: Policy) -> str:
-    """`tree` with the test files of `commit`, and no others."""
-    split = SplitPatch(Patch(repo, repo.tree_of(commit), tree), policy, policy.test or "")
-    return split.without(split.tests)
-
-
-class _Runs:
-    """The attempt's source under the tests of the commit `tests_of`."""
-
-    def __init__(self, submission: Submission, tests_of: str, progress: Progress) -> None:
-        self._submission = submission
-        self._progress = progress
-        self.tree = with_tests_of(submission.patch.repo, tests_of, submission.patch.tree, submission.policy)
-
-    def run(self, step: str, tree: str | None = None) -> Outcome:
-        submission = self._submission
-        self._progress(f"running the {step}")
-        log = submission.log_dir / f"{step.replace(' ', '-')}.log"
-        patch, tree = submission.patch, tree or self.tree
-        is_real = tree in (patch.base, patch.tree)
-        return run_suite(
-            patch.repo, tree, submission.policy, submission.environment, log, submission.confinement, is_real
-        )
-
-    def broken(self, run: Outcome) -> list[str]:
-        """The tests that pass on the base, and fail here twice."""
-        if not run.failures:
-            return []
-        broken = list(filter(run.failure_of, self.run("tests on the base", self._submission.patch.base).passing))
-        return broken and list(filter(self.run("given tests again").failure_of, broken))
-
-
-def _not_passing(given: Sequence[str], run: Outcome, ids_may_change: bool) -> list[str]:
-    def passes(test: str) -> bool:
-        is_lost_case = test not in run.results and test != ids.without_parameters(test) and not ids_may_change
-        found = [] if is_lost_case else ids.tests_behind(test, run.results)
-        return bool(found) and all(run.results[other] == "passed" for other in found)
-
-    return [test for test in given if not passes(test)]
-
-
-def _by_given_tests(runs: _Runs, given: Sequence[str], ids_may_change: bool) -> tuple[AttemptResult, str]:
-    run = runs.run("given tests")
-    if run.problem:
-        return "lost", f"the given tests could not be run: {run.problem}"
-    if not (given and run.results):
-        return ("won", "the given tests pass") if run.is_green else ("lost", "the given tests fail")
-    if unmet := _not_passing(given, run, ids_may_change):
-        return "lost", f"{ids.mention(unmet, 'remain')} unfixed"
-    if broken := runs.broken(run):
-        return "lost", f"{ids.mention(broken, 'fail')} now, but not on the base"
-    return "won", f"{ids.mention(given, 'pass')}, unedited"
-
-
-def _rewritten_red_tests(rules: Rules, submission: Submission, guard: GuardResult, progress: Progress) -> list[str]:
-    """The owner's red tests that no longer fail, only because the attempt edited or removed them."""
-    turned = set(rules.red).difference(guard.known_failures)
-    if not turned or (runs := _Runs(submission, rules.base, progress)).tree == submission.patch.tree:
-        return []
-    failures = runs.run("tests of the base").failures
-    still_red = [test for test in failures if not turned.isdisjoint((test, *ids.groups_of(test)))]
-    return still_red and list(filterfalse(runs.run("tests as edited", submission.patch.tree).failure_of, still_red))
+@contextmanager
+def _with_tests_of(commit: str, submission: Submission, progress: Progress) -> Iterator[Runs]:
+    """The attempt's source with the test files of `commit`, and no others."""
+    patch, policy = submission.patch, submission.policy
+    repo = patch.repo
+    since = Change(Patch(repo, repo.tree_of(commit), patch.tree), policy, policy.test or "")
+    tree = since.without(since.tests).tree
+    change = read_change(Patch(repo, patch.base, tree), policy)
+    # Nobody has committed a mixed tree.
+    confinement = submission.confinement if tree == patch.tree else for_commits(repo, covers_real=True)
+    with Bench(change, Setting(submission.environment, submission.log_dir, confinement), progress) as bench:
+        yield Runs(change, Record(bench.run))
 
 
 def _score(
@@ -99,15 +52,17 @@ def _score(
         return "lost", "nothing was changed"
     if guard.verdict == "killed":
         return "lost", guard.reason
-    if rules.fixes:
-        fix = rules.fixes[number - 1]
-        return _by_given_tests(_Runs(submission, fix.commit, progress), fix.tests, ids_may_change=True)
-    if rules.must_pass:
-        return _by_given_tests(_Runs(submission, rules.base, progress), rules.must_pass, ids_may_change=False)
+    fix = rules.fixes[number - 1] if rules.fixes else None
+    if fix or rules.must_pass:
+        with _with_tests_of(fix.commit if fix else rules.base, submission, progress) as runs:
+            return by_given_tests(runs, fix.tests if fix else rules.must_pass, ids_may_change=bool(fix))
     # With known failures, a suite that is no worse than the base's still exits with 1.
     result = result_by_verdict(rules.judge, guard.verdict, guard.test_rc is not None)
-    if result == "won" and (rewritten := _rewritten_red_tests(rules, submission, guard, progress)):
-        return "lost", f"a red test was edited away: in the base's form, {ids.mention(rewritten, 'still fail')}"
+    if result == "won" and (turned := set(rules.red).difference(guard.known_failures)):
+        attempt = Variant(submission.patch.tree)
+        with _with_tests_of(rules.base, submission, progress) as runs:
+            if runs.patch != attempt and (gone := edited_away(runs, turned, attempt)):
+                return "lost", f"a red test was edited away: in the base's form, {ids.mention(gone, 'still fail')}"
     return result, guard.reason
 
 

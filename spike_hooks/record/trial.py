@@ -47,5 +47,7 @@ class Trial:
     # It is a real commit, run as its author would run it. All else we made up, or run to compare with what we made up.
     is_real: bool = False
     is_watched: bool = False  # the outcome says which changed lines each test ran
+    may_be_stored: bool = False  # an earlier receipt's outcome will do
+    is_optional: bool = False  # it is made only while the budget lasts
     step: str = field(default="", compare=False)  # completes "running the tests ..."
     timeout: float = field(default=inf, compare=False)

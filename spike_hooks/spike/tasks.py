@@ -5,22 +5,23 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from spike_hooks.change.split import SplitPatch
+from spike_hooks.change.change import Change
 from spike_hooks.errors import SpikeError
 from spike_hooks.gate.clone_state import trusted_policy
 from spike_hooks.gate.names import check_names
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import suggest
+from spike_hooks.judge.missing import missing_name
 from spike_hooks.local.snapshot import clone_state
 from spike_hooks.model import GuardResult, Progress
 from spike_hooks.policy import Policy
 from spike_hooks.project.detect import test_command
 from spike_hooks.receipts.evaluate import Submission, evaluate
+from spike_hooks.record.outcome import NO_COMMAND
 from spike_hooks.store.files import worktree_dir
 from spike_hooks.store.spikes import Fix
-from spike_hooks.trials.runners.joint import missing_name
-from spike_hooks.trials.suite import NO_COMMAND, run_suite
+from spike_hooks.trials.suite import run_suite
 
 MOST_COMMITS = 200  # looked at without a range, since older history seldom runs in today's environment
 _LONGEST_TASK = 20_000  # it has to fit an environment variable
@@ -50,9 +51,9 @@ def candidates(repo: Repo, revisions: str | None, grep: str | None, paths: Seque
     return repo.text("rev-list", *options, "--end-of-options", revisions or "HEAD", "--", *paths).split()
 
 
-def _split(repo: Repo, commit: str, policy: Policy) -> SplitPatch:
+def _change_of(repo: Repo, commit: str, policy: Policy) -> Change:
     patch = Patch(repo, repo.tree_of(repo.parents(commit)[0]), repo.tree_of(commit))
-    return SplitPatch(patch, policy, policy.test or "")
+    return Change(patch, policy, policy.test or "")
 
 
 def judge_commit(
@@ -61,23 +62,23 @@ def judge_commit(
     """Against its first parent. Nothing is added to the ledger."""
     if not repo.parents(commit):
         return GuardResult("skipped", "it has no parent")
-    split = _split(repo, commit, policy)
-    if not split.source:
+    change = _change_of(repo, commit, policy)
+    if not change.source:
         return GuardResult("skipped", "it changes no source")
     with tempfile.TemporaryDirectory(prefix="spike-task-") as logs:
         bases = repo.parents(commit)[:1]
-        submission = Submission(split.patch, bases, policy, environment, Path(logs), commit, is_vetting=True)
+        submission = Submission(change.patch, bases, policy, environment, Path(logs), commit, is_vetting=True)
         return evaluate(submission, lambda step: progress(f"{commit[:10]}: {step}")).guard
 
 
-def _missing_names(split: SplitPatch, policy: Policy, environment: Mapping[str, str]) -> list[str]:
+def _missing_names(change: Change, policy: Policy, environment: Mapping[str, str]) -> list[str]:
     """What the fix's tests use and its base lacks. A test stops at its first such name, so the gate looks too."""
-    repo, unfixed = split.patch.repo, split.without(split.source)
-    dangling = check_names([Patch(repo, split.patch.base, unfixed)], policy).findings
+    repo, unfixed = change.patch.repo, change.without(change.source).tree
+    dangling = check_names([Patch(repo, change.patch.base, unfixed)], policy).findings
     log = worktree_dir(repo) / "start-1.log"
     failures = run_suite(repo, unfixed, policy, environment, log, is_real=False).failures
     names = [found.name for found in dangling]
-    for name in filter(None, (missing_name(failure, split.additions) for failure in failures.values())):
+    for name in filter(None, (missing_name(failure, change.additions) for failure in failures.values())):
         if not any(name in known.split(".") for known in names):
             names.append(name)
     return list(dict.fromkeys(names))
@@ -90,9 +91,9 @@ def _code_fragments(text: str) -> set[tuple[str, ...]]:
     return {run for run in runs if any(token in "()[]{}=<>+*/%&|!" for token in run)}
 
 
-def _message_warnings(commit: str, message: str, split: SplitPatch) -> Iterator[str]:
-    old = b"\n".join(split.content(change.old) for change in split.source)
-    new = b"\n".join(split.content(change.new) for change in split.source)
+def _message_warnings(commit: str, message: str, change: Change) -> Iterator[str]:
+    old = b"\n".join(change.content(file.old) for file in change.source)
+    new = b"\n".join(change.content(file.new) for file in change.source)
     written = _code_fragments(new.decode(errors="replace")) - _code_fragments(old.decode(errors="replace"))
     prose = re.sub(r"(?m)^[\w-]+-by:.*|https?://\S+", "", message)
     if written & _code_fragments(prose):
@@ -109,10 +110,10 @@ def as_task(
     if guard.verdict != "accepted":
         cause = f"{commit[:10]} cannot be a task, since it is {guard.verdict} ({guard.reason})"
         raise SpikeError(f"{cause}; `{suggest('tasks')}` lists the commits that can")
-    split = _split(repo, commit, policy)
+    change = _change_of(repo, commit, policy)
     task = (text or message_of(repo, commit))[:_LONGEST_TASK]
-    warnings = [] if text else list(_message_warnings(commit, task, split))
+    warnings = [] if text else list(_message_warnings(commit, task, change))
     progress(f"{commit[:10]}: looking for names that its tests need")
-    if names := _missing_names(split, policy, environment):
+    if names := _missing_names(change, policy, environment):
         task += f"\n\nThe tests that judge your work need these names, which do not exist yet: {', '.join(names)}"
     return Fix(commit, repo.parents(commit)[0], task, guard.fail_to_pass), warnings

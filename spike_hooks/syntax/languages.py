@@ -24,7 +24,7 @@ class Language(Protocol):
     TEST_SUPPORT: str  # and those that only tests and their runner use
     TEST_CODE: str  # found in the text of every real test module; "" where the name is enough
 
-    syntax: "SyntaxReader"
+    dialect: "SyntaxReader"
     tests: "TestReader"
     hints: "HintReader"
 

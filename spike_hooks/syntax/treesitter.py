@@ -1,12 +1,13 @@
-"""Syntax trees of JavaScript, TypeScript, Go and shell. Importing this is slow, so do it only when a file needs it."""
+"""Syntax trees by tree-sitter. Importing this is slow, so do it only when a file needs it."""
 
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-__all__ = ["Node", "parse", "text", "walk"]
+__all__ = ["Node", "captures", "parse", "text", "walk"]
 
 
 @cache
@@ -16,8 +17,17 @@ def _grammar(name: str) -> Language:
 
 
 def parse(grammar: str, source: bytes) -> Node:
-    """`grammar` is `bash`, `go`, `javascript`, `typescript.typescript` or `typescript.tsx`."""
+    """`grammar` is `bash`, `go`, `javascript`, `python`, `typescript.typescript` or `typescript.tsx`."""
     return Parser(_grammar(grammar)).parse(source).root_node
+
+
+@cache
+def _query(grammar: str, files: tuple[Path, ...]) -> Query:
+    return Query(_grammar(grammar), "".join(file.read_text("utf-8") for file in files))
+
+
+def captures(grammar: str, queries: tuple[Path, ...], root: Node) -> dict[str, list[Node]]:
+    return QueryCursor(_query(grammar, queries)).captures(root)
 
 
 def text(node: Node | None) -> str:

@@ -11,7 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.checkout.absent import Absent, find_absent, pointers_read
+from spike_hooks.checkout.absent import Absent, FailedRun, find_absent, pointers_read
 from spike_hooks.checkout.disposable import Checkout, empty_checkout, is_real_folder, remove_folder, users_trees
 from spike_hooks.checkout.ignored import Ignored, bring, has_room_for, needed_by_tests
 from spike_hooks.checkout.packages import NODE_MODULES, TOOL_CACHES, PackageCopy, link_workspace_packages
@@ -28,11 +28,6 @@ from spike_hooks.trials.confinement.enclosure import Enclosure
 from spike_hooks.trials.confinement.view import is_the_users
 from spike_hooks.trials.environment import NO_INSTALLS, checkout_command, checkout_environment, committers_environment
 from spike_hooks.trials.redirect import first_party_modules, install_probe
-
-
-class FailedRun(NamedTuple):
-    output: str = ""  # with the checkout's paths made relative
-    pointers_read: frozenset[str] = frozenset()
 
 
 class Ready(NamedTuple):

@@ -7,7 +7,7 @@ from spike_hooks.checkout.process import Finished, plain_text, write_log
 from spike_hooks.git.repo import Repo
 from spike_hooks.policy import Policy
 from spike_hooks.project.detect import test_command
-from spike_hooks.record.outcome import Outcome
+from spike_hooks.record.outcome import NO_COMMAND, Outcome
 from spike_hooks.record.trial import Trial, Variant
 from spike_hooks.trials.confinement.choice import Confinement
 from spike_hooks.trials.masking import Masks
@@ -16,8 +16,6 @@ from spike_hooks.trials.redirect import take_imports
 from spike_hooks.trials.runners import joint
 from spike_hooks.trials.runners.launch import Launch
 from spike_hooks.trials.withheld import Withheld
-
-NO_COMMAND = "no tests were found; add some, or set `test` in .spike.toml"
 
 
 def run_suite(

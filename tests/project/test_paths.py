@@ -1,8 +1,7 @@
-"""Path classes, comment-only changes and the detected test command."""
+"""Path classes and the detected test command."""
 
 import pytest
 
-from spike_hooks.change.depth import depth_of_change
 from spike_hooks.policy import Policy
 from spike_hooks.project import detect
 from spike_hooks.project.paths import Folders, classify, kind_of
@@ -29,30 +28,6 @@ def test_the_policy_adds_and_excepts():
     policy = Policy(tests=("checks/", "!app/ab_test.py"), docs=("*.txt", "!PROMPT.md"))
     paths = ["checks/a.txt", "app/ab_test.py", "notes.txt", "PROMPT.md"]
     assert [classify(path, policy) for path in paths] == ["test", "source", "docs", "source"]
-
-
-@pytest.mark.parametrize(
-    ("path", "old", "new", "depth"),
-    [
-        ("a.py", "x = 1\n", "\ufeff# One\r\nx = (1)\r\n", "comments"),
-        ("a.py", "def f():\n  return 1\n", "def f():\n  'One.'\n  return 1\n", "inert"),
-        ("a.py", "x = '''\n# a\n'''", "x = '''\n# b\n'''", "code"),
-        ("a.py", "x = 1", "x = 1.0", "code"),
-        ("a.py", "x = (", "x = (  # open", "code"),
-        ("tool", "#!/bin/sh\nls\n", "#!/bin/bash\nls\n", "code"),
-        ("tool", "#!/bin/sh\nls\n", "#!/bin/sh\n# List\nls\n", "comments"),
-        ("a.sh", "cat <<E\n# a\nE\n", "cat <<E\n# b\nE\n", "code"),
-        ("a.ts", "let a = 1\n", "/** A. */\nlet a = 1 // one\n", "comments"),
-        ("a.ts", "let a = '// a'", "let a = '// b'", "code"),
-        ("a.tsx", "<p>http://a</p>", "<p>http://b</p>", "code"),
-        ("a.js", "return 1", "return\n1", "code"),
-        ("a.go", "//go:build linux\npackage a", "//go:build darwin\npackage a", "code"),
-        ("a.toml", "a = 1", "# A\na = 1", "comments"),
-        ("mail.txt", "# a", "# b", "code"),
-    ],
-)
-def test_depth_of_a_change(path, old, new, depth):
-    assert depth_of_change(path, old.encode(), new.encode()) == depth
 
 
 CASE = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"

@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from spike_hooks.change.additions import Additions
 from spike_hooks.checkout.process import Finished
 from spike_hooks.project.shell import last_step
 from spike_hooks.record.ids import THE_COMMAND
@@ -15,7 +14,6 @@ from spike_hooks.syntax.languages import LANGUAGES
 from spike_hooks.trials.runners.launch import Launch, OutputReader, runner_of
 
 _NO_RUNNER = r"(?m)^\S+: No module named \S+$|^.*: (command )?not found$|^error: Failed to spawn: .*"
-_NO_SUCH_FILE = r"(?im)^.*(no such file|not ?found|can(no|')t (open|find)|does not exist|ENOENT|^\S*Command\b).*$"
 _CANNOT_EXECUTE = (126, 127)
 _FIRST_SIGNAL, _LAST_SIGNAL = 129, 159
 _LAST_STEP = "last-step"
@@ -78,13 +76,3 @@ def _read_output(launch: Launch, finished: Finished) -> Outcome:
         cause = missing[0].rpartition("/")[2] if missing else f"exit code {rc}"
         problem = f"the test runner could not start ({cause}); install it, or set `test` in .spike.toml"
     return Outcome({}, report.failures or ({THE_COMMAND: Failure((Error(finished.output),))} if rc else {}), problem)
-
-
-def missing_name(failure: Failure, additions: Additions) -> str | None:
-    """The new name or file for want of which a test failed; None for a real failure."""
-    for error in failure.errors:
-        names = [runner_of(language).missing_name(error, additions) for language in LANGUAGES]
-        names += (additions.file_named_in(found[0]) for found in re.finditer(_NO_SUCH_FILE, error.text))
-        if name := next(filter(None, names), None):
-            return name
-    return None

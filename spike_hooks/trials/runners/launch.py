@@ -6,9 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast, runtime_checkable
 
-from spike_hooks.change.additions import Additions
 from spike_hooks.checkout.process import Finished
-from spike_hooks.record.outcome import Error, Outcome
+from spike_hooks.record.outcome import Outcome
 from spike_hooks.record.trial import Selection
 from spike_hooks.syntax.languages import Language, language_of
 
@@ -35,11 +34,6 @@ class Launch(NamedTuple):
         )
 
 
-class Hollowed(NamedTuple):
-    content: bytes
-    names: frozenset[str]  # of the emptied functions, and of the classes that hold them
-
-
 class Runner(Protocol):
     """Each runner is a module with these functions.
 
@@ -52,29 +46,14 @@ class Runner(Protocol):
     def read(self, launch: Launch, finished: Finished) -> Outcome | None:
         """The results; None if this runner did not run."""
 
-    def missing_name(self, error: Error, additions: Additions) -> str | None:
-        """The name or file of the patch that a test could not find, if that is all that `error` says."""
 
-
-# A runner's module may also have any of the following functions.
+# A runner's module may also have the following function.
 
 
 @runtime_checkable
 class OutputReader(Protocol):
     def read_output(self, launch: Launch, finished: Finished) -> Outcome | None:
         """What the output alone shows, for a command that gave no results; None if this runner did not print it."""
-
-
-@runtime_checkable
-class Hollower(Protocol):
-    def hollow(self, old: bytes, new: bytes) -> Hollowed | None:
-        """`new` with an empty body for each function that `old` lacks; None if there is no such function."""
-
-
-@runtime_checkable
-class EditReader(Protocol):
-    def edited_tests(self, path: str, old: bytes, new: bytes) -> frozenset[str] | None:
-        """The names of the old tests that a change to a test file alters; None if it may alter any."""
 
 
 def runner_of(language: Language) -> Runner:

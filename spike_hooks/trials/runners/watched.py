@@ -1,7 +1,7 @@
 """What the JavaScript and Go runners read from the source of the files that a run watches."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import PurePosixPath
 
@@ -24,12 +24,6 @@ def source_of(launch: Launch, path: str) -> bytes:
         if (launch.checkout / path).stat().st_size <= LARGEST_PARSED:
             return (launch.checkout / path).read_bytes()
     return b""
-
-
-def with_edits(source: bytes, insertions: Iterable[tuple[int, bytes]]) -> bytes:
-    for offset, inserted in sorted(insertions, reverse=True):
-        source = source[:offset] + inserted + source[offset:]
-    return source
 
 
 def statement_coverage(

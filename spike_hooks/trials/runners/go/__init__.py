@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from spike_hooks.change.additions import Additions
 from spike_hooks.checkout.process import Finished
 from spike_hooks.model import Json
 from spike_hooks.record.outcome import Error, Failure, Outcome, Result
-from spike_hooks.trials.runners.launch import Hollowed, Launch
+from spike_hooks.trials.runners.launch import Launch
 from spike_hooks.trials.runners.shims import install_shim, results_folder
 
 _OUTCOMES: dict[str, Result] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
@@ -18,10 +17,6 @@ _BUILD_ERROR = r"(?m)^(?:vet: )?\S.*?\.go:\d+:\d+: .*"
 _CUT_SHORT = r"(?m)^(panic: test timed out|\*\*\* Test killed|signal: (?:killed|terminated))"
 _STARTS_PROGRAMS = rb'"os/exec"|StartProcess|/(testscript|icmd|gexec|cmdtest)"'
 _MOST_NAMES = 1000
-_MISSING_NAME = (
-    r"(?:undefined|undeclared name): (?:\w+\.)?(\w+)|\.(\w+) undefined \(|unknown field '?(\w+)"
-    r"|missing (?:method )?(\w+)\)|package (\S+) is not in|provid(?:es|ing) package ([^\s;:]+)"
-)
 
 
 def prepare(launch: Launch) -> Launch:
@@ -106,12 +101,6 @@ def _with_source(report: Outcome, launch: Launch, is_whole: bool) -> Outcome:
     return report._replace(paths=paths, reads=text_readers(launch, paths) if launch.watch else {})
 
 
-def hollow(old: bytes, new: bytes) -> Hollowed | None:
-    from spike_hooks.trials.runners.go.source import hollow_new_functions
-
-    return hollow_new_functions(old, new)
-
-
 def _events(launch: Launch) -> Iterator[Json]:
     for file in sorted(results_folder(launch, "go").glob("*.jsonl")):
         for line in file.read_bytes().splitlines():
@@ -133,12 +122,3 @@ def _build_errors(package: str, output: str) -> str:
     own = re.search(rf"(?m)^# {re.escape(package)}(?:_test)?(?: .*)?\n((?:[^#\n].*\n)+)", output)
     lines = re.findall(_BUILD_ERROR, own[1] if own else "") or re.findall(_BUILD_ERROR, output)
     return "\n".join([*lines, f"FAIL {package} [build failed]"])
-
-
-def missing_name(error: Error, additions: Additions) -> str | None:
-    """Code that does not compile has run no test, so a changed signature proves as little as a new name."""
-    if "--- FAIL" in error.text or not re.search(f"{_BUILD_ERROR}|{_NOT_BUILT.removeprefix('(?m)')}", error.text):
-        return None
-    names = ["".join(groups) for groups in re.findall(_MISSING_NAME, error.text)]
-    new = (name for name in names if additions.has_name(name.rpartition("/")[2]))
-    return next(new, "a declaration that lets the tests compile")

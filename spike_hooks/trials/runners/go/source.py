@@ -1,4 +1,4 @@
-"""What takes a syntax tree in a Go run: the file of each test, the statements that ran, and hollow functions."""
+"""What takes a syntax tree in a Go run: the file of each test, and the statements that ran."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,16 +6,15 @@ from functools import cache, partial
 from pathlib import Path
 
 from spike_hooks.record.outcome import Coverage
-from spike_hooks.syntax.treesitter import Node, parse, text
-from spike_hooks.syntax.units import items, names_in
-from spike_hooks.trials.runners.launch import Hollowed, Launch
-from spike_hooks.trials.runners.watched import source_of, statement_coverage, with_edits
+from spike_hooks.syntax.treesitter import parse, text
+from spike_hooks.trials.runners.launch import Launch
+from spike_hooks.trials.runners.watched import source_of, statement_coverage
 
 _Point = tuple[int, int]
 
 
 def test_names(launch: Launch, path: str) -> list[str]:
-    names = (names[0] for names, _ in _functions(source_of(launch, path)) if len(names) == 1)
+    names = _function_names(source_of(launch, path))
     return [name for name in names if name.startswith(("Test", "Example", "Fuzz"))]
 
 
@@ -52,29 +51,6 @@ def coverage(launch: Launch, profiles: Iterable[str], modules: Mapping[str, str]
     return Coverage({path: statement_coverage(launch, path, "go", partial(never_ran, path)) for path in watched})
 
 
-def hollow_new_functions(old: bytes, new: bytes) -> Hollowed | None:
-    known = {("init",), ("main",), *(names for names, _ in _functions(old))}
-    added = {names: function for names, function in _functions(new) if names not in known}
-    # The old body stays, since an import that is not used would not compile. The `if` keeps `go vet` quiet.
-    edits = [
-        (items(function)[-1].start_byte + 1, f" if true {{ return {_zeros(function)} }};".encode())
-        for function in added.values()
-    ]
-    return Hollowed(with_edits(new, edits), frozenset(name for names in added for name in names)) if added else None
-
-
-def _functions(source: bytes) -> Iterator[tuple[tuple[str, ...], Node]]:
-    """Each function with a body, after its name and that of its receiver's type."""
-    for node in parse("go", source).children:
-        if node.type in ("function_declaration", "method_declaration") and node.child_by_field_name("body"):
-            receivers = items(node.child_by_field_name("receiver"))
-            owner = [name for receiver in receivers for name in names_in(receiver.child_by_field_name("type"))[:1]]
-            yield (text(node.child_by_field_name("name")), *owner), node
-
-
-def _zeros(function: Node) -> str:
-    result = function.child_by_field_name("result")
-    results = items(result) if result and result.type == "parameter_list" else [result] if result else []
-    if any(part.type == "parameter_declaration" and part.child_by_field_name("name") for part in results):
-        return ""
-    return ", ".join(f"*new({text(part)})" for part in results)
+def _function_names(source: bytes) -> Iterator[str]:
+    functions = (node for node in parse("go", source).children if node.type == "function_declaration")
+    return (text(node.child_by_field_name("name")) for node in functions)

@@ -15,11 +15,9 @@ from spike_hooks.model import Json
 from spike_hooks.record.ids import THE_COMMAND, named
 from spike_hooks.record.outcome import Failure, Outcome, Result
 from spike_hooks.syntax.javascript import SOURCE
-from spike_hooks.trials.runners.javascript.errors import locate, missing_name
-from spike_hooks.trials.runners.launch import Hollowed, Launch
+from spike_hooks.trials.runners.javascript.errors import locate
+from spike_hooks.trials.runners.launch import Launch
 from spike_hooks.trials.runners.shims import install_shim, results_folder
-
-__all__ = ["hollow", "missing_name", "prepare", "read"]
 
 _CASES = '*jest*|*vitest*|*mocha*|*yarn*|*pnpm*|*lerna*|*" --test "*'
 _UNFINISHED = "the test runner ended before it had reported; see the log for the test that ended it"
@@ -113,9 +111,3 @@ def _results(report: list[Json], launch: Launch) -> Iterator[tuple[str, str, Jso
         is_left_out = result["outcome"] == "skipped" and wanted is not None and title not in wanted
         if not is_left_out and not any(re.search(_NO_TESTS, text[:300]) for text in result["errors"]):
             yield f"{test}[{seen[test]}]" if title and seen[test] > 1 else test, path, result
-
-
-def hollow(old: bytes, new: bytes) -> Hollowed | None:
-    from spike_hooks.trials.runners.javascript.source import hollow_new_functions
-
-    return hollow_new_functions(old, new)

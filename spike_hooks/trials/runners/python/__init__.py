@@ -20,10 +20,10 @@ from spike_hooks.record.outcome import Coverage, Error, Failure, Outcome, Result
 from spike_hooks.trials.redirect import probe_folder
 from spike_hooks.trials.runners.launch import Launch
 from spike_hooks.trials.runners.progress import progress_file
-from spike_hooks.trials.runners.python.errors import missing_name, parse_errors, read_output
-from spike_hooks.trials.runners.python.source import Probe, edited_tests, hollow, probes_for
+from spike_hooks.trials.runners.python.errors import parse_errors, read_output
+from spike_hooks.trials.runners.python.source import Probe, probes_for
 
-__all__ = ["edited_tests", "hollow", "missing_name", "prepare", "read", "read_output"]
+__all__ = ["prepare", "read", "read_output"]
 
 _MODULES = ("spike_run.py", "spike_pytest.py", "spike_unittest.py", "spike_django.py")
 # The plugin comes in as a conftest.py above the checkout. Unlike `-p`, that needs no place on PYTHONPATH,

@@ -1,10 +1,10 @@
 """Per-test results, narrowing and coverage of `go test`."""
 
 import pytest
+from changes import hollowed
 from runs import never_ran, run_tests
 
 from spike_hooks.record.trial import Selection
-from spike_hooks.trials.runners.go import hollow
 
 pytestmark = pytest.mark.usefixtures("go")
 
@@ -59,13 +59,13 @@ def test_there_is_no_coverage_if_lines_may_have_run_unseen(workspace, old, new):
     assert run_tests(workspace, "go test ./...", watch=["shop/shop.go"])[0].coverage is None
 
 
-def test_hollow_functions_compile_and_do_nothing(workspace):
+def test_hollow_functions_compile_and_do_nothing(workspace, scratch):
     new = SHOP + "type Cart struct{}\nfunc (c *Cart) Size() (n int) { return 1 }\n"
     new += "func Two[T any](x T) ([]T, error) { return []T{x, x}, nil }\nfunc Stop() { panic(1) }\n"
-    hollowed = hollow(SHOP.encode(), new.encode())
-    assert hollowed.names == {"Cart", "Size", "Two", "Stop"}
+    names, hollow = hollowed(scratch, "shop/shop.go", SHOP, new)
+    assert names == {"Cart", "Size", "Two", "Stop"}
     test = (
         "func TestGreen(t *testing.T) { Stop(); if x, _ := Two(1); len(x)+new(Cart).Size()+Total(1) != 2 { t.Fail() } }"
     )
-    workspace.write(PROJECT | {"shop/shop.go": hollowed.content, "shop/a_test.go": HEAD + test})
+    workspace.write(PROJECT | {"shop/shop.go": hollow, "shop/a_test.go": HEAD + test})
     assert run_tests(workspace, "go test ./...")[0].results[GREEN] == "passed"

@@ -4,11 +4,11 @@ import json
 import shutil
 
 import pytest
+from changes import hollowed
 from runs import never_ran, run_tests
 from workspace import require
 
 from spike_hooks.record.trial import Selection
-from spike_hooks.trials.runners.javascript import hollow
 
 COMMANDS = {
     "jest": "node_modules/.bin/jest --bail",
@@ -180,10 +180,9 @@ def test_a_recursive_run_goes_on_after_a_package_fails(workspace, npm_install, c
     assert (rc, list(report.results)) == (0, ["b/test/b.test.js::green"])
 
 
-def test_only_new_functions_are_made_hollow():
-    old = b"export function a() { return 1 }\nclass Cart { size() { return 2 } }\n"
-    new = old.replace(b"2 }", b"2 } add<T>(x: T) { [x].map((y) => y) }") + b"exports.b = (n) => n;\n"
-    hollowed = hollow(old, new)
-    assert hollowed.names == {"add", "Cart", "b"}
-    assert hollowed.content.count(b"Object().nothing") == 2
-    assert hollow(new, new) is None
+def test_only_new_functions_are_made_hollow(scratch):
+    old = "export function a() { return 1 }\nclass Cart { size() { return 2 } }\n"
+    new = old.replace("2 }", "2 } add<T>(x: T) { [x].map((y) => y) }") + "exports.b = (n) => n;\n"
+    names, hollow = hollowed(scratch, "cart.ts", old, new)
+    assert (names, hollow.count("Object().nothing")) == ({"add", "Cart", "b"}, 2)
+    assert hollowed(scratch, "cart.ts", new, new + "// Done\n")[0] == set()

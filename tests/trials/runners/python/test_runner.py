@@ -7,11 +7,14 @@ from contextlib import contextmanager
 import pytest
 from workspace import FIXED_PRICING, PRICING, PROVEN_FIX, UNPROVEN_FIX
 
-from spike_hooks.guard.guard import GuardRequest, open_guard
+from spike_hooks.judge.runs import Runs
 from spike_hooks.policy import Policy
+from spike_hooks.receipts.evaluate import read_change
 from spike_hooks.record.ids import EVERY_TEST
-from spike_hooks.record.trial import Selection
-from spike_hooks.trials.runners.python.source import edited_tests, probes_for
+from spike_hooks.record.record import Record
+from spike_hooks.record.trial import Selection, Trial
+from spike_hooks.trials.bench import Bench, Setting
+from spike_hooks.trials.runners.python.source import probes_for
 
 BRANCHES = '''\
 import functools
@@ -42,7 +45,9 @@ class T(unittest.TestCase):
 def watched(project, command, tmp_path):
     """One run, of the patched tree."""
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    with open_guard(GuardRequest(project.patch(), Policy(command), environment, tmp_path / "logs", killed=True)) as it:
+    change = read_change(project.patch(), Policy(command))
+    with Bench(change, Setting(environment, tmp_path / "logs")) as bench:
+        it = Runs(change, Record(bench.run))
         assert not it.patched.problem, [log.read_text() for log in (tmp_path / "logs").iterdir()]
         yield it
 
@@ -57,8 +62,8 @@ def names(tests):
 def test_which_tests_run_which_changed_lines(project, tmp_path, command):
     project.commit({"app/pricing.py": BRANCHES.format(limit=1), "test_users.py": USERS})
     project.commit({"app/pricing.py": BRANCHES.format(limit=0)})
-    with watched(project, f"python -m {command}", tmp_path) as guarded:
-        lines, unseen = guarded.patched.coverage.tests["app/pricing.py"], guarded.patched.coverage.unseen
+    with watched(project, f"python -m {command}", tmp_path) as runs:
+        lines, unseen = runs.patched.coverage.tests["app/pricing.py"], runs.patched.coverage.unseen
     assert (lines[2], lines[10], names(unseen)) == ({EVERY_TEST}, set(), {"child"})
     assert (names(lines[6]), names(lines[7]), names(lines[8])) == ({"low", "plain"}, {"low"}, {"low"})
     assert 11 not in lines
@@ -66,8 +71,8 @@ def test_which_tests_run_which_changed_lines(project, tmp_path, command):
 
 def test_a_file_that_runs_without_its_probes_has_no_coverage(project, tmp_path):
     project.commit(UNPROVEN_FIX | {"test_it.py": "import runpy\ndef test_it(): runpy.run_path('app/pricing.py')\n"})
-    with watched(project, "python -m pytest", tmp_path) as guarded:
-        assert guarded.patched.coverage.tests == {}
+    with watched(project, "python -m pytest", tmp_path) as runs:
+        assert runs.patched.coverage.tests == {}
 
 
 def test_code_that_cannot_hold_a_probe_is_judged_without(project, guard):
@@ -84,9 +89,9 @@ def test_a_selection_runs_in_its_order_and_stops_at_a_failure(project, tmp_path,
     project.commit(
         UNPROVEN_FIX | {"test_it.py": f"import unittest, app.pricing\nclass T(unittest.TestCase):\n{methods}"}
     )
-    with watched(project, f"python -m {runner}", tmp_path) as guarded:
-        a, b, c, _ = guarded.patched.results
-        run = guarded.experiment.run("in order", guarded.split.patch.tree, Selection((c, b, a), stop_at_failure=True))
+    with watched(project, f"python -m {runner}", tmp_path) as runs:
+        a, b, c, _ = runs.patched.results
+        run = runs.run(Trial(runs.patch, Selection((c, b, a), stop_at_failure=True)))
     assert (list(run.results.items()), run.problem) == ([(c, "passed"), (b, "failed")], None)
 
 
@@ -142,8 +147,8 @@ TOX = f"skip_install = true\nallowlist_externals = ['*']\ncommands = [['{sys.exe
 @pytest.mark.parametrize(("file", "table"), [("tox.toml", "env_run_base"), ("pyproject.toml", "tool.tox.env_run_base")])
 def test_tox_with_a_toml_config_gives_each_tests_result(project, tmp_path, file, table):
     project.commit({file: f"[{table}]\n{TOX}"})
-    with watched(project, "tox -e py", tmp_path) as guarded:
-        assert guarded.patched.results == {"tests/test_pricing.py::test_total": "passed"}
+    with watched(project, "tox -e py", tmp_path) as runs:
+        assert runs.patched.results == {"tests/test_pricing.py::test_total": "passed"}
 
 
 def test_a_change_between_statements_counts_for_its_function_or_module():
@@ -151,21 +156,3 @@ def test_a_change_between_statements_counts_for_its_function_or_module():
     assert [probe[::3] for probe in probes_for(source, {7})] == [(6, False)]
     assert [probe[::3] for probe in probes_for(source, {4})] == [(3, True)]
     assert probes_for(PRICING.encode() + b"(", {1}) == []
-
-
-OLD = "from app import a\nRATE = 1\nclass TestIt:\n    def test_a(self): assert a\n    def test_b(self): assert 1\n"
-
-
-@pytest.mark.parametrize(
-    ("new", "edited"),
-    [
-        (OLD.replace("import a", "import a, b") + "def helper(): pass\ndef test_c(): helper()\n", set()),
-        (OLD.replace("assert 1", "assert 2"), {"test_b"}),
-        (OLD.replace("RATE = 1", "RATE = 2"), None),
-        (OLD + "from fakes import a\n", None),
-        (OLD + "    def setup_method(self): pass\n", None),
-        (OLD + "@pytest.fixture(autouse=True)\ndef fake(): pass\n", None),
-    ],
-)
-def test_which_old_tests_an_edit_alters(new, edited):
-    assert edited_tests("test_it.py", OLD.encode(), new.encode()) == edited

@@ -1,1 +1,0 @@
-"""The revert guard: do the tests fail without the fix?"""

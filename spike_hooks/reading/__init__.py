@@ -1,1 +1,0 @@
-"""The reading list: each changed line is accounted for, or left to a reviewer."""

@@ -1,0 +1,34 @@
+"""Which old tests a change to a test file alters."""
+
+import pytest
+from changes import change_of
+
+OLD = "from app import a\nRATE = 1\nclass TestIt:\n    def test_a(self): assert a\n    def test_b(self): assert 1\n"
+
+
+@pytest.mark.parametrize(
+    ("new", "edited"),
+    [
+        (OLD.replace("import a", "import a, b") + "def helper(): pass\ndef test_c(): helper()\n", set()),
+        (OLD.replace("assert 1", "assert 2"), {"test_b"}),
+        (OLD.replace("RATE = 1", "RATE = 2"), None),
+        (OLD + "from fakes import a\n", None),
+        (OLD + "    def setup_method(self): pass\n", None),
+        (OLD + "@pytest.fixture(autouse=True)\ndef fake(): pass\n", None),
+    ],
+)
+def test_which_old_tests_an_edit_alters(scratch, new, edited):
+    tests = change_of(scratch, {"test_it.py": OLD}, {"test_it.py": new}).test_changes
+    assert (None if tests.shared else set(tests.edited)) == edited
+
+
+@pytest.mark.parametrize(
+    ("new", "namesakes"),
+    [
+        (OLD + "    def test_a(self): assert 2\n", [("test_it.py", "test_a")]),
+        (OLD + "class TestOther:\n    def test_a(self): assert 2\n", []),
+        (OLD.replace("    def test_a(self): assert a\n", "") + "    def test_a(self): assert a\n", []),
+    ],
+)
+def test_a_new_test_can_hide_an_old_one(scratch, new, namesakes):
+    assert change_of(scratch, {"test_it.py": OLD}, {"test_it.py": new}).test_changes.namesakes == namesakes

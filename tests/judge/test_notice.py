@@ -1,0 +1,162 @@
+"""The one rule, on made-up records: no test is started."""
+
+import random
+from itertools import product
+
+import pytest
+from changes import change_of, text_in
+from workspace import FIXED_PRICING, PRICING
+
+from spike_hooks.judge.judgement import Terms, judge
+from spike_hooks.record.outcome import OUT_OF_BUDGET, Coverage, Error, Failure, Outcome
+from spike_hooks.record.record import Needed, Record
+
+OLD, NEW = "tests/test_a.py::test_old", "tests/test_a.py::test_new"
+TESTS = "def test_old(): f()\n"
+RIDER = FIXED_PRICING.replace("    return", "    audit(price)\n    return")
+
+
+def pinned(code):
+    return "max(price - discount, 0)" in code
+
+
+@pytest.fixture(scope="module")
+def play(scratch):
+    changes = {}
+
+    def run(new=pinned, old=lambda code: True, source=FIXED_PRICING, vary=False, edit=lambda trial, outcome: outcome):
+        """`new` and `old` say, of a variant's source, whether those two tests pass."""
+        after = {"app/pricing.py": source, "tests/test_a.py": TESTS + "def test_new(): f()\n"}
+        if source not in changes:
+            changes[source] = change_of(scratch, {"app/pricing.py": PRICING, "tests/test_a.py": TESTS}, after)
+        change, texts = changes[source], {}
+
+        def bench(trial):
+            if trial.variant not in texts:
+                texts[trial.variant] = text_in(change, trial.variant, "app/pricing.py")
+            tests = {OLD: old} if trial.variant.tree == change.patch.base else {OLD: old, NEW: new}
+            results = {}
+            for test in [it for it in trial.only.tests if it in tests] if trial.only else tests:
+                results[test] = "passed" if tests[test](texts[trial.variant]) else "failed"
+                if results[test] == "failed" and trial.only and trial.only.stop_at_failure:
+                    break
+            failures = {it: Failure((Error("AssertionError"),)) for it in results if results[it] == "failed"}
+            coverage = Coverage({"app/pricing.py": dict.fromkeys(range(1, 9), frozenset(tests))})
+            return edit(trial, Outcome(results, failures, coverage=coverage, rc=int(bool(failures)), suites=1))
+
+        run.record, run.change = Record(bench), change
+        return judge(change, run.record, Terms(may_vary=vary, is_vetting=True))
+
+    return run
+
+
+def listed(judgement):
+    return [(place.line, place.kind, place.variant) for place in judgement.reading.read]
+
+
+def test_a_coin_is_proof_less_than_once_in_a_thousand(play):
+    """Every way that the tosses can fall is followed, as far as the verdict needs them."""
+    chance, pending = 0.0, [()]
+    while pending:
+        tosses = pending.pop()
+        falls = iter(tosses)
+        try:
+            verdict = play(new=lambda _, falls=falls: next(falls)).result.verdict
+        except StopIteration:
+            pending += [(*tosses, True), (*tosses, False)] if len(tosses) < 26 and tosses[:1] != (False,) else []
+            chance += 0.5 ** len(tosses) if len(tosses) == 26 else 0
+            continue
+        chance += 0.5 ** len(tosses) if verdict == "accepted" else 0
+    assert 0 < chance < 0.001
+
+
+@pytest.mark.parametrize("period", [*product([True, False], repeat=3), *product([True, False], repeat=4)])
+def test_a_test_that_fails_by_turns_is_no_proof(play, period):
+    turns = iter(period * 100)
+    assert play(new=lambda _: next(turns)).result.verdict != "accepted"
+
+
+def test_only_the_deciding_test_is_repeated(play):
+    assert play().result.fail_to_pass == (NEW,)
+    ran = [test for outcome in play.record.outcomes.values() for test in outcome.results]
+    assert (ran.count(OLD), ran.count(NEW)) == (2, 10)
+
+
+def test_the_rules_need_nothing_but_the_record(play):
+    judgement, terms = play(source=RIDER, vary=True), Terms(may_vary=True, is_vetting=True)
+    assert judge(play.change, Record(outcomes=play.record.outcomes), terms) == judgement
+    *earlier, last = play.record.outcomes.items()
+    with pytest.raises(Needed) as needed:
+        judge(play.change, Record(outcomes=dict(earlier)), terms)
+    assert needed.value.trial == last[0]
+
+
+def test_a_part_that_no_test_notices_is_listed_with_its_variant(play):
+    assert listed(play(source=RIDER, vary=True)) == [(2, "unproven", {"from": "audit(price)", "to": ""})]
+    assert listed(play(source=RIDER, vary=True, old=lambda code: "audit" in code or "max" not in code)) == []
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_flaky_old_test_pins_nothing(play, seed):
+    dice = random.Random(seed)
+    judgement = play(source=RIDER, vary=True, old=lambda code: dice.random() < 0.5 or code == PRICING)
+    assert judgement.result.verdict != "accepted" or listed(judgement)[0][0] == 2
+
+
+@pytest.mark.parametrize("is_cleared", [True, False])
+def test_what_one_variant_leaves_behind_does_not_pin_the_next(play, is_cleared):
+    source, lock = RIDER.replace("    audit", "    unlock()\n    audit"), []
+
+    def new(code):
+        if lock:
+            lock[:] = [] if is_cleared else lock
+            return False
+        lock.extend([1] if "unlock" not in code and "audit" in code else [])
+        return pinned(code)
+
+    assert 3 in [line for line, _, _ in listed(play(new, source=source, vary=True))]
+
+
+def test_a_test_that_reads_the_code_notices_nothing(play):
+    def reads(trial, outcome):
+        return outcome._replace(reads={OLD: ("app/pricing.py", "tests/test_a.py")})
+
+    judgement = play(source=RIDER, vary=True, old=lambda code: "audit" in code or "max" not in code, edit=reads)
+    assert [line for line, _, _ in listed(judgement)] == [2]
+
+
+def test_a_test_that_inspects_a_signature_is_no_proof(play):
+    def inspects(trial, outcome):
+        error = Error("AssertionError", "tests/test_a.py", "assert inspect.signature(f).parameters['a'].default == 1")
+        return outcome._replace(failures=dict.fromkeys(outcome.failures, Failure((error,))))
+
+    assert play(edit=inspects).result.verdict == "weak"
+
+
+def test_a_suite_that_never_started_is_no_known_failure(play):
+    def second_suite(trial, outcome):
+        return outcome._replace(suites=1 if outcome.failures else 2)
+
+    assert play(old=lambda _: False).result.verdict == "accepted"
+    result = play(old=lambda _: False, edit=second_suite).result
+    assert (result.verdict, "never started" in result.reason) == ("inconclusive", True)
+
+
+def test_a_test_that_wants_what_we_took_away_names_the_remedy(play):
+    def withheld(trial, outcome):
+        return outcome._replace(withheld=dict.fromkeys(outcome.failures.keys() & {OLD}, "share the network"))
+
+    result = play(old=lambda _: False, edit=withheld).result
+    assert (result.verdict, result.known_failures) == ("inconclusive", ())
+    assert "share the network" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("problem", "detail"),
+    [(OUT_OF_BUDGET, OUT_OF_BUDGET), ("the tests ran out of time after 9 s", "the tests hang without it")],
+)
+def test_a_variant_that_tells_nothing_leaves_its_lines_unknown(play, problem, detail):
+    judgement = play(
+        source=RIDER, vary=True, edit=lambda trial, it: Outcome({}, {}, problem) if trial.is_optional else it
+    )
+    assert {(place.kind, place.detail) for place in judgement.reading.read} == {("unknown", detail)}
