@@ -29,6 +29,7 @@ class Policy(NamedTuple):
     always_read: tuple[str, ...] = ()
     copy: tuple[str, ...] = ()
     setup: str = ""  # builds what the tests need, in the checkout
+    database: str | None = None  # None: one for each run if the command migrates; "": never
     names: NamesPolicy = NamesPolicy()
 
 
@@ -74,6 +75,7 @@ _TOP_RULES: dict[str, _Rule] = {
     "harness": _PATTERNS,
     "always_read": _PATTERNS,
     "copy": _PATTERNS,
+    "database": (lambda value: value in ("postgresql", ""), '"postgresql" or ""'),
     "names": (lambda value: isinstance(value, dict), "a table"),
 }
 _NAMES_RULES: dict[str, _Rule] = {

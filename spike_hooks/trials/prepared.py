@@ -26,6 +26,7 @@ from spike_hooks.trials.bytecode import PYCACHE, KeptBytecode, drop_stale
 from spike_hooks.trials.confinement.choice import Confinement, for_commits
 from spike_hooks.trials.confinement.enclosure import Enclosure
 from spike_hooks.trials.confinement.view import is_the_users
+from spike_hooks.trials.database import Databases
 from spike_hooks.trials.environment import NO_INSTALLS, checkout_command, checkout_environment, committers_environment
 from spike_hooks.trials.redirect import first_party_modules, install_probe
 
@@ -72,8 +73,10 @@ class PreparedCheckout(ExitStack):
         self.environment = (NO_INSTALLS if policy.test is None else {}) | committers_environment(repo, environment)
         self.ignored = needed_by_tests(repo, trees[0], policy.copy)
         self.secrets = {name: value for name, value in self.environment.items() if is_secret(name, value)}
+        self.databases = Databases(repo, trees[0], command, policy, self.environment, self.ignored)
         self.kept_out = sorted(self.secrets.keys() - self.confinement.variables) if self.confinement.hides else []
         self.environment = {name: value for name, value in self.environment.items() if name not in self.kept_out}
+        self.kept_out = [name for name in self.kept_out if name not in self.databases.given]
         if self.confinement.hides:
             self.ignored = [item for item in self.ignored if is_the_users(repo, item.home / item.path)]
 
@@ -125,6 +128,7 @@ class PreparedCheckout(ExitStack):
             link_workspace_packages(root, self._manifests)
         environment = checkout_environment(self.repo, root, self._venvs, self.environment)
         scratch = Path(tempfile.mkdtemp(prefix="run-", dir=root.parent.parent))
+        environment |= self.databases.renew(scratch)
         self.tree = tree
         self._ready = Ready(root, self.enclosure.enter(environment, scratch, is_real, self.holds_patch), scratch)
         return self._ready
@@ -145,7 +149,7 @@ class PreparedCheckout(ExitStack):
         with pointers_read(root, self.absent) as read:
             readable = [*_with_alternates(self._checkout.borrowed)]
             readable += [place for copy in self._copies.values() for place in copy.outside]
-            finished = self.enclosure.run(command, environment, timeout, readable)
+            finished = self.enclosure.run(self.databases.around(command), environment, timeout, readable)
         if finished.rc != 0 and self.absent:
             self.last_failure = FailedRun(finished.output.replace(f"{root}/", ""), frozenset(read))
         return finished
@@ -180,7 +184,7 @@ class PreparedCheckout(ExitStack):
         words = re.findall(r"[\w.@+~/-]*/[\w.@+-]+", f"{self._command} {self._policy.setup}")
         named = [home / os.path.expanduser(word) for word in words for home in users_trees(self.repo) or [Path("/")]]
         programs = [path for path in named if os.path.isfile(path) and os.access(path, os.X_OK)]
-        programs += [venv / "bin/python" for venv in self._venvs.all]
+        programs += [venv / "bin/python" for venv in self._venvs.all] + self.databases.programs
         return Enclosure(self.repo, self._checkout.root, self.confinement, self.environment, programs, self.kept_out)
 
     @cached_property

@@ -10,6 +10,7 @@ from spike_hooks.project.detect import test_command
 from spike_hooks.record.outcome import NO_COMMAND, Outcome
 from spike_hooks.record.trial import Trial, Variant
 from spike_hooks.trials.confinement.choice import Confinement
+from spike_hooks.trials.database import NO_SERVER
 from spike_hooks.trials.masking import Masks
 from spike_hooks.trials.prepared import PreparedCheckout
 from spike_hooks.trials.redirect import take_imports
@@ -95,6 +96,8 @@ def _problem(finished: Finished, report: Outcome, leaks: Sequence[str], timeout:
         return f"the tests were stopped at {finished.memory >> 20} MiB of memory; look for a loop that never ends"
     if finished.rc is None:
         return f"the tests ran out of time after {timeout:.3g} s; look for a hang, or raise `timeout` in .spike.toml"
+    if NO_SERVER in finished.output:
+        return NO_SERVER
     if leaks:
         return f"the tests loaded {leaks[0]} from the working tree instead of the checkout; drop that absolute path"
     return report.problem

@@ -5,6 +5,12 @@ The readers take a file's text and run nothing.
 
 from typing import NamedTuple
 
+# Found in a command, a script or a fixture that migrates a database.
+MIGRATES = (
+    r"\balembic\b.* upgrade\b|\bcommand\.upgrade\(|\bflask\b.* db upgrade\b|(manage\.py|django(-admin)?) migrate\b"
+    r"|\b(prisma|drizzle-kit) (migrate|(db )?push)\b|\bmigrate:latest\b|\bdb:migrate\b|\bmigration:run\b"
+)
+
 
 class RoutePart(NamedTuple):
     """The code that registers a route, or one of the guards on it."""

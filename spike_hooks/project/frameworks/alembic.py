@@ -2,24 +2,41 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from posixpath import basename, dirname
 
 from spike_hooks.project.frameworks import Operation
+from spike_hooks.project.steps import Command, join
 from spike_hooks.syntax.python.nodes import assigned_name, keywords_of, last_name, lines_of, text_of
 
+COLUMN = rb"\b(Column|mapped_column)\(|: Mapped\[|\btable=True"
+MAKE = "alembic revision --autogenerate"
+
 _LINKS = ("revision", "down_revision", "branch_labels", "depends_on")
-_LEAVES_ROWS = r"create_table|drop_index|drop_constraint|(create|drop)_table_comment"
+_LEAVES_ROWS = r"create_table|drop_index|(create|drop)_table_comment"
 _RISKS = {
     "execute": "runs its own SQL",
-    "add_column": "adds a column that old rows have no value for",
+    "add_column": "adds a column that old rows must have a value for",
     "alter_column": "may narrow, convert or rename a column",
     "drop_column": "drops a column",
+    "drop_constraint": "drops a constraint",
     "drop_table": "drops a table",
 }
 
 
 def is_migration(path: str, source: bytes) -> bool:
     return path.endswith(".py") and b"down_revision" in source and b"def upgrade" in source
+
+
+def check(paths: Collection[str], _test: Sequence[Command]) -> Command | None:
+    """The command that prints the operations which no migration has yet."""
+    folders = sorted((dirname(path) for path in paths if basename(path) == "alembic.ini"), key=len)
+    if not folders:
+        return None
+    # Flask-Migrate keeps that file beside the revisions, one folder down.
+    folder = dirname(folders[0]) if join(folders[0], "script.py.mako") in paths else folders[0]
+    return Command(folder, ["python", "-c", Path(__file__).with_name("spike_alembic.py").read_text(encoding="utf-8")])
 
 
 def risks(module: ast.Module, _earlier: Callable[[], Iterable[bytes]]) -> Iterator[Operation]:
@@ -64,13 +81,13 @@ def _is_harmless(call: ast.Call, batch_table: ast.expr | None, added: set[tuple[
         return True
     if name == "add_column" and isinstance(column, ast.Call):
         own = _options(column)
-        return "server_default" in own or (own.get("nullable", "True") == "True" and "primary_key" not in own)
+        return own.get("nullable", "True") == "True" and own.keys().isdisjoint(("primary_key", "server_default"))
     if name == "create_index":
         return options.get("unique", "False") == "False"
     if name == "create_foreign_key":
         return any((place[0], text_of(one)) in added for one in getattr(arguments[3:4] and arguments[3], "elts", ()))
     if name == "alter_column":
-        changes = {key for key in options if not str(key).startswith("existing_")} - {"comment", "server_default"}
+        changes = {key for key in options if not str(key).startswith("existing_")} - {"comment"}
         return changes <= {"nullable"} and options.get("nullable", "True") == "True" and len(arguments) == 2
     return bool(re.fullmatch(_LEAVES_ROWS, name))
 

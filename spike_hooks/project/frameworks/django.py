@@ -2,13 +2,17 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import combinations
 from posixpath import basename, dirname
 
 from spike_hooks.project.frameworks import Operation
+from spike_hooks.project.steps import Command, join
 from spike_hooks.syntax.python.nodes import assigned_name, keywords_of, last_name, lines_of, text_of
 from spike_hooks.syntax.python.syntax import parse
+
+COLUMN = rb"\bmodels\.(\w+Field|ForeignKey)\("
+MAKE = "manage.py makemigrations"
 
 _LINKS = ("dependencies", "run_before", "initial", "atomic")
 _LEAVES_ROWS = (
@@ -18,7 +22,7 @@ _LEAVES_ROWS = (
 _RISKS = {
     "RunSQL": "runs its own SQL",
     "RunPython": "runs its own code",
-    "AddField": "adds a column that old rows have no value for",
+    "AddField": "adds a column that old rows must have a value for",
     "AlterField": "may narrow or convert a column",
     "RemoveField": "drops a column",
     "DeleteModel": "drops a table",
@@ -39,6 +43,17 @@ _WIDER = (
 
 def is_migration(path: str, source: bytes) -> bool:
     return basename(dirname(path)) == "migrations" and path.endswith(".py") and b"class Migration" in source
+
+
+def check(paths: Collection[str], test: Sequence[Command]) -> Command | None:
+    """The command that prints the operations which no migration has yet, with the settings that the tests use."""
+    programs = sorted((path for path in paths if basename(path) == "manage.py"), key=len)
+    if not programs or not any("/migrations/" in path for path in paths):
+        return None
+    used = [path for path in programs if any(join(folder, "manage.py") == path for folder, _ in test)]
+    settings = [f"--settings={name}" for command in test for name in command.values("--settings", "--ds")]
+    words = ["python", "manage.py", "makemigrations", "--check", "--dry-run", "--noinput", "--no-color", *settings[:1]]
+    return Command(dirname((used or programs)[0]), words)
 
 
 def risks(module: ast.Module, earlier: Callable[[], Iterable[bytes]]) -> Iterator[Operation]:
