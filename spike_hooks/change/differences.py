@@ -11,6 +11,7 @@ from spike_hooks.syntax.source import Source, Statement
 from spike_hooks.syntax.terms import Range, Term
 
 _ALIKE = 0.5
+_BIAS = 0.1  # towards code that was altered in place
 _DEEPEST_WRAPPING = 4
 _MOST_COMPARISONS = 2500
 _WORD = re.compile(rb"\s+|\\.|%\W?\w|[<>!=]=?|[\w\x80-\xff]+|.", re.DOTALL)
@@ -42,7 +43,7 @@ def _likeness(old: Term, new: Term) -> float:
 
 def _found_in(outer: Term, other: Term) -> tuple[float, Term]:
     """What in `outer` is most like `other`, as `a` is in `f(a)`; `outer` itself if nothing is more so."""
-    best, level = (_likeness(outer, other) if outer.type == other.type else -1, outer), [outer]
+    best, level = (_likeness(outer, other) + _BIAS if outer.type == other.type else -1, outer), [outer]
     is_new_chain = not any("operand" in it.tags for it in other.children)
     is_list = any("item" in it.tags for it in other.children)  # Its items are paired one by one.
     for depth in range(0 if is_list and outer.type == other.type else _DEEPEST_WRAPPING):
@@ -97,7 +98,7 @@ class _Differences:
             around = self._old.content[old.start : left.outer[0]], self._old.content[left.outer[1] : old.end]
             text = movable(self._new, new).join(around)
             part = self._undoing(old.outer, new.outer, b"(%s)" % text if "loose" in old.tags else text)
-            yield self._outside(part._replace(instead=self._new.text(new).join(around)), self._old, old, left)
+            yield self._outside(part._replace(text=b"", instead=b"...".join(around)), self._old, old, left)
             yield from self._between(left, new, holder)
         elif old.type == new.type and old.children and new.children:
             yield from self.of_children(old, new)
@@ -144,7 +145,10 @@ class _Differences:
                 yield from (part for was in pairs for part in self._between(was, pairs[was], new))
                 # A row that takes another's place may be a loss and a gain, of which the tests pin only one.
                 kept = {it for both in pairs.items() for it in both if not ("row" in it.tags and _is_unrelated(*both))}
-                lost += [(it, fresh.start) for it in olds if it not in kept]
+                place = fresh.start
+                for item in olds:
+                    lost += [] if item in kept else [(item, place)]
+                    place = fresh.start + news.index(pairs[item]) + 1 if item in pairs else place
                 come += [it for it in news if it not in kept]
             elif len(olds) == len(news):
                 yield from (part for was, now in zip(olds, news, strict=True) for part in self._between(was, now, new))

@@ -56,7 +56,7 @@ PYTHON = {
     "operand dropped": (
         "return a == 'x' and b",
         "return a.lower() == 'x'",
-        {"with a.lower() == 'x' and b for a.lower() == 'x'": "(a.lower() == 'x') and b"},
+        {"with ... and b put back": "(a.lower() == 'x') and b"},
     ),
     "operand for an operand": ("return a and b.ok", "return a and g()", {"with b.ok put back": "(g() and b.ok)"}),
     "handled error": (
@@ -94,14 +94,14 @@ PYTHON = {
     "no standard logger": ("g()", "g()\nb.info('done')", {"without b.info('done')": "g()"}),
 }
 SCRIPT = {
-    "operand dropped": ("return a.x === 1 && b", "return a.y === 1", {"with a.y === 1 && b for a.y === 1": "&& b"}),
+    "operand dropped": ("return a.x === 1 && b", "return a.y === 1", {"with ... && b put back": "&& b"}),
     "new branch": (
         "return a",
         "if (a || b) return 1;\nreturn a",
         {"with true for a || b": "if (true)", "without a": "(b)"},
     ),
     "body without braces": ("if (a) g();\nh()", "if (a) return;\nh()", {"without return;": "if (a) {"}),
-    "put in a try": ("g()", "try {\ng()\n} catch (e) {\nh()\n}", {"without try": "{\ng()"}),
+    "put in a try": ("g()", "try {\ng()\n} catch (e) {\nh()\n}", {"without try": "{\n\ng()"}),
     "pattern": ("return /^a+$/", "return /^[ab]+/", {"with $ put back": "/^[ab]+$/"}),
     "clamp": ("g()", "g()\nh(a > b ? b : a)", {"with false for a > b": "false ? b", "not": ["with >= for >"]}),
     "flag": ("g({x: true})", "g({x: false, y: 'a'})", {"with true for false": "{x: true, y: 'a'}"}),
