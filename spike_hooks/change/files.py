@@ -1,6 +1,7 @@
 """A changed file, as the statements that differ and the edits that undo them."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
@@ -18,6 +19,10 @@ from spike_hooks.syntax.languages import Language, language_of
 from spike_hooks.syntax.source import Source, Statement
 from spike_hooks.syntax.statements import is_generated, read_source
 
+# A comment in the first three lines, as the generators of API clients write it.
+_SAYS_GENERATED = re.compile(
+    rb"(?i)(.*\n){0,2}\s*(#|//|/?\*).*(@generated|auto(-?|matically )generated|generated.*do not edit)"
+)
 _read_source = lru_cache(maxsize=16)(read_source)
 
 
@@ -119,7 +124,7 @@ class ChangedFile:
 
     @cached_property
     def is_generated(self) -> bool:
-        return any(map(is_generated, self.contents))
+        return any(map(is_generated, self.contents)) or bool(_SAYS_GENERATED.match(self.contents[1]))
 
     @cached_property
     def language(self) -> Language | None:

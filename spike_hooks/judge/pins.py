@@ -13,6 +13,7 @@ from spike_hooks.change.parts import STATEMENT, Part
 from spike_hooks.change.questions import Question, cannot_matter, questions_about
 from spike_hooks.judge.guard import Guarded
 from spike_hooks.judge.marks import Mark, Status, mark, unnoticed
+from spike_hooks.judge.schema import Schema
 from spike_hooks.judge.variants import Answer, Variants, tests_running
 from spike_hooks.record.ids import EVERY_TEST, THE_COMMAND
 from spike_hooks.record.outcome import OUT_OF_BUDGET
@@ -29,7 +30,10 @@ _NOT_ALONE = Answer("not viable", "it cannot be undone on its own")
 class Pins:
     """Without `may_vary` no variant is run, and what only that would find is left out."""
 
-    def __init__(self, change: Change, guarded: Guarded, changes: Sequence[Changed], may_vary: bool) -> None:
+    def __init__(
+        self, change: Change, guarded: Guarded, changes: Sequence[Changed], may_vary: bool, schema: Schema
+    ) -> None:
+        self._schema = schema
         self._change = change
         self._result = guarded.result
         self._patched = guarded.notices.runs.patched if guarded.notices else None
@@ -147,7 +151,7 @@ class Pins:
         for question in sorted(questions, key=lambda it: it.part.rank):
             changed, part, _ = question
             lines = {(changed.file.path, line) for line in part.added or (-line for line in part.removed)}
-            if lines and lines <= listed:
+            if (lines and lines <= listed) or self._schema.settles(question):
                 continue
             tests = variants.tests_for([changed, *question.undone])
             answer = self._ask(question, tests, self._runs_on_import(changed), variants)

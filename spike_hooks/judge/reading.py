@@ -7,11 +7,13 @@ from spike_hooks.change.change import Change
 from spike_hooks.change.files import Changed, ChangedFile, added_lines, removed_lines
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import SUBMODULE_MODE, SYMLINK_MODE
+from spike_hooks.judge import applications
 from spike_hooks.judge.guard import Guarded
 from spike_hooks.judge.marks import Mark, Status, mark
 from spike_hooks.judge.new_tests import NewTests
 from spike_hooks.judge.pins import Pins
 from spike_hooks.judge.regions import Regions
+from spike_hooks.judge.schema import CONFIRMED, Schema
 from spike_hooks.model import GuardResult, Hunk, Reading
 from spike_hooks.policy import path_matcher
 from spike_hooks.project.declared import changes_only_checks, named_files
@@ -19,7 +21,7 @@ from spike_hooks.project.paths import kind_of
 from spike_hooks.record import ids
 
 # Rules that list lines however well the tests pin them. To add one, write a function of the change and list it here.
-_LISTERS: tuple[Callable[[Change], Iterable[Mark]], ...] = ()
+_LISTERS: tuple[Callable[[Change], Iterable[Mark]], ...] = (applications.routes, applications.migrations)
 
 _PROSE = Status("prose")
 _GENERATED = Status("other", "a generated or minified file")
@@ -38,10 +40,11 @@ class Account(NamedTuple):
 def account(change: Change, guarded: Guarded, may_vary: bool) -> Account:
     """Without `may_vary` no variant is run, and what only that would find is left out."""
     tests, regions = NewTests(change, guarded), Regions(change)
+    schema = Schema(change, guarded.notices.runs if guarded.notices else None)
     source: list[Changed] = []
     test_files = set(change.test_changes.files)
     for file in change.differing:
-        fixed = _by_path(change, file)
+        fixed = CONFIRMED if file in schema.confirmed else _by_path(change, file)
         whole = _of_the_file_itself(change, file, fixed, tests)
         if file.is_generated and file.is_text and fixed != _PROSE:
             regions.add_whole(file, whole or fixed or (tests.of_data(file) if file in test_files else _GENERATED))
@@ -52,9 +55,9 @@ def account(change: Change, guarded: Guarded, may_vary: bool) -> Account:
             is_source = not fixed and file not in test_files
             source += file.changed if is_source else ()
             regions.add(mark(changed, fixed or tests.status(changed)) for changed in file.changed if not is_source)
-    pins = Pins(change, guarded, source, may_vary)
+    pins = Pins(change, guarded, source, may_vary, schema)
     marks = list(pins.marks())
-    regions.add(marks)
+    regions.add([*marks, *schema.missing])
     regions.add(found for lister in _LISTERS for found in lister(change))
     hunks = tuple(_hunks(change, marks, [it for it in source if pins.is_guarded(it)])) if may_vary else None
     return Account(regions.reading()._replace(hunks=hunks), _raised(guarded.result, pins))

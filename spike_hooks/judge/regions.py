@@ -4,19 +4,22 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from spike_hooks.change.change import Change
 from spike_hooks.change.files import ChangedFile, added_lines, removed_lines
 from spike_hooks.judge.marks import Mark, Status
 from spike_hooks.model import Reading, ReadKind, Region, ToRead
+from spike_hooks.policy import path_matcher
 
 _READ_KINDS: tuple[ReadKind, ...] = get_args(ReadKind)
+_ALWAYS = Status("always", "`always_read` names this path")
 _SILENCED = Status("checks", "this comment silences a checker")
 _DIRECTIVE = Status("other", "a comment that changes how the file is run or built")
 # For files in no language of ours; each language knows its own.
 _SILENCER = rb"(?i)#.*\b(disable|ignore|no(qa|sec|lint)|skip|allowlist)\b"
 
+_Status = TypeVar("_Status", Status, Status | None)
 _Lines = dict[int, Status | None]
 
 
@@ -49,15 +52,22 @@ class Regions:
     def add_itself(self, file: ChangedFile, status: Status | None) -> None:
         """For what no line shows."""
         if status:
+            status = self._at_least(file, status)
             self._found.append((Region(file.path, (), (), status.kind, status.detail), 1, status))
 
     def add_whole(self, file: ChangedFile, status: Status) -> None:
         """All of a file's change as one place."""
+        status = self._at_least(file, status)
         added = tuple(line for hunk in file.hunks for line in added_lines(hunk))
         removed = tuple(line for hunk in file.hunks for line in removed_lines(hunk))
         place = file.hunks[0].line if file.hunks and file.new else 1
         self._found.append((Region(file.path, added, removed, status.kind, status.detail), place, status))
         self._whole.add(file.path)
+
+    def _at_least(self, file: ChangedFile, status: _Status) -> _Status:
+        """The owner may want all of a path read."""
+        is_asked_for = any(map(path_matcher(self._change.policy.always_read), (file.path, file.old_path)))
+        return _ALWAYS if is_asked_for and _outweighs(_ALWAYS, status) else status
 
     def add(self, marks: Iterable[Mark]) -> None:
         for file, lines, old_lines, status, place in marks:
@@ -98,6 +108,7 @@ class Regions:
             new = {at: added.pop(at, Status(*unmarked(file.path, at, True))) for at in added_lines(hunk)}
             old = {at: removed.pop(at, Status(*unmarked(file.old_path, at, False))) for at in removed_lines(hunk)}
             _mark_comments(file, new, old)
+            new, old = ({at: self._at_least(file, status) for at, status in side.items()} for side in (new, old))
             yield from _runs(file.path, new, old, hunk.line)
 
 

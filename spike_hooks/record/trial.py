@@ -49,5 +49,6 @@ class Trial:
     is_watched: bool = False  # the outcome says which changed lines each test ran
     may_be_stored: bool = False  # an earlier receipt's outcome will do
     is_optional: bool = False  # it is made only while the budget lasts
+    command: str = ""  # a question to the project's framework, which runs in place of the tests
     step: str = field(default="", compare=False)  # completes "running the tests ..."
     timeout: float = field(default=inf, compare=False)

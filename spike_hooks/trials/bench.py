@@ -80,6 +80,8 @@ class Bench(ExitStack):
         self._progress(f"running the tests {trial.step}")
         name = "-".join("".join(letter if letter.isalnum() else " " for letter in trial.step).split())
         log = self._setting.log_dir / f"{next(self._numbers):03}-{name[:60]}.log"
+        if trial.command:
+            return self._suite.ask(trial, log)
         watch = self._change.watched_lines if trial.is_watched else None
         outcome = self._suite.run(replace(trial, timeout=min(trial.timeout, seconds_left)), log, watch)
         if outcome.rc is None and trial.is_optional and time.monotonic() >= self._deadline:

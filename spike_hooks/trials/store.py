@@ -32,7 +32,7 @@ class Store:
         variables = {name: value for name, value in checkout.environment.items() if name not in _INCIDENTAL}
         # Installing a program changes its folder on PATH.
         stamps = _stamps([*checkout.inputs, *checkout.environment["PATH"].split(os.pathsep)])
-        setting = [change.command, change.policy.setup, checkout.confinement, variables, stamps]
+        setting = [change.command, change.policy.setup, change.policy.database, checkout.confinement, variables, stamps]
         self._setting = json.dumps(setting, sort_keys=True)
 
     def outcome_of(self, trial: Trial) -> Outcome | None:

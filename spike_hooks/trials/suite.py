@@ -7,7 +7,8 @@ from spike_hooks.checkout.process import Finished, plain_text, write_log
 from spike_hooks.git.repo import Repo
 from spike_hooks.policy import Policy
 from spike_hooks.project.detect import test_command
-from spike_hooks.record.outcome import NO_COMMAND, Outcome
+from spike_hooks.record.ids import THE_COMMAND
+from spike_hooks.record.outcome import NO_COMMAND, Error, Failure, Outcome
 from spike_hooks.record.trial import Trial, Variant
 from spike_hooks.trials.confinement.choice import Confinement
 from spike_hooks.trials.database import NO_SERVER
@@ -72,6 +73,16 @@ class Suite:
         problem = _problem(finished, report, imports.leaks, timeout)
         report = report._replace(problem=problem, rc=finished.rc, seconds=built.seconds + finished.seconds)
         return self.explained(report, finished.output)
+
+    def ask(self, trial: Trial, log: Path) -> Outcome:
+        """Run the trial's own command. If that fails, its output is the failure."""
+        _, environment, _ = self.checkout.switch_to(trial.variant, trial.is_real)
+        command = f"({self._policy.setup or 'true'}\n) && {trial.command}"
+        finished = self.checkout.run(self.checkout.localize(command), environment, self._policy.timeout)
+        write_log(log, _transcript(trial.command, finished), self.checkout.secrets)
+        failures = {THE_COMMAND: Failure((Error(plain_text(finished.output)),))} if finished.rc != 0 else {}
+        leaks = take_imports(self.checkout.enclosure.root).leaks
+        return self.explained(Outcome({}, failures, _problem(finished, Outcome({}, {}), leaks, self._policy.timeout)))
 
     def explained(self, outcome: Outcome, output: str = "") -> Outcome:
         """The outcome of the latest run, with the remedies for what we withheld, and without secrets."""

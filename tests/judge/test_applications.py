@@ -3,18 +3,25 @@
 from textwrap import dedent, indent
 
 import pytest
+from changes import change_of
 
-from spike_hooks.judge.applications import migration_lines, route_lines
+from spike_hooks.judge.applications import migrations, routes
+from spike_hooks.judge.judgement import Terms, judge
+from spike_hooks.record.record import Record
 
 
-def listed(rule, path, diff, *more):
-    rows = [(row[:1], row[1:].removesuffix("!"), row.endswith("!")) for row in dedent(diff).strip("\n").split("\n")]
-    old, new = ([row for row in rows if row[0] != other] for other in "+-")
-    added, removed = ({n for n, row in enumerate(side, 1) if row[0] != " "} for side in (new, old))
-    texts = ("".join(f"{row[1]}\n" for row in side).encode() for side in (old, new))
-    regions = list(rule(path, *texts, added, removed, *more))
-    found = [{line for region in regions for line in getattr(region, side)} for side in ("added", "removed")]
-    assert found == [{n for n, row in enumerate(side, 1) if row[2] and row[0] != " "} for side in (new, old)]
+@pytest.fixture
+def listed(scratch):
+    def check(rule, path, diff, others=None):
+        lines = dedent(diff).strip("\n").split("\n")
+        rows = [(line[:1], line[1:].removesuffix("!"), line.endswith("!")) for line in lines]
+        old, new = ([row for row in rows if row[0] != other] for other in "+-")
+        before, after = ({path: "".join(f"{row[1]}\n" for row in side)} if side else {} for side in (old, new))
+        marks = list(rule(change_of(scratch, before | (others or {}), after)))
+        found = [{line for mark in marks for line in getattr(mark, side)} for side in ("added", "removed")]
+        assert found == [{n for n, row in enumerate(side, 1) if row[2]} for side in (new, old)]
+
+    return check
 
 
 PYTHON_ROUTES = {
@@ -32,9 +39,9 @@ PYTHON_ROUTES = {
         +    return ORDERS
     """,
     "a guard that moves above the route": """
-        +@login_required!
-         @app.route("/orders")
-        -@login_required!
+        -@app.route("/orders")!
+         @login_required
+        +@app.route("/orders")!
          def orders(): ...
     """,
     "another method": """
@@ -96,7 +103,6 @@ PYTHON_ROUTES = {
         -class Orders(LoginRequiredMixin, View):!
         +class Orders(View):!
         -    permission_classes = [IsAdminUser]!
-        +    paginate_by = 3
         +    def delete(self, request):!
         +        return None
         +    @action(detail=True)!
@@ -140,20 +146,20 @@ EXPRESS_ROUTES = {
 
 
 @pytest.mark.parametrize("case", PYTHON_ROUTES)
-def test_python_routes(case):
-    listed(route_lines, "shop.py", PYTHON_ROUTES[case])
+def test_python_routes(listed, case):
+    listed(routes, "shop.py", PYTHON_ROUTES[case])
 
 
 @pytest.mark.parametrize("case", EXPRESS_ROUTES)
-def test_express_routes(case):
-    listed(route_lines, "shop.ts", EXPRESS_ROUTES[case])
+def test_express_routes(listed, case):
+    listed(routes, "shop.ts", EXPRESS_ROUTES[case])
 
 
 def new_file(text):
     return indent(text, "+", lambda _line: True)
 
 
-FIRST = b"""class Migration:
+FIRST = """class Migration:
     operations = [migrations.CreateModel("Item", [("name", models.CharField(max_length=5, null=True))])]
 """
 
@@ -179,20 +185,20 @@ FIRST = b"""class Migration:
         "*OTHERS,!",
     ],
 )
-def test_django_operations(operations):
+def test_django_operations(listed, operations):
     text = f"from django.db import migrations\nclass Migration:\n dependencies = []\n operations = [\n{operations}\n]"
-    listed(migration_lines, "shop/migrations/0002_next.py", new_file(text), lambda: [FIRST])
+    listed(migrations, "shop/migrations/0002_next.py", new_file(text), {"shop/migrations/0001_first.py": FIRST})
 
 
-def test_code_in_a_migration():
+def test_code_in_a_migration(listed):
     text = "def fill(apps, editor):!\n  ...!\nclass Migration:\n  operations = []\n  operations += more()!"
-    listed(migration_lines, "shop/migrations/0002_next.py", new_file(text), list)
+    listed(migrations, "shop/migrations/0002_next.py", new_file(text))
 
 
 @pytest.mark.parametrize(("edit", "mark"), [("[Other()]", "!"), ("[]  # a comment", "")])
-def test_an_old_migration_is_edited(edit, mark):
+def test_an_old_migration_is_edited(listed, edit, mark):
     diff = f" class Migration:\n-  operations = []{mark}\n+  operations = {edit}{mark}"
-    listed(migration_lines, "shop/migrations/0001_first.py", diff, list)
+    listed(migrations, "shop/migrations/0001_first.py", diff)
 
 
 @pytest.mark.parametrize(
@@ -213,6 +219,27 @@ def test_an_old_migration_is_edited(edit, mark):
         ),
     ],
 )
-def test_alembic_operations(upgrade, downgrade):
+def test_alembic_operations(listed, upgrade, downgrade):
     text = f'"""Next."""\ndown_revision = "a"\ndef upgrade():\n  {upgrade}\ndef downgrade():\n  {downgrade}'
-    listed(migration_lines, "db/versions/b_next.py", new_file(text), list)
+    listed(migrations, "db/versions/b_next.py", new_file(text))
+
+
+def read(change):
+    places = judge(change, Record(), Terms(may_run=False)).reading.read
+    return [(place.path, place.line, place.kind) for place in places]
+
+
+def test_always_read_lists_even_comments_and_prose(scratch):
+    before = {"billing/tax.py": "RATE = 1\n", "billing/README.md": "Tax\n", "shop.py": "A = 1\n"}
+    after = {path: f"{text}# more\n" for path, text in before.items()}
+    assert read(change_of(scratch, before, after)) == []
+    assert sorted(read(change_of(scratch, before, after, always_read=("billing/",)))) == [
+        ("billing/README.md", 2, "always"),
+        ("billing/tax.py", 2, "always"),
+    ]
+
+
+def test_a_generated_client_is_one_place(scratch):
+    client = "// This file is auto-generated by a tool\n" + "client.get({})\n\n\n" * 3
+    change = change_of(scratch, {"sdk.ts": client.format(1, 2, 3)}, {"sdk.ts": client.format(4, 5, 6)})
+    assert read(change) == [("sdk.ts", 2, "other")]

@@ -10,6 +10,13 @@ MIGRATES = (
     r"\balembic\b.* upgrade\b|\bcommand\.upgrade\(|\bflask\b.* db upgrade\b|(manage\.py|django(-admin)?) migrate\b"
     r"|\b(prisma|drizzle-kit) (migrate|(db )?push)\b|\bmigrate:latest\b|\bdb:migrate\b|\bmigration:run\b"
 )
+# An operation that no migration has yet, as a framework's check prints it.
+PENDING = r"(?m)^    [-+~] (.+)|^(Field '.+) not migrated"
+# In a model, these say only how a column is stored or shown.
+STORAGE_DETAIL = (
+    rb"(null|nullable|blank|max_length|max_digits|decimal_places|db_index|index|help_text|verbose_name)="
+    rb"|(\w+\.)?(String|Unicode|Numeric)\([\d, ]+\)$"
+)
 
 
 class RoutePart(NamedTuple):
