@@ -15,6 +15,7 @@ from spike_hooks.receipts.evaluate import Evaluation, Submission, evaluate, kill
 from spike_hooks.store.files import writable_dir
 from spike_hooks.trials.confinement.choice import Confinement
 from spike_hooks.vet.lines import LineMap
+from spike_hooks.vet.places import places_of_review
 from spike_hooks.vet.results import Assessment, BranchVerdict, Compared
 
 
@@ -100,6 +101,10 @@ def assess(
 ) -> Assessment:
     """`merge_of` is the tip of the branch, where `commit` is only its merge into the base."""
     patch, logs, evaluation = _evaluate(options, bases, commit, gate, merge_of or commit)
+    verdict, reason = _verdict(evaluation, conflicts)
+    if verdict == "review" and not evaluation.reading.read:
+        read = tuple(places_of_review(patch, evaluation, conflicts, reason))
+        evaluation = evaluation._replace(reading=evaluation.reading._replace(read=read))
     compared = Compared(patch.base, patch.tree, evaluation.reading)
     if merge_of:
         evaluation = _in_branch(evaluation, LineMap(options.repo, commit, merge_of))
