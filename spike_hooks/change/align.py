@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from functools import cached_property
 from typing import NamedTuple
 
 from spike_hooks.syntax.source import Statement
@@ -26,6 +27,11 @@ class Pair:
     blocks: dict[int, list["Pair"]] = field(default_factory=dict)
     # The block whose statements are in both versions, although this one is not: as in a `try` put around old code.
     kept_block: int | None = None
+
+    @cached_property
+    def inner(self) -> frozenset["Pair"]:
+        """Itself and all the pairs in it."""
+        return frozenset([self]).union(*(pair.inner for block in self.blocks.values() for pair in block))
 
     @property
     def is_changed(self) -> bool:

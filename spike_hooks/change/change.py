@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache, cached_property, lru_cache
+from itertools import starmap, zip_longest
+from operator import eq
 from typing import Literal
 
 from spike_hooks.change.additions import Additions
@@ -20,6 +22,7 @@ from spike_hooks.project.harness import Harness
 from spike_hooks.project.paths import Folders, classify, names_pattern
 from spike_hooks.record.trial import Edit, Variant, edited
 from spike_hooks.syntax.languages import language_of
+from spike_hooks.syntax.statements import stays_valid
 
 # How far a change goes. What is inert cannot change what the code does, but a test may still read it.
 Depth = Literal["comments", "inert", "code"]
@@ -159,7 +162,8 @@ class Change:
         kept = [*edits, *(edit for edit in more if not any(_overlap(edit, other) for other in edits))]
         tree = overlay(self.patch.repo, self.patch.tree, whole) if whole else self.patch.tree
         variant = Variant(tree, tuple(kept))
-        return variant if all(map(self._is_valid, self.contents_of(variant).items())) else None
+        files = ((self._source_by_path[path].sources, edits) for path, edits in _by_path(kept).items())
+        return variant if all(not sources or stays_valid(sources[1], edits) for sources, edits in files) else None
 
     @cached_property
     def _source_by_path(self) -> dict[str, ChangedFile]:
@@ -167,10 +171,10 @@ class Change:
 
     def contents_of(self, variant: Variant) -> dict[str, bytes]:
         """Of the source files that a variant edits."""
-        by_path: dict[str, list[Edit]] = defaultdict(list)
-        for edit in variant.edits:
-            by_path[edit.path].append(edit)
-        return {path: edited(self._source_by_path[path].contents[1], edits) for path, edits in by_path.items()}
+        return {
+            path: edited(self._source_by_path[path].contents[1], edits)
+            for path, edits in _by_path(variant.edits).items()
+        }
 
     def control_of(self, variant: Variant) -> Variant:
         """The patch, made in the same way as `variant`: with edits that put back the text which is there."""
@@ -183,17 +187,21 @@ class Change:
         return all(
             file.path in contents
             and file.path == file.old_path
-            and _lines(contents[file.path]) == _lines(file.contents[0])
+            and _is_same_but_for_blank_lines(contents[file.path], file.contents[0])
             for file in self.source_files
         )
 
-    def _is_valid(self, item: tuple[str, bytes]) -> bool:
-        sources = self._source_by_path[item[0]].sources
-        return not sources or sources[1].is_valid(item[1])
+
+def _by_path(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
+    found = defaultdict(list)
+    for edit in edits:
+        found[edit.path].append(edit)
+    return found
 
 
-def _lines(content: bytes) -> list[bytes]:
-    return [line.rstrip() for line in content.splitlines() if line.strip()]
+def _is_same_but_for_blank_lines(first: bytes, second: bytes) -> bool:
+    one, other = (filter(None, map(bytes.rstrip, text.splitlines())) for text in (first, second))
+    return all(starmap(eq, zip_longest(one, other)))
 
 
 def _overlap(first: Edit, second: Edit) -> bool:

@@ -49,7 +49,7 @@ class _BlockUndo:
     def _run(self, pairs: Sequence[Pair], extra: bytes) -> Iterator[Edit]:
         for pair in pairs:
             if pair.new:
-                yield from self._of_new(pair, pair.new, extra)
+                yield from () if pair.inner.isdisjoint(self._undone) else self._of_new(pair, pair.new, extra)
                 self._previous = pair.new
             elif pair.old and pair.kept_block is not None:
                 yield from self._of_lost_wrapper(pair, pair.old, pair.kept_block, extra)

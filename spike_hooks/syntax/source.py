@@ -120,13 +120,6 @@ class Source:
     def text(self, term: "Term") -> bytes:
         return self.content[term.start : term.end]
 
-    def is_valid(self, content: bytes) -> bool:
-        """Whether another version of the file is well formed. This one may be for a newer Python than ours."""
-        from spike_hooks.syntax.treesitter import parse
-
-        is_valid = self.dialect.is_valid
-        return not parse(self.dialect.grammar, content).has_error and (is_valid(content) or not is_valid(self.content))
-
     def line_of(self, position: int) -> int:
         return bisect_right(self.line_starts, position)
 

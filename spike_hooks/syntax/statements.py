@@ -1,12 +1,13 @@
 """From a file's terms to its statements, in any language that has a query file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from spike_hooks.record.trial import Edit, edited
 from spike_hooks.syntax.source import LARGEST_PARSED, Binding, Block, Comment, Source, Statement
 from spike_hooks.syntax.terms import Dialect, Term, TermReader
-from spike_hooks.syntax.treesitter import text
+from spike_hooks.syntax.treesitter import parse, text
 
 # Hand-written code stays far below this, on average.
 _WIDEST_LINE = 200
@@ -109,6 +110,25 @@ def _blocks(term: Term, is_deferred: bool) -> Iterator[tuple[Term, bool]]:
             yield child, is_deferred
         else:
             yield from _blocks(child, is_deferred)
+
+
+def stays_valid(source: Source, edits: Sequence[Edit]) -> bool:
+    """Whether the edited file is well formed. Only the definition that holds the edits is read again."""
+    start, end = min(edit.start for edit in edits), max(edit.end for edit in edits)
+    cuts: list[Edit] = []
+    block = source.module
+    while holder := next(
+        (it for it in block.statements if it.name and it.term.start < start and end <= it.term.end), None
+    ):
+        first, last = block.statements[0].term, block.statements[-1].term
+        cuts += [source.edit(first.start, holder.term.start, b""), source.edit(holder.term.end, last.end, b"")]
+        if len(holder.blocks) != 1 or any(it.in_function for it in holder.blocks[0].statements[:1]):
+            break
+        block = holder.blocks[0]
+    after, dialect = edited(source.content, [*edits, *cuts]), source.dialect
+    # The file may be for a newer Python than ours.
+    is_valid = dialect.is_valid(after) or not dialect.is_valid(edited(source.content, cuts))
+    return is_valid and not parse(dialect.grammar, after).has_error
 
 
 def only_adds_rows(old: Term, new: Term) -> bool:

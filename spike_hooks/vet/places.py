@@ -16,7 +16,9 @@ def places_of_review(patch: Patch, evaluation: Evaluation, conflicts: tuple[str,
     causes += [(path, "", reason) for path in (*(found.path for found in gate.findings), *gate.adopted, *conflicts)]
     paths = [region.path for region in reading.regions] or [change.path for change in patch.changes]
     for path, quoted, detail in dict.fromkeys(causes or [(path, "", reason) for path in paths[:1]]):
-        regions = sorted((it for it in reading.regions if it.path == path), key=lambda it: it.kind in ("inert", "equal"))
+        regions = sorted(
+            (it for it in reading.regions if it.path == path), key=lambda it: it.kind in ("inert", "equal")
+        )
         added = [line for region in regions for line in region.added]
         lines = (patch.repo.read(patch.tree, path) or b"").decode(errors="replace").split("\n") if added else []
         start = quoted.partition("; ")[0][:_QUOTED_LENGTH]
