@@ -18,7 +18,7 @@ from spike_hooks.trials.prepared import PreparedCheckout
 from spike_hooks.trials.redirect import record_folder
 
 _OFFLINE = (
-    r"(?i)network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|name resolution|name or service not known"
+    r"(?i)network is unreachable|ENETUNREACH|EAI_AGAIN|\bENOTFOUND|name resolution|name or service not known"
     r"|(not|n't) (resolve|translate) host|no such host|UnknownHostException|dns error|dial udp"
 )
 _NO_ANSWER = r"(?i)connection ?refused|ECONNREFUSED|(not|n't|failed to) connect|connection attempts failed"
@@ -105,18 +105,15 @@ class Withheld:
             path = self._enclosure.users_home / path.relative_to(self._turn.home)
         if not self._turn.is_confined or path.is_relative_to(self._enclosure.folder):
             return ""
-        view = self._enclosure.view
-        is_shown = any(map(path.is_relative_to, view.runtimes))
-        if (
-            os.path.exists(path)
-            and (not is_refused or self._confinement.hides)
-            and view.is_hidden(path)
-            and not is_shown
-        ):
+        view, folder = self._enclosure.view, next(filter(os.path.isdir, (path, *path.parents)))
+        can_hide = self._confinement.hides or not is_refused  # A hook's own home lacks some things, too.
+        is_hidden = can_hide and view.is_hidden(path) and not any(map(path.is_relative_to, view.runtimes))
+        if is_hidden and os.path.exists(path):
             return "" if path in view.hidden else _setting(f"the tests cannot see {path}", "sandboxReadable", path)
-        folder = next(filter(os.path.isdir, (path, *path.parents)))
+        # In the sandbox, a write to a hidden folder finds no such folder.
+        is_lost = is_hidden and self._confinement.kind == "sandbox" and folder == path.parent not in view.hidden
         # What the user cannot write either was not taken away.
-        if is_refused and os.access(path if os.path.exists(path) else folder, os.W_OK):
+        if (is_refused or is_lost) and os.access(path if os.path.exists(path) else folder, os.W_OK):
             return _setting(f"the tests cannot write in {folder}", "sandboxWritable", folder)
         return ""
 

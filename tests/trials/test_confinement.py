@@ -197,6 +197,15 @@ def test_vet_proves_a_fix_and_harms_nothing_by_undoing_it(project, home, without
     assert (home / "notes.txt").exists()
 
 
+def test_the_fence_stands_for_a_plain_user_in_a_container_with_no_rights(project, tmp_path):
+    project.branch("fix", PROVEN_FIX)
+    container = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "1000", "--disable-userns")
+    command = f"--test=touch {tmp_path}/written; python -m pytest -q"
+    done = project.run(*container, "--cap-drop", "ALL", "spike-hooks", "vet", "fix", command)
+    assert (done.returncode, "leaves open: the network" in done.stderr) == (0, True), done.stdout + done.stderr
+    assert not (tmp_path / "written").exists()
+
+
 def test_whoever_asks_for_the_sandbox_never_gets_less(project, tmp_path, without_bubblewrap):
     project.branch("fix", PROVEN_FIX)
     done = project.spike("vet", "fix", "--sandbox", "--test", f"touch {tmp_path}/ran", env=without_bubblewrap)

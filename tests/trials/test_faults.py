@@ -16,10 +16,11 @@ from workspace import PROVEN_FIX
 from spike_hooks.checkout.disposable import remove_leftovers
 from spike_hooks.checkout.process import LOG_BYTES, CappedBytes, plain_text, run_command
 
-# A grandchild that ignores SIGTERM. It holds a lock for as long as it lives, and then says where it runs.
+# A daemon that ignores SIGTERM. It holds a lock for as long as it lives, and then says where it runs.
 STUBBORN = """
 import fcntl, os, signal, sys, time
 if os.fork() == 0:
+    os.setsid()
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     lock = open(sys.argv[1], "w")
     fcntl.flock(lock, fcntl.LOCK_EX)
@@ -71,6 +72,31 @@ def test_a_signal_leaves_no_process_and_no_trace(project, lock, number):
     remove_leftovers(project.repo())
     assert not checkout.exists()
     assert users_state(project) == before
+
+
+@pytest.mark.parametrize("command", ["vet", "receipt"])
+def test_sigterm_ends_a_command_that_only_computes(project, tmp_path, command):
+    project.commit(PROVEN_FIX)
+    script = f"""
+import sys
+from spike_hooks import cli
+from spike_hooks.gate import gate
+
+def compute(*_):
+    open("{tmp_path}/computing", "w").close()
+    while True:
+        pass
+
+gate.run_gate = compute
+sys.exit(cli.main({[command, "--base=HEAD^"] if command == "vet" else [command]}))
+"""
+    with subprocess.Popen([sys.executable, "-c", script], cwd=project.root, stdout=subprocess.DEVNULL) as process:
+        try:
+            eventually((tmp_path / "computing").exists)
+            process.terminate()
+            assert process.wait(60) == 128 + signal.SIGTERM
+        finally:
+            process.kill()
 
 
 def test_a_timeout_ends_the_whole_group(lock):

@@ -1,6 +1,7 @@
 """Runs the commands of one checkout under its confinement, and within their memory cap."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -74,6 +75,17 @@ class Enclosure:
         """Drop what earlier runs have cached."""
         remove_folder(self._caches)
 
+    def unlink_named(self, error: str) -> bool:
+        """A write through a link to the user's home is refused. Drop the links that `error` names, if there are any."""
+        named = {Path(path) for path in re.findall(rf"{re.escape(str(self.folder))}/h\d+/([^'\"\n]+)", error)}
+        places = {self.users_home / step for path in named for step in (path, *path.parents)}
+        dropped = places.intersection(self._from_home)
+        for place in dropped:
+            self._from_home.remove(place)
+            for turn in self._running:
+                remove_folder(turn.home / place.relative_to(self.users_home))
+        return bool(dropped)
+
     def enter(self, environment: Mapping[str, str], scratch: Path, is_real: bool, is_patch: bool) -> Mapping[str, str]:
         """Begin a turn, and return the environment of its commands."""
         for earlier in [turn for turn in self._turns if turn not in self._running]:
@@ -87,7 +99,7 @@ class Enclosure:
         self._turns.append(turn)
         if not is_confined:
             return environment
-        home.furnish(turn.home, self.users_home, self._from_home, self._identity)
+        home.furnish(turn.home, self.users_home, self._links, self._identity)
         home.make_temporary(turn.temporary, self._caches)
         own = {"TMPDIR": str(turn.temporary), "GOCACHE": str(self._place_go_cache())}
         own |= {} if self._homes(turn) else {"HOME": str(turn.home)}
@@ -150,10 +162,17 @@ class Enclosure:
 
     @cached_property
     def _from_home(self) -> list[Path]:
-        if self._confinement.kind == "sandbox":
-            return []
-        others = () if self._confinement.hides else home.untouched(self.users_home, self._opened)
-        return home.outermost([*self.view.runtimes, *others], self.users_home)
+        """What a run's home has of the user's, besides runtimes."""
+        return [] if self._confinement.hides else list(home.untouched(self.users_home, self._opened))
+
+    @property
+    def _links(self) -> list[Path]:
+        is_fence = self._confinement.kind == "fence"
+        return home.outermost([*self._runtimes_at_home, *self._from_home], self.users_home) if is_fence else []
+
+    @cached_property
+    def _runtimes_at_home(self) -> list[Path]:
+        return [self.users_home / path for path in home.outermost(self.view.runtimes, self.users_home)]
 
     @cached_property
     def _identity(self) -> bytes:

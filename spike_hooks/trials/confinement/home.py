@@ -63,7 +63,8 @@ def outermost(paths: Iterable[Path], home: Path) -> list[Path]:
 
 def furnish(own: Path, home: Path, paths: Iterable[Path], identity: bytes) -> None:
     """Make a home in which `paths` of the user's can be read. To delete one removes only its link."""
-    own.mkdir()
+    for folder in (".cache", ".config"):
+        (own / folder).mkdir(parents=True)
     (own / ".gitconfig").write_bytes(identity)
     for path in paths:
         source, target = home / path, own / path
