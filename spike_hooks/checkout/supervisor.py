@@ -8,9 +8,14 @@ import ctypes
 import marshal
 import os
 import select
-import signal
 import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # The public module loads `enum`, which would nearly double the time to start.
 
 _IS_LINUX = sys.platform == "linux"
 _POLL_SECONDS = 0.05 if _IS_LINUX else 0.5
@@ -60,7 +65,7 @@ def _processes(ignored: set[str]) -> dict[int, tuple[int, int]]:
     return found
 
 
-def _signal(target: int, number: int) -> bool:
+def _send(target: int, number: int) -> bool:
     try:
         os.kill(target, number)
     except OSError:
@@ -99,7 +104,7 @@ class _Family:
         self._older.clear()
         while self.reap() or not _IS_LINUX:
             self.measure()
-            if not [pid for pid in self._sizes if _signal(pid, signal.SIGKILL)]:
+            if not [pid for pid in self._sizes if _send(pid, signal.SIGKILL)]:
                 return  # What is left belongs to another user.
             time.sleep(0.002)
 
@@ -111,7 +116,7 @@ def _watch(family: _Family, command: int, timeout: float, cap: int, woken: int) 
         if time.monotonic() >= deadline:
             if is_late:
                 break
-            _signal(-command, signal.SIGTERM)
+            _send(-command, signal.SIGTERM)
             deadline, is_late = time.monotonic() + _GRACE_SECONDS, True
         ready = select.select([0, woken], [], [], _POLL_SECONDS)[0]
         if 0 in ready or (ready and signal.SIGTERM in os.read(woken, 4096)):
@@ -137,7 +142,7 @@ def main() -> None:
     try:
         report = _watch(family, command, timeout, cap, woken)
     finally:
-        _signal(-command, signal.SIGKILL)
+        _send(-command, signal.SIGKILL)
         family.end()
     os.write(2, marshal.dumps(report))
     os._exit(0)

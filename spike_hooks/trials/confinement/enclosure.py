@@ -55,6 +55,7 @@ class Enclosure:
         self._programs = programs
         self._kept_out = kept_out
         self._caches = self.folder / "caches"
+        self._probe_bytecode = probe_folder(root) / "__pycache__"
         self._go_cache = home.go_cache(environment)
         self._opened = self.folder.stat().st_ctime
         self._numbers = count()
@@ -74,6 +75,7 @@ class Enclosure:
     def forget(self) -> None:
         """Drop what earlier runs have cached."""
         remove_folder(self._caches)
+        remove_folder(self._probe_bytecode)
 
     def unlink_named(self, error: str) -> bool:
         """A write through a link to the user's home is refused. Drop the links that `error` names, if there are any."""
@@ -144,9 +146,10 @@ class Enclosure:
         )
 
     def _access(self, turn: Turn, readable: Iterable[Path]) -> Access:
-        (self.folder / "venv").mkdir(exist_ok=True)
         writable = [Path(path).resolve() for path in self._confinement.writable if os.path.exists(path)]
-        writable += [self.root, self.folder / "venv", self._caches, record_folder(self.root)]
+        for folder in (self.root, self.folder / "venv", self._caches, self._probe_bytecode, record_folder(self.root)):
+            folder.mkdir(exist_ok=True)
+            writable.append(folder)
         writable += [turn.scratch, turn.home, turn.temporary]
         if not self._confinement.hides:
             return Access([*writable, self._go_cache], [], [], network=True)
