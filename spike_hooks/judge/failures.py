@@ -28,7 +28,11 @@ class Failures(NamedTuple):
 
 
 def sort_failures(runs: Runs) -> Failures:
-    return _Sorter(runs).sort() if runs.patched.failures else Failures()
+    patched = runs.patched
+    found = _Sorter(runs).sort() if patched.failures else Failures()
+    if not found.untried and (skipped := [test for test in patched.withheld if test not in patched.failures]):
+        return found._replace(untried=f"{ids.mention(skipped, 'skip')}: {patched.withheld[skipped[0]]}")
+    return found
 
 
 def failing(tests: Sequence[str], outcome: Outcome) -> str:

@@ -52,7 +52,7 @@ class Notices:
         self.steady: set[str] = set()  # they have been through all the turns
         self.contrary: set[str] = set()  # they once gave the other result, perhaps for want of other tests
         self.lookers: dict[str, str] = {}  # they failed, but only look at the code; each with how
-        self.withheld: dict[str, str] = {}  # they fail on the patch once confined; each with the remedy
+        self.withheld: dict[str, str] = {}  # they may fail only for being confined; each with the remedy
 
     def reads_code(self, test: str) -> str | None:
         """The file that a test reads as text."""
@@ -112,7 +112,9 @@ class Notices:
 
         def fail() -> set[tuple[str, str]]:
             failing.append(outcome := self._run(on_variant))
+            self.withheld |= outcome.withheld
             failures = {} if outcome.problem else outcome.failures
+            failures = {test: failure for test, failure in failures.items() if test not in outcome.withheld}
             return {(failure, test) for failure, test in pairs if failure in failures and counts(failures[failure])}
 
         def hold() -> set[tuple[str, str]]:

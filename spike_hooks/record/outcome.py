@@ -54,7 +54,7 @@ class Outcome(NamedTuple):
     # The bench adds the rest.
     rc: int | None = None  # None: the command did not finish
     seconds: float = 0.0
-    # The failures that may be for want of something that we took away, each with the remedy.
+    # The failures and skips that may be for want of something that we took away, each with the remedy.
     withheld: Mapping[str, str] = MappingProxyType({})
     is_stored: bool = False  # it comes from an earlier receipt, so it may spare work but decides nothing
 

@@ -5,13 +5,12 @@ import re
 import shlex
 import socket
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from spike_hooks.checkout.disposable import remove_folder, users_trees
-from spike_hooks.git.repo import split_nul
 from spike_hooks.policy import POLICY_FILE
 from spike_hooks.record.outcome import Outcome
 from spike_hooks.trials.prepared import PreparedCheckout
@@ -27,7 +26,7 @@ _MISSING = r"(?i)no such file|not ?found|can(no|')t (open|find)|does not exist|E
 _PATH = r"""'([^'\n]+)'|"([^"\n]+)"|([^\s'"(),:]*[./][^\s'"(),:]*\w)"""
 _THIS_HOST = r"127\..*|::1?|0\.0\.0\.0|(.*\.)?localhost|None|"
 # The probe sees what Python asks for. Of these we know only whether they name a variable.
-_UNWATCHED = ("*.js", "*.[cm]js", "*.ts", "*.[cm]ts", "*.[jt]sx", "*.go", "*.rs", "*.rb", "*.java", "*.kt", "*.php")
+_UNWATCHED = r".*\.([cm]?[jt]sx?|go|rs|rb|java|kt|php)"
 _LONGEST_READ = 20_000  # characters at either end of an error
 _LONGEST_LINE = 1000
 _LISTENING = "0A"
@@ -36,6 +35,10 @@ _NETWORK = "the sandbox has no network; if the tests may use it, run `git config
 
 def _setting(cause: str, name: str, value: object) -> str:
     return f"{cause}; if they may have it, run `git config --add spike.{name} {shlex.quote(str(value))}`"
+
+
+def _variable(name: str) -> str:
+    return _setting(f"the tests do not get ${name}", "sandboxVariable", name)
 
 
 class Withheld:
@@ -61,7 +64,19 @@ class Withheld:
         remedies: dict[str, str] = {}
         for test, text in texts.items():
             remedies[text] = remedies.get(text) or self.remedy(text, test, outcome.path_of(test))
-        return {test: remedies[text] for test, text in texts.items() if remedies[text]}
+        found = {test: remedies[text] for test, text in texts.items()}
+        if self._turn.is_real and self._confinement.hides:
+            skipped = (test for test, result in outcome.results.items() if result == "skipped")
+            found |= {test: self._for_skip(test, outcome.path_of(test)) for test in skipped}
+        return {test: remedy for test, remedy in found.items() if remedy}
+
+    def _for_skip(self, test: str, path: str) -> str:
+        """A skip has no error to read, so the test itself must have asked, or its file must name the variable."""
+        asked = self._asked[name] if (name := test.partition("::")[2]) else set()
+        if self._wants_network("", [what for kind, what in asked if kind == "address"]):
+            return _NETWORK
+        wanted = (it for it in self._checkout.kept_out if ("variable", it) in asked or path in self._naming[it])
+        return next(map(_variable, wanted), "")
 
     def remedy(self, text: str, test: str = "", path: str = "") -> str:
         """For one error; empty if nothing suggests that we are its cause."""
@@ -74,9 +89,11 @@ class Withheld:
         if remedy := next(self._places(text, path), ""):
             return remedy
         for variable in self._checkout.kept_out if self._absence_counts else ():
-            is_named = variable in re.findall(r"\w+", text) or (not path.endswith(".py") and variable in self._named)
+            is_named = variable in re.findall(r"\w+", text) or (
+                not path.endswith(".py") and self._is_in_other_code(variable)
+            )
             if is_named or ("variable", variable) in asked:
-                return _setting(f"the tests do not get ${variable}", "sandboxVariable", variable)
+                return _variable(variable)
         return ""
 
     def _wants_network(self, text: str, addresses: list[str]) -> bool:
@@ -138,11 +155,18 @@ class Withheld:
                 rows += map(str.split, Path("/proc/net", table).read_text().splitlines())
         return {str(int(row[1].rpartition(":")[2], 16)) for row in rows if row[3] == _LISTENING}
 
+    def _is_in_other_code(self, variable: str) -> bool:
+        return any(re.fullmatch(_UNWATCHED, path) for path in self._naming[variable])
+
     @cached_property
-    def _named(self) -> set[str]:
+    def _naming(self) -> Mapping[str, set[str]]:
+        """The files that name each variable that is kept out."""
         patterns = [f"-e{name}" for name in self._checkout.kept_out]
-        found = self._checkout.repo.attempt("grep", "-IFwohz", *patterns, self._checkout.tree, "--", *_UNWATCHED)
-        return set(split_nul(found.stdout.replace(b"\n", b"\0")))
+        found = self._checkout.repo.attempt("grep", "-IFwoz", "--no-line-number", *patterns, self._checkout.tree).stdout
+        files = defaultdict(set)
+        for path, name in re.findall(r"\w+:([^\0]*)\0(.*)", os.fsdecode(found)):
+            files[name].add(path)
+        return files
 
 
 def _take_asked(record: Path) -> defaultdict[str, set[tuple[str, str]]]:

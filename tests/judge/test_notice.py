@@ -160,3 +160,19 @@ def test_a_variant_that_tells_nothing_leaves_its_lines_unknown(play, problem, de
         source=RIDER, vary=True, edit=lambda trial, it: Outcome({}, {}, problem) if trial.is_optional else it
     )
     assert {(place.kind, place.detail) for place in judgement.reading.read} == {("unknown", detail)}
+
+
+def test_a_variant_that_fails_for_being_confined_is_no_proof(play):
+    def refused(trial, outcome):
+        return outcome if trial.is_real else outcome._replace(withheld=dict.fromkeys(outcome.failures, "the remedy"))
+
+    result = play(edit=refused).result
+    assert (result.verdict, "the remedy" in result.reason) == ("inconclusive", True)
+
+
+def test_a_test_that_skips_for_being_confined_might_have_noticed(play):
+    def skipped(_, outcome):
+        return outcome._replace(results={**outcome.results, OLD: "skipped"}, withheld={OLD: "the remedy"})
+
+    result = play(edit=skipped).result
+    assert (result.verdict, "the remedy" in result.reason) == ("inconclusive", True)

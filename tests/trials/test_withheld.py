@@ -6,7 +6,7 @@ import socket
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from workspace import Workspace
+from workspace import PROVEN_FIX, Workspace
 
 from spike_hooks.policy import Policy
 from spike_hooks.record.trial import Selection, Trial, Variant
@@ -48,6 +48,9 @@ def test_ignored():
 def test_file_that_nobody_has():
     open("absent.cfg").close()
 
+def test_skipped():
+    os.environ.get("STAGING_KEY") or pytest.skip()
+
 def test_plain_failure():
     assert 1 == 2
 """
@@ -56,7 +59,7 @@ def test_plain_failure():
 @pytest.mark.parametrize("kind", ["sandbox", "fence"])
 def test_only_the_failures_that_we_may_have_caused_get_a_remedy(project, tmp_path, bubblewrap, kind):
     Workspace(tmp_path / "home").write({"data/rows.csv": "1\n"})
-    environment = os.environ | {"HOME": str(tmp_path / "home"), "DEPLOY_TOKEN": TOKEN}
+    environment = os.environ | {"HOME": str(tmp_path / "home"), "DEPLOY_TOKEN": TOKEN, "STAGING_KEY": TOKEN}
     with socket.create_server(("127.0.0.1", 0)) as service:
         wants = WANTS.format(port=service.getsockname()[1], root=project.root)
         project.commit({".gitignore": "local.cfg\n", "tests/test_wants.py": wants})
@@ -70,12 +73,25 @@ def test_only_the_failures_that_we_may_have_caused_get_a_remedy(project, tmp_pat
         "hidden": f"git config --add spike.sandboxReadable {tmp_path}/home/data/rows.csv",
         "unwritable": f"git config --add spike.sandboxWritable {project.root}",
         "unwritable_and_hidden": f"git config --add spike.sandboxWritable {project.root}/app",
+        "skipped": "git config --add spike.sandboxVariable STAGING_KEY",
         "ignored": "git ignores local.cfg",
         **({"service": "git config spike.sandboxNetwork true"} if kind == "sandbox" else {}),
     }
-    assert len(outcome.failures) == len(expected) + 3
+    assert len(outcome.failures) == len(expected) + 2
     assert remedies.keys() == expected.keys()
     assert all(expected[test] in remedy for test, remedy in remedies.items()), remedies
+
+
+def test_tests_that_need_a_local_service_get_review_and_the_remedy(project, bubblewrap):
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        connect = f"socket.create_connection({service.getsockname()}).close()"
+        fixture = f"import socket, pytest\n\n@pytest.fixture(autouse=True)\ndef database():\n    {connect}\n"
+        project.commit({"tests/conftest.py": fixture})
+        project.branch("fix", PROVEN_FIX)
+        done = project.spike("vet", "fix")
+        assert (done.returncode, "git config spike.sandboxNetwork true" in done.stdout) == (3, True)
+        project.git("config", "spike.sandboxNetwork", "true")
+        assert project.spike("vet", "fix").returncode == 0
 
 
 def test_a_write_through_a_link_in_the_home_is_tried_again_without_the_link(project, tmp_path):
