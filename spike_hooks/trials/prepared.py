@@ -185,7 +185,8 @@ class PreparedCheckout(ExitStack):
         named = [home / os.path.expanduser(word) for word in words for home in users_trees(self.repo) or [Path("/")]]
         programs = [path for path in named if os.path.isfile(path) and os.access(path, os.X_OK)]
         programs += [venv / "bin/python" for venv in self._venvs.all] + self.databases.programs
-        return Enclosure(self.repo, self._checkout.root, self.confinement, self.environment, programs, self.kept_out)
+        root = self._checkout.root
+        return Enclosure(self.repo, self._trees, root, self.confinement, self.environment, programs, self.kept_out)
 
     @cached_property
     def _manifests(self) -> list[str]:

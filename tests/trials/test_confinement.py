@@ -93,6 +93,14 @@ def test_a_hook_runs_a_real_commit_as_the_user_and_variants_in_a_likeness_of_the
     assert (home / ".cache/app/state").read_text() == "old\nreal\n"
 
 
+def test_a_hooks_variant_gets_its_own_tmp_if_the_project_names_one(project, tmp_path):
+    name = f"/tmp/{tmp_path.name}-{os.getpid()}"
+    project.commit({"tests/test_out.py": f'OUT = "{name}"\n'})
+    with checkout_of(project, "hook") as (_, run):
+        assert run(f"mkdir {name} && git status && python -c 1 && ! touch {project.root}/.git/objects/new").rc == 0
+    assert not os.path.exists(name)
+
+
 @confined
 def test_a_run_signals_only_its_own_processes(project, kind):
     if kind != "sandbox" and "signals to your processes" in fence.gaps():

@@ -12,16 +12,18 @@ from typing import NamedTuple
 from spike_hooks.checkout.disposable import remove_folder
 from spike_hooks.checkout.packages import NODE_MODULES
 from spike_hooks.checkout.process import Finished, run_command
+from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
 from spike_hooks.trials.confinement import home
 from spike_hooks.trials.confinement.choice import Confinement
 from spike_hooks.trials.confinement.fence import run_fenced
-from spike_hooks.trials.confinement.sandbox import mounts, run_sandboxed
+from spike_hooks.trials.confinement.sandbox import mounts, require_sandbox, run_sandboxed
 from spike_hooks.trials.confinement.view import Access, View
 from spike_hooks.trials.redirect import probe_folder, record_folder
 
 # What we made up gets this much memory, and so many times what the patched tree has needed.
 _SPARE_MEMORY, _TIMES_THE_PATCH = 512 * 1024 * 1024, 4
+_NAMES_TMP = ("grep", "-lIE", "['\"`]/tmp[/'\"`]")
 _LARGEST_RESULT = 256 * 1024 * 1024
 
 
@@ -40,6 +42,7 @@ class Enclosure:
     def __init__(
         self,
         repo: Repo,
+        trees: Sequence[str],
         root: Path,
         confinement: Confinement,
         environment: Mapping[str, str],
@@ -50,6 +53,7 @@ class Enclosure:
         self.folder = root.parent.parent
         self.users_home = home.users_home(environment)
         self._repo = repo
+        self._trees = trees
         self._confinement = confinement
         self._environment = environment
         self._programs = programs
@@ -139,23 +143,33 @@ class Enclosure:
         if not turn.is_confined:
             return run_command(argv, self.root, environment, timeout, cap)
         access = self._access(turn, readable)
-        if self._confinement.kind == "fence":
+        if self._confinement.kind == "fence" and not self._has_own_tmp:
             return run_fenced(argv, self.root, environment, timeout, cap, access)
-        return run_sandboxed(
-            argv, self.root, environment, timeout, cap, [*mounts(self.view, access, self._homes(turn))]
-        )
+        options = list(mounts(self.view, access, self._homes(turn)))
+        return run_sandboxed(argv, self.root, environment, timeout, cap, options)
+
+    @cached_property
+    def _has_own_tmp(self) -> bool:
+        """The fence cannot give a run a `/tmp` of its own. So where a hook's tests name one, bubblewrap stands in."""
+        if self._confinement.hides or not any(self._repo.attempt(*_NAMES_TMP, tree).stdout for tree in self._trees):
+            return False
+        with suppress(SpikeError):
+            require_sandbox()
+            return True
+        return False
 
     def _access(self, turn: Turn, readable: Iterable[Path]) -> Access:
-        writable = [Path(path).resolve() for path in self._confinement.writable if os.path.exists(path)]
+        hides = self._confinement.hides
+        chosen = [*self._confinement.writable, *(() if hides else [self._go_cache])]
+        writable = [Path(path).resolve() for path in chosen if os.path.exists(path)]
         for folder in (self.root, self.folder / "venv", self._caches, self._probe_bytecode, record_folder(self.root)):
             folder.mkdir(exist_ok=True)
             writable.append(folder)
         writable += [turn.scratch, turn.home, turn.temporary]
-        if not self._confinement.hides:
-            return Access([*writable, self._go_cache], [], [], network=True)
-        shown = self.view.shown([*readable, self._go_cache] if self._has_go else readable)
+        hidden = self.view.hidden if hides else sorted(self.view.temporary) if self._has_own_tmp else []
+        shown = self.view.shown([*readable, self._go_cache] if self._has_go else readable) if hidden else []
         shown = [*shown, probe_folder(self.root), self.root.parent]
-        return Access(writable, self.view.hidden, shown, self._confinement.network)
+        return Access(writable, hidden, shown, self._confinement.network or not hides)
 
     def _homes(self, turn: Turn) -> dict[Path, Path]:
         """The sandbox can put a run's home where the user's is. The fence can only point HOME at it."""

@@ -81,8 +81,9 @@ def make_temporary(own: Path, caches: Path) -> None:
     own.mkdir()
     # Compiling everything again would cost these more than the tests do.
     for name in (f"jest_{_base_36(os.getuid())}", "node-compile-cache"):
-        (caches / name).mkdir(parents=True, exist_ok=True)
-        (own / name).symlink_to(caches / name)
+        with suppress(OSError):
+            (caches / name).mkdir(parents=True, exist_ok=True)
+            (own / name).symlink_to(caches / name)
 
 
 def _base_36(number: int) -> str:
