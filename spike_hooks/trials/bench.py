@@ -84,6 +84,8 @@ class Bench(ExitStack):
             return self._suite.ask(trial, log)
         watch = self._change.watched_lines if trial.is_watched else None
         outcome = self._suite.run(replace(trial, timeout=min(trial.timeout, seconds_left)), log, watch)
+        if outcome.withheld and self.checkout.enclosure.drop_links_named_in(outcome):
+            return self.run(trial)
         if outcome.rc is None and trial.is_optional and time.monotonic() >= self._deadline:
             return Outcome({}, {}, OUT_OF_BUDGET)
         if trial.is_watched and not outcome.problem and not self._change.policy.setup:

@@ -205,6 +205,16 @@ def test_vet_proves_a_fix_and_harms_nothing_by_undoing_it(project, home, without
     assert (home / "notes.txt").exists()
 
 
+def test_a_receipt_proves_a_check_before_a_write_and_harms_nothing_by_undoing_it(project, home):
+    clear = "from pathlib import Path\n\n\ndef clear(name):\n{}    (Path.home() / name).write_text('')\n"
+    project.commit({"app/cache.py": clear.format("")})
+    test = "from app.cache import clear\n\n\ndef test_only_caches():\n    assert clear('work/plan.txt') is False\n"
+    check = "    if not name.endswith('.cache'):\n        return False\n"
+    project.commit({"app/cache.py": clear.format(check), "tests/test_cache.py": test})
+    assert project.json("receipt", "HEAD", env={"HOME": str(home)})["verdict"] == "accepted"
+    assert (home / "work/plan.txt").read_text() == "private"
+
+
 def test_the_fence_stands_for_a_plain_user_in_a_container_with_no_rights(project, tmp_path):
     project.branch("fix", PROVEN_FIX)
     container = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "1000", "--disable-userns")

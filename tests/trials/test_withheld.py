@@ -94,15 +94,6 @@ def test_tests_that_need_a_local_service_get_review_and_the_remedy(project, bubb
         assert project.spike("vet", "fix").returncode == 0
 
 
-def test_a_write_through_a_link_in_the_home_is_tried_again_without_the_link(project, tmp_path):
-    Workspace(tmp_path / "home").write({".app/state": "old"})
-    script = "import pathlib; own = pathlib.Path.home() / '.app'; own.mkdir(exist_ok=True); (own / 'new').touch()"
-    repo, policy = project.repo(), Policy(f'python -c "{script}"')
-    environment = os.environ | {"HOME": str(tmp_path / "home")}
-    assert run_suite(repo, repo.tree_of("HEAD"), policy, environment, tmp_path / "log", is_real=False).is_green
-    assert os.listdir(tmp_path / "home/.app") == ["state"]
-
-
 def test_a_secret_is_in_no_outcome_or_log_and_its_test_can_still_be_chosen(project, tmp_path):
     test = (
         '@pytest.mark.parametrize("key", [os.environ["API_KEY"]])\ndef test_postgres(key):\n    assert key == "none"\n'

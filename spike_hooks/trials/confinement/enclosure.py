@@ -14,6 +14,7 @@ from spike_hooks.checkout.packages import NODE_MODULES
 from spike_hooks.checkout.process import Finished, run_command
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
+from spike_hooks.record.outcome import Outcome
 from spike_hooks.trials.confinement import home
 from spike_hooks.trials.confinement.choice import Confinement
 from spike_hooks.trials.confinement.fence import run_fenced
@@ -81,9 +82,10 @@ class Enclosure:
         remove_folder(self._caches)
         remove_folder(self._probe_bytecode)
 
-    def unlink_named(self, error: str) -> bool:
-        """A write through a link to the user's home is refused. Drop the links that `error` names, if there are any."""
-        named = {Path(path) for path in re.findall(rf"{re.escape(str(self.folder))}/h\d+/([^'\"\n]+)", error)}
+    def drop_links_named_in(self, outcome: Outcome) -> bool:
+        """A write through a link to the user's home is refused. Without the link, the run can make that place anew."""
+        errors = "\n".join(error.text for failure in outcome.failures.values() for error in failure.errors)
+        named = map(Path, re.findall(rf"{re.escape(str(self.folder))}/h\d+/([^'\"\n]+)", errors))
         places = {self.users_home / step for path in named for step in (path, *path.parents)}
         dropped = places.intersection(self._from_home)
         for place in dropped:
