@@ -28,6 +28,7 @@ _SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervi
 _POLL_SECONDS = 0.05
 _SECONDS_TO_END = 30
 _stopping = threading.Event()
+_stopped_threads: set[threading.Thread] = set()
 
 
 class Finished(NamedTuple):
@@ -66,6 +67,13 @@ class CappedBytes:
 def stop_all() -> None:
     """Make `run_command` raise KeyboardInterrupt in every thread, now and from now on."""
     _stopping.set()
+
+
+def stop_commands_of(thread: threading.Thread) -> None:
+    """Make `run_command` raise InterruptedError in that thread, and wait for the thread to end."""
+    _stopped_threads.add(thread)
+    thread.join()
+    _stopped_threads.remove(thread)
 
 
 def run_command(
@@ -111,6 +119,8 @@ def _follow(supervisor: subprocess.Popen[bytes], output: CappedBytes, deadline: 
         while supervisor.stderr in selector.get_map():
             if _stopping.is_set():
                 raise KeyboardInterrupt
+            if threading.current_thread() in _stopped_threads:
+                raise InterruptedError
             if time.monotonic() > deadline:
                 supervisor.kill()
             for key, _ in selector.select(_POLL_SECONDS):

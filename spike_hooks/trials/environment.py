@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from spike_hooks.checkout.disposable import remove_folder, users_trees, without_git_variables
+from spike_hooks.checkout.disposable import is_real_folder, remove_folder, users_trees, without_git_variables
 from spike_hooks.checkout.venvs import Venvs, make_stand_in
 from spike_hooks.git.repo import Repo
 from spike_hooks.trials.redirect import probe_folder
@@ -83,7 +83,10 @@ def _place_stand_ins(checkout: Path, venvs: Venvs) -> Path | None:
     """Each stand-in goes where the user has the venv, since scripts and Makefiles name it by that path."""
     active = None
     probe = probe_folder(checkout)
-    remove_folder(_own_venv(checkout))
+    # The folder itself stays, since a command that is still running has it in its confinement.
+    own = _own_venv(checkout)
+    for entry in list(own.iterdir()) if is_real_folder(own) else [own]:
+        remove_folder(entry)
     for path, venv in venvs.in_tree.items():
         if not os.path.lexists(checkout / path) and (checkout / path).resolve().is_relative_to(checkout):
             make_stand_in(venv, checkout / path, probe)

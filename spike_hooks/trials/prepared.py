@@ -64,6 +64,7 @@ class PreparedCheckout(ExitStack):
         self.confinement = confinement or for_commits(repo)
         self._shares_with = shares_with
         self._ready: Ready | None = None
+        self.residents = ExitStack()  # ends the commands that stay from one run to the next
         self._packages = ExitStack()
         self._copies: dict[str, PackageCopy] = {}
         self._brought: dict[str, tuple[int, int]] = {}
@@ -108,6 +109,7 @@ class PreparedCheckout(ExitStack):
             self._keep_bytecode()
         if self.confinement.hides and tree in self._trees[1:] and self._trees_run - {tree}:
             # The base's results are kept for other branches, so nothing that this one has left may reach them.
+            self.residents.close()
             self._return_packages()
             self._checkout.clear()
             self.enclosure.forget()
@@ -133,11 +135,14 @@ class PreparedCheckout(ExitStack):
         self._ready = Ready(root, self.enclosure.enter(environment, scratch, is_real, self.holds_patch), scratch)
         return self._ready
 
+    def edited_files(self, variant: Variant) -> dict[str, bytes]:
+        files = self.repo.files(variant.tree)
+        by_path = groupby(sorted(variant.edits, key=attrgetter("path")), attrgetter("path"))
+        return {path: edited(self.repo.blob(files[path].oid), edits) for path, edits in by_path}
+
     def _tree_of(self, variant: Variant) -> str:
-        files, entries = self.repo.files(variant.tree), {}
-        for path, edits in groupby(sorted(variant.edits, key=attrgetter("path")), attrgetter("path")):
-            content = edited(self.repo.blob(files[path].oid), edits)
-            entries[path] = files[path]._replace(oid=write_blob(self.repo, content))
+        files, contents = self.repo.files(variant.tree), self.edited_files(variant)
+        entries = {path: files[path]._replace(oid=write_blob(self.repo, contents[path])) for path in contents}
         return overlay(self.repo, variant.tree, entries) if entries else variant.tree
 
     def localize(self, command: str) -> str:
@@ -163,6 +168,7 @@ class PreparedCheckout(ExitStack):
         checkout = self.enter_context(empty_checkout(self.repo))
         self.callback(self._return_packages)
         self.callback(self._keep_bytecode)
+        self.callback(self.residents.close)
         modules = first_party_modules(self.repo, self._trees, self._policy.names.roots)
         install_probe(self.repo, checkout.root, modules, self._venvs.all)
         return checkout

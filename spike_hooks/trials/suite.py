@@ -1,6 +1,8 @@
 """Running a project's tests on a tree."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from spike_hooks.checkout.process import Finished, plain_text, write_log
@@ -12,11 +14,13 @@ from spike_hooks.record.outcome import NO_COMMAND, Error, Failure, Outcome
 from spike_hooks.record.trial import Trial, Variant
 from spike_hooks.trials.confinement.choice import Confinement
 from spike_hooks.trials.database import NO_SERVER
+from spike_hooks.trials.loops import EndlessLoops, Patience
 from spike_hooks.trials.masking import Masks
 from spike_hooks.trials.prepared import PreparedCheckout
 from spike_hooks.trials.redirect import take_imports
 from spike_hooks.trials.runners import joint
 from spike_hooks.trials.runners.launch import Launch
+from spike_hooks.trials.warm.runs import WarmRuns
 from spike_hooks.trials.withheld import Withheld
 
 
@@ -47,32 +51,43 @@ class Suite:
         self._command = command
         self._policy = policy
         self.masks = Masks(checkout.secrets)
+        self._warm = WarmRuns(checkout, command)
+        self._loops = EndlessLoops(checkout)
 
     def run(self, trial: Trial, log: Path, watch: Mapping[str, frozenset[int]] | None = None) -> Outcome:
         """`watch` has the changed lines of each changed program file."""
-        timeout = min(self._policy.timeout, trial.timeout)
-        self.root, environment, scratch = self.checkout.switch_to(trial.variant, trial.is_real)
-        built, transcript = Finished(0, 0.0, ""), ""
-        if setup := self._policy.setup:
-            built = self.checkout.run(self.checkout.localize(setup), environment, timeout)
-            transcript = _transcript(setup, built)
-        if built.rc != 0:
-            write_log(log, transcript, self.checkout.secrets)
-            cause = f"`setup` {_ending(built)}, so no test ran; see the log"
-            return self.explained(Outcome({}, {}, cause, seconds=built.seconds), built.output)
-        command = self.checkout.localize(self._command)
-        launch = joint.prepare(
-            Launch(command, environment, self.root, scratch, self.masks.taken_off(trial.only), watch)
-        )
-        finished = self.checkout.run(launch.command, launch.environment, timeout)
-        finished = finished._replace(output=plain_text(finished.output))
+        return self._loops.run(trial, partial(self._attempt, log=log, watch=watch))
+
+    def _attempt(
+        self, trial: Trial, patience: Patience, log: Path, watch: Mapping[str, frozenset[int]] | None
+    ) -> Outcome:
+        trial = replace(trial, only=self.masks.taken_off(trial.only), timeout=min(self._policy.timeout, trial.timeout))
+        timeout = min(trial.timeout, patience.with_start)
+        built, transcript, forked = Finished(0, 0.0, ""), "", None
+        if watch is None and not self._policy.setup:
+            forked = self._warm.late(trial, min(timeout, patience.tests)) or self._warm.early(trial, timeout)
+        if forked:
+            self.root, finished, report = self.checkout.enclosure.root, forked.finished, forked.report
+        else:
+            self.root, environment, scratch = self.checkout.switch_to(trial.variant, trial.is_real)
+            if setup := self._policy.setup:
+                built = self.checkout.run(self.checkout.localize(setup), environment, trial.timeout)
+                transcript = _transcript(setup, built)
+            if built.rc != 0:
+                write_log(log, transcript, self.checkout.secrets)
+                cause = f"`setup` {_ending(built)}, so no test ran; see the log"
+                return self.explained(Outcome({}, {}, cause, seconds=built.seconds), built.output)
+            command = self.checkout.localize(self._command)
+            launch = joint.prepare(Launch(command, environment, self.root, scratch, trial.only, watch))
+            finished = self.checkout.run(launch.command, launch.environment, timeout)
+            finished = finished._replace(output=plain_text(finished.output))
+            report = joint.read(launch, finished)
         write_log(log, transcript + _transcript(self._command, finished), self.checkout.secrets)
-        report = joint.read(launch, finished)
-        imports = take_imports(launch.checkout)
+        imports = take_imports(self.root)
         self.loaded.update(imports.elsewhere)
         problem = _problem(finished, report, imports.leaks, timeout)
         report = report._replace(problem=problem, rc=finished.rc, seconds=built.seconds + finished.seconds)
-        return self.explained(report, finished.output)
+        return self.explained(report, finished.output, bool(trial.variant.edits))
 
     def ask(self, trial: Trial, log: Path) -> Outcome:
         """Run the trial's own command. If that fails, its output is the failure."""
@@ -84,9 +99,9 @@ class Suite:
         leaks = take_imports(self.checkout.enclosure.root).leaks
         return self.explained(Outcome({}, failures, _problem(finished, Outcome({}, {}), leaks, self._policy.timeout)))
 
-    def explained(self, outcome: Outcome, output: str = "") -> Outcome:
+    def explained(self, outcome: Outcome, output: str = "", has_edits: bool = False) -> Outcome:
         """The outcome of the latest run, with the remedies for what we withheld, and without secrets."""
-        withheld = Withheld(self.checkout)
+        withheld = Withheld(self.checkout, has_edits)
         if outcome.problem and (remedy := withheld.remedy(output)):
             outcome = outcome._replace(problem=f"{outcome.problem.partition('; ')[0]}, perhaps because {remedy}")
         return self.masks.put_on(outcome._replace(withheld=withheld.of(outcome)))

@@ -48,13 +48,13 @@ class Withheld:
     with the patch, which passed without it.
     """
 
-    def __init__(self, checkout: PreparedCheckout) -> None:
+    def __init__(self, checkout: PreparedCheckout, has_edits: bool = False) -> None:
         self._checkout = checkout
         self._enclosure = checkout.enclosure
         self._turn = checkout.enclosure.turn
         self._confinement = checkout.confinement
         self._is_offline = self._confinement.kind == "sandbox" and not self._confinement.network
-        self._absence_counts = self._turn.is_real or self._turn.is_patch
+        self._absence_counts = self._turn.is_real or (self._turn.is_patch and not has_edits)
         self._asked = _take_asked(record_folder(self._enclosure.root) / "withheld")
         self._ignored: dict[str, bool] = {}
 

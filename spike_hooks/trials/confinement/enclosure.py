@@ -127,11 +127,14 @@ class Enclosure:
             self._running.remove(turn)
         if turn.is_patch and finished.rc is not None:
             self._needed = max(self._needed or 0, finished.memory)
+        self.remove_traps(turn.scratch)
+        return finished
+
+    def remove_traps(self, scratch: Path) -> None:
         if self._confinement.hides:
             _remove_traps(self.root, links_too=False)
-            _remove_traps(turn.scratch, links_too=True)
+            _remove_traps(scratch, links_too=True)
             _remove_traps(record_folder(self.root), links_too=True)
-        return finished
 
     def _start(
         self,

@@ -90,7 +90,7 @@ def _probes(launch: Launch) -> list[tuple[str, Probe]]:
 
 
 def read(launch: Launch, finished: Finished) -> Outcome | None:
-    events = _events(launch.scratch / "python.jsonl")
+    events = events_of(launch)
     outcomes: dict[str, Result] = {}
     failures: dict[str, Failure] = {}
     durations: dict[str, float] = {}
@@ -121,10 +121,10 @@ def read(launch: Launch, finished: Finished) -> Outcome | None:
     return Outcome(outcomes, failures, _problem(events, bool(failures)), coverage, durations, paths, reads, suites)
 
 
-def _events(path: Path) -> list[Json]:
+def events_of(launch: Launch) -> list[Json]:
     events = []
     with suppress(FileNotFoundError):
-        for line in path.read_bytes().splitlines():
+        for line in (launch.scratch / "python.jsonl").read_bytes().splitlines():
             # A line that a crash has torn also leaves its session without an end.
             with suppress(ValueError):
                 events.append(json.loads(line))

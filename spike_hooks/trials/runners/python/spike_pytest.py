@@ -171,6 +171,9 @@ class _Narrower:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
         yield
+        self.select(items)
+
+    def select(self, items: list[Any]) -> None:
         ranks = self._run.ranks({_id(item, self._run) for item in items})
         items[:] = [item for item in items if _id(item, self._run) in ranks or str(_path(item)) in self._files]
         if self._in_order:
@@ -184,6 +187,14 @@ class _Narrower:
         # In `pytest unit && pytest slow` the tests that matter may all be in the second half.
         if session.exitstatus == _NOTHING_COLLECTED:
             session.exitstatus = 0
+
+
+def narrow_again(session: Any, run: Run) -> None:
+    """For a new selection among the tests that are collected."""
+    assert run.only
+    _Narrower(run, **run.only).select(session.items)
+    session.testscollected = len(session.items)
+    session.config.option.maxfail = int(run.only["stop_at_failure"])
 
 
 def _path(node: Any) -> Any:

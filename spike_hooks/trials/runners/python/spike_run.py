@@ -16,7 +16,7 @@ from importlib.machinery import SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
+    from collections.abc import Callable, Collection, Iterator
     from types import CodeType, FrameType
     from typing import Any
 
@@ -43,6 +43,8 @@ class Run:
         self.scratch = os.path.dirname(settings_file)
         self.only: dict[str, Any] | None = settings["only"]
         self.option: str = settings["option"]
+        # A warm run pauses here, and may come back with another selection. It is told whether forks would be sound.
+        self.when_collected: Callable[[bool], None] | None = None
         # Tests may replace `open`, `os.write` or the whole file system, so take what is needed now.
         self._results = os.open(settings["results"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         self._progress = os.open(settings["progress"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
@@ -226,3 +228,5 @@ def start(settings_file: str) -> Run:
 
 if os.path.isfile(os.environ.get(VARIABLE, "")):
     start(os.environ[VARIABLE])
+    if "SPIKE_WARM" in os.environ:
+        __import__("spike_warm").install(_runs[0])

@@ -59,6 +59,8 @@ def _record(module: Any, run: Run) -> None:
         settings = os.environ.pop(VARIABLE, None)
         if settings is None:
             return usual(runner, test)
+        if run.when_collected:
+            run.when_collected(not hasattr(test, "subsuites"))
         stops = bool(run.only and run.only["stop_at_failure"])
         # With --failfast, a name that is merely new would hide a real failure.
         runner.failfast = test.failfast = stops
