@@ -30,6 +30,7 @@ class Policy(NamedTuple):
     copy: tuple[str, ...] = ()
     setup: str = ""  # builds what the tests need, in the checkout
     database: str | None = None  # None: one for each run if the command migrates; "": never
+    results: tuple[str, ...] = ()  # patterns for the JUnit XML files that `test` writes
     names: NamesPolicy = NamesPolicy()
 
 
@@ -61,6 +62,13 @@ def _is_patterns(value: Any) -> bool:
     return True
 
 
+def _is_globs(value: Any) -> bool:
+    if not _is_strings(value):
+        return False
+    parts = [part for pattern in value for part in pattern.removeprefix("./").split("/")]
+    return not any(part in ("", ".", "..") or "\0" in part or ("**" in part and part != "**") for part in parts)
+
+
 _Rule = tuple[Callable[[Any], bool], str]
 _STRINGS: _Rule = (_is_strings, "a list of strings")
 _PATTERNS: _Rule = (_is_patterns, "a list of paths in gitignore syntax")
@@ -76,6 +84,7 @@ _TOP_RULES: dict[str, _Rule] = {
     "always_read": _PATTERNS,
     "copy": _PATTERNS,
     "database": (lambda value: value in ("postgresql", ""), '"postgresql" or ""'),
+    "results": (_is_globs, 'a glob inside the repository, such as "**/reports/*.xml", or a list of them'),
     "names": (lambda value: isinstance(value, dict), "a table"),
 }
 _NAMES_RULES: dict[str, _Rule] = {
@@ -116,6 +125,8 @@ def parse_policy(content: bytes | None, origin: str = POLICY_FILE) -> Policy:
         raise PolicyError(f"{origin} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise PolicyError(f"{origin} is not valid TOML: {error}") from None
+    if isinstance(results := table.get("results"), str):
+        table["results"] = [results] if results else []
     problems = _problems(table, _TOP_RULES, "")
     names = table.pop("names", {})
     if isinstance(names, dict):

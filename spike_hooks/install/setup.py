@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import tomlkit
 
 from spike_hooks.errors import SpikeError
+from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import Repo, split_nul
 from spike_hooks.git.trees import working_tree
 from spike_hooks.install import framework, hooks_path, lefthook, plain
@@ -17,6 +18,7 @@ from spike_hooks.invocation import AGENTS, HOOK_IDS
 from spike_hooks.local.snapshot import ensure_snapshot
 from spike_hooks.policy import POLICY_FILE, Policy, parse_policy
 from spike_hooks.project.detect import questions, setup_command, test_command
+from spike_hooks.project.other_runners import results_advice
 from spike_hooks.store.audit import delete_audit
 from spike_hooks.store.snapshot import delete_every_snapshot
 
@@ -158,6 +160,8 @@ def install(repo: Repo, options: InitOptions) -> Installed:
     needs_seal = changes_policy or any(_rewrites_our_lines(repo, name) for name in to_commit)
     ignored = tuple(agent.settings_file for agent in agents if _is_ignored(repo, agent.settings_file))
     asked = tuple(questions(repo, working_tree(repo), test)) if is_new_policy and options.test is None else ()
+    if not parse_policy(policy.encode()).results and options.test != "":
+        asked += tuple(results_advice(TreeFiles(repo, working_tree(repo))))
     names = _names(repo, dict.fromkeys(written))
     return Installed(runner, test, names, tuple(to_commit), needs_seal, setup, asked, ignored)
 

@@ -14,14 +14,14 @@ MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 # What no language of the table speaks for.
 _OTHER_NAMES = {
-    "TEST_MODULE": r"(test_[^/]*|[^/]*_tests?)\.sh|[^/]*\.(bats|feature)",
+    "TEST_MODULE": r"(test_[^/]*|[^/]*_tests?)\.sh|[^/]*(\.(bats|feature)|_spec\.(rb|lua|cr)|_test\.(cc|cpp))",
     "LOCK_FILE": r"(Cargo|Gemfile|composer|flake)\.lock|Cargo\.toml|Gemfile|composer\.json|pom\.xml|\.gitmodules",
     "TEST_SUPPORT": r"run[-_]?tests?(\.[^/]*)?|test-(setup|utils?|helpers?)\.[^/]*|[^/]*\.approved\.[^/]*",
 }
 _TEST_HELPER = r"(tests?|test_(utils?|helpers?|base|common|support|data|fixtures|settings|config))\.\w+"
 _TEST_FOLDER = (
     r"tests|__(tests?|snapshots|mocks|fixtures)__|test[-_]?(data|suite|utils?|helpers?|fixtures|cases)"
-    r"|(unit|integration|functional|acceptance|regression|e2e)[-_]?tests|.*_tests"
+    r"|(unit|integration|functional|acceptance|regression|e2e)[-_]?tests|.*_tests|(.*\.\w*)?Tests"
 )
 _TOP_TEST_FOLDER = r"test|testing|e2e|cypress|harness|fixtures|snapshots|goldens?|cassettes"
 # These hold tests in some projects, and shipped code in others (django/test, numpy/testing).

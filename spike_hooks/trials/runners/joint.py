@@ -11,6 +11,7 @@ from spike_hooks.project.shell import last_step
 from spike_hooks.record.ids import THE_COMMAND
 from spike_hooks.record.outcome import NO_TESTS, Coverage, Error, Failure, Outcome
 from spike_hooks.syntax.languages import LANGUAGES
+from spike_hooks.trials.runners import junit
 from spike_hooks.trials.runners.launch import Launch, OutputReader, runner_of
 
 _NO_RUNNER = r"(?m)^\S+: No module named \S+$|^.*: (command )?not found$|^error: Failed to spawn: .*"
@@ -23,6 +24,7 @@ _Value = TypeVar("_Value")
 def prepare(launch: Launch) -> Launch:
     for language in LANGUAGES:
         launch = runner_of(language).prepare(launch)
+    launch = junit.prepare(launch)
     command = os.fsencode(launch.command)
     if b"&&" in command and (offset := last_step(command)):
         # It may be no runner of ours, so the shell itself says that it got there.
@@ -33,6 +35,7 @@ def prepare(launch: Launch) -> Launch:
 
 def read(launch: Launch, finished: Finished) -> Outcome:
     reports = [report for language in LANGUAGES if (report := runner_of(language).read(launch, finished))]
+    reports += [junit.read(launch, finished, reports)] if launch.results else []
     suites = sum(report.suites for report in reports) + (launch.scratch / _LAST_STEP).exists()
     is_explained = any(report.failures or report.problem for report in reports)
     is_empty = not is_explained and not any("passed" in report.results.values() for report in reports)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple, Protocol, cast, runtime_checkable
 
 from spike_hooks.checkout.process import Finished
@@ -21,6 +22,8 @@ class Launch(NamedTuple):
     scratch: Path  # an empty folder outside the checkout, for this run alone
     only: Selection | None  # a runner that cannot narrow a run may ignore it
     watch: Mapping[str, frozenset[int]] | None = None  # the changed lines of each changed program file
+    results: tuple[str, ...] = ()  # patterns for the JUnit XML files that the command writes
+    old_results: Mapping[Path, int] = MappingProxyType({})  # those that were there before, with their dates
 
     def share_of(self, language: str) -> Selection | None:
         """`only`, without the tests and files of other languages."""
