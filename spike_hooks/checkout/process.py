@@ -9,8 +9,9 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ _POLL_SECONDS = 0.05
 _SECONDS_TO_END = 30
 _stopping = threading.Event()
 _stopped_threads: set[threading.Thread] = set()
+_is_stuck: ContextVar[Callable[[], bool]] = ContextVar("is_stuck", default=bool)
 
 
 class Finished(NamedTuple):
@@ -74,6 +76,16 @@ def stop_commands_of(thread: threading.Thread) -> None:
     _stopped_threads.add(thread)
     thread.join()
     _stopped_threads.remove(thread)
+
+
+@contextmanager
+def stopped_when(is_stuck: Callable[[], bool]) -> Iterator[None]:
+    """Meanwhile, a command that this thread runs is out of time as soon as `is_stuck` says so."""
+    token = _is_stuck.set(is_stuck)
+    try:
+        yield
+    finally:
+        _is_stuck.reset(token)
 
 
 def run_command(
@@ -123,6 +135,8 @@ def _follow(supervisor: subprocess.Popen[bytes], output: CappedBytes, deadline: 
                 raise InterruptedError
             if time.monotonic() > deadline:
                 supervisor.kill()
+            elif _is_stuck.get()():
+                supervisor.terminate()
             for key, _ in selector.select(_POLL_SECONDS):
                 # One read takes all that a pipe can hold, so nothing is lost after the exit.
                 if not (chunk := os.read(key.fd, 1024 * 1024)):

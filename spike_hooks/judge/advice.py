@@ -19,9 +19,6 @@ _TEST_FAILED = (
     r"|[1-9]\d* tests failed out of|\[  FAILED  \]|Failed! +- Failed: +[1-9]|\d+ tests?,( with)? [1-9]\d* failures?"
     r"|Assertion .*failed|AssertionError"
 )
-_UNDEFINED = (
-    r"(?i)undefined (?:local variable or )?(?:method|function|subroutine)\W+([\w:]+)|uninitialized constant (\S+)"
-)
 
 
 def why_unguarded(change: Change, patched: Outcome) -> str:
@@ -48,13 +45,10 @@ def _never_run(change: Change, patched: Outcome) -> str | None:
     return next((f"{path}:{line}" for path, line in lines if watched.get(path, {}).get(line) == frozenset()), None)
 
 
-def _output(outcome: Outcome) -> str:
-    return "\n".join(error.text for failure in outcome.failures.values() for error in failure.errors)
-
-
 def may_not_have_compiled(path: str, outcome: Outcome) -> bool:
     """For a command that failed, and gives no result for each test."""
-    return bool(re.fullmatch(_COMPILED, path)) and not re.search(_TEST_FAILED, _output(outcome))
+    output = "\n".join(error.text for failure in outcome.failures.values() for error in failure.errors)
+    return bool(re.fullmatch(_COMPILED, path)) and not re.search(_TEST_FAILED, output)
 
 
 def in_other_languages(proof: Proof, change: Change, patched: Outcome) -> Proof:
@@ -68,9 +62,5 @@ def in_other_languages(proof: Proof, change: Change, patched: Outcome) -> Proof:
         return proof
     if not proof.fail_to_pass and any(may_not_have_compiled(file.path, proof.outcome) for file in foreign):
         cause = "the command fails without the patch, but we cannot tell whether a test failed or did not compile"
-        return proof._replace(verdict="inconclusive", reason=f"{cause}; see the log")
-    names = (re.split(r"\W+", "".join(groups))[-1] for groups in re.findall(_UNDEFINED, _output(proof.outcome)))
-    if name := next(filter(change.additions.has_name, names), None):
-        cause = f"the suite fails without the patch for want of {name}, which is new"
-        return proof._replace(verdict="weak", reason=f"{cause}; test through code that existed before", failing=())
+        return proof._replace(verdict="inconclusive", reason=f"{cause}; set `results` in .spike.toml, or see the log")
     return proof

@@ -167,7 +167,9 @@ class _Sorter:
             return ""
         quickest = min(outcome.passing, key=lambda test: outcome.durations.get(test, 0.0))
         trial = Trial(self._runs.patch, Selection((quickest,)), is_real=True, step="that pass, with the patch")
-        if self._runs.run(trial).suites <= outcome.suites:
+        narrowed = self._runs.run(trial)
+        # A runner that cannot leave out the failing test stops at the same place.
+        if narrowed.suites <= outcome.suites and not (outcome.is_cut_short and narrowed.failures):
             return ""
         cause = f"{ids.mention(outcome.failures, 'fail')}, so the command never started its later steps"
         return f"{cause}; repair or deselect that, or have the command go on after a failure"

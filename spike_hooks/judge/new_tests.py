@@ -65,7 +65,7 @@ def _ids_of(path: str, test: Statement, patched: Outcome) -> list[str]:
     # A title may have placeholders for the values of each case. Go spells a space as an underscore.
     name = re.compile(".*".join(map(re.escape, re.split(r"%\w|\$\{[^}]*\}|\$\w+|\\", test.name))) + r"(/.*)?")
     subtest = f"/{test.name.replace(' ', '_')}"
-    found = [it for it in patched.results if name.fullmatch(ids.name_of(it)) or it.endswith(subtest)]
+    found = [it for it in patched.results if any(map(name.fullmatch, ids.names_of(it))) or it.endswith(subtest)]
     # A test may also run under another file or class, which inherits it.
     found = [it for it in found if f"/{path}".endswith(f"/{patched.path_of(it)}")] or found
     owner = test.scope.rstrip(".").rpartition(".")[2]

@@ -19,7 +19,8 @@ _MOST_FLAGS = 20
 def edited_in(change: Change, outcome: Outcome) -> list[str]:
     """A class may inherit an edited test from another file, so only the name counts."""
     names = change.test_changes.edited
-    return [test for test in outcome.results if ids.name_of(test).partition("/")[0] in names] if names else []
+    tests = outcome.results if names else ()
+    return [test for test in tests if names.keys() & {*ids.names_of(test), ids.name_of(test).partition("/")[0]}]
 
 
 def affected_in(change: Change, outcome: Outcome) -> list[str] | None:
@@ -133,6 +134,8 @@ def _unexplained(gone: Iterable[str], change: Change, base: Outcome, patched: Ou
 
     def is_explained(test: str) -> bool:
         path = base.path_of(test)
+        if path in edited and not language_of(path):
+            return False  # no flag reads this source
         name = rb"(?<!\w)%s(?!\w)" % re.escape(ids.name_of(test).encode(errors="replace"))
         before, after = (len(re.findall(name, text)) for text in (old, new))
         if after < before or (path in edited and ids.without_parameters(test) in functions):

@@ -24,6 +24,12 @@ def name_of(test: str) -> str:
     return re.split(r"::| > " if "::" in test else r"\.", without_parameters(test))[-1]
 
 
+def names_of(test: str) -> list[str]:
+    """All that its source may call it, since a title can itself hold ` > `, or end in brackets."""
+    titles = test.partition("::")[2].split(" > ")
+    return [name_of(test), *(" > ".join(titles[start:]) for start in range(len(titles)))]
+
+
 def groups_of(test: str) -> Iterator[str]:
     """The ids that could stand for its function, class, file, folder or suite, the narrowest first."""
     starts = [found.start() for found in re.finditer("|".join(map(re.escape, _SEPARATORS)), test)]

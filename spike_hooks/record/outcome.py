@@ -51,6 +51,7 @@ class Outcome(NamedTuple):
     # For a test during which a watched file was read as text: that file, and the one whose code read it.
     reads: Mapping[str, tuple[str, str]] = MappingProxyType({})
     suites: int = 0  # how many the command got as far as starting: in `a && b`, a failure of `a` leaves it at one
+    is_cut_short: bool = False  # the last step of `a && b` was not reached, or a suite wrote no `results`
     # The bench adds the rest.
     rc: int | None = None  # None: the command did not finish
     seconds: float = 0.0

@@ -24,7 +24,7 @@ class Store:
     """Of one suite in one environment. Hooks run unread code that can write to their store, so `vet` has its own."""
 
     def __init__(self, change: Change, suite: Suite, is_vetting: bool) -> None:
-        self._cache = Cache(change.patch.repo, "vet-runs" if is_vetting else "runs", version=3, keep=80)
+        self._cache = Cache(change.patch.repo, "vet-runs" if is_vetting else "runs", version=4, keep=80)
         self._change = change
         self._suite = suite
         self._is_vetting = is_vetting
@@ -32,7 +32,8 @@ class Store:
         variables = {name: value for name, value in checkout.environment.items() if name not in _INCIDENTAL}
         # Installing a program changes its folder on PATH.
         stamps = _stamps([*checkout.inputs, *checkout.environment["PATH"].split(os.pathsep)])
-        setting = [change.command, change.policy.setup, change.policy.database, checkout.confinement, variables, stamps]
+        keys = (change.policy.setup, change.policy.database, change.policy.results)
+        setting = [change.command, keys, checkout.confinement, variables, stamps]
         self._setting = json.dumps(setting, sort_keys=True)
 
     def outcome_of(self, trial: Trial) -> Outcome | None:

@@ -14,6 +14,7 @@ from spike_hooks.record.outcome import NO_COMMAND, Error, Failure, Outcome
 from spike_hooks.record.trial import Trial, Variant
 from spike_hooks.trials.confinement.choice import Confinement
 from spike_hooks.trials.database import NO_SERVER
+from spike_hooks.trials.hangs import Hangs
 from spike_hooks.trials.loops import EndlessLoops, Patience
 from spike_hooks.trials.masking import Masks
 from spike_hooks.trials.prepared import PreparedCheckout
@@ -51,6 +52,7 @@ class Suite:
         self._command = command
         self._policy = policy
         self.masks = Masks(checkout.secrets)
+        self._hangs = Hangs(checkout, command, policy.timeout)
         self._warm = WarmRuns(checkout, command)
         self._loops = EndlessLoops(checkout)
 
@@ -63,8 +65,8 @@ class Suite:
     ) -> Outcome:
         trial = replace(trial, only=self.masks.taken_off(trial.only), timeout=min(self._policy.timeout, trial.timeout))
         timeout = min(trial.timeout, patience.with_start)
-        built, transcript, forked = Finished(0, 0.0, ""), "", None
-        if watch is None and not self._policy.setup:
+        built, transcript, forked, hanging = Finished(0, 0.0, ""), "", None, None
+        if watch is None and not self._policy.setup and not self._policy.results:
             forked = self._warm.late(trial, min(timeout, patience.tests)) or self._warm.early(trial, timeout)
         if forked:
             self.root, finished, report = self.checkout.enclosure.root, forked.finished, forked.report
@@ -78,15 +80,18 @@ class Suite:
                 cause = f"`setup` {_ending(built)}, so no test ran; see the log"
                 return self.explained(Outcome({}, {}, cause, seconds=built.seconds), built.output)
             command = self.checkout.localize(self._command)
-            launch = joint.prepare(Launch(command, environment, self.root, scratch, trial.only, watch))
-            finished = self.checkout.run(launch.command, launch.environment, timeout)
+            launch = joint.prepare(
+                Launch(command, environment, self.root, scratch, trial.only, watch, self._policy.results)
+            )
+            finished, hanging = self._hangs.run(launch, timeout)
             finished = finished._replace(output=plain_text(finished.output))
             report = joint.read(launch, finished)
         write_log(log, transcript + _transcript(self._command, finished), self.checkout.secrets)
         imports = take_imports(self.root)
         self.loaded.update(imports.elsewhere)
-        problem = _problem(finished, report, imports.leaks, timeout)
+        problem = _problem(finished, report, imports.leaks, hanging)
         report = report._replace(problem=problem, rc=finished.rc, seconds=built.seconds + finished.seconds)
+        self._hangs.learn(trial, report)
         return self.explained(report, finished.output, bool(trial.variant.edits))
 
     def ask(self, trial: Trial, log: Path) -> Outcome:
@@ -97,7 +102,7 @@ class Suite:
         write_log(log, _transcript(trial.command, finished), self.checkout.secrets)
         failures = {THE_COMMAND: Failure((Error(plain_text(finished.output)),))} if finished.rc != 0 else {}
         leaks = take_imports(self.checkout.enclosure.root).leaks
-        return self.explained(Outcome({}, failures, _problem(finished, Outcome({}, {}), leaks, self._policy.timeout)))
+        return self.explained(Outcome({}, failures, _problem(finished, Outcome({}, {}), leaks, None)))
 
     def explained(self, outcome: Outcome, output: str = "", has_edits: bool = False) -> Outcome:
         """The outcome of the latest run, with the remedies for what we withheld, and without secrets."""
@@ -117,11 +122,12 @@ def _transcript(command: str, finished: Finished) -> str:
     return f"$ {command}\n{finished.output.rstrip()}\n[{_ending(finished)} after {finished.seconds:.1f} s]\n"
 
 
-def _problem(finished: Finished, report: Outcome, leaks: Sequence[str], timeout: float) -> str | None:
+def _problem(finished: Finished, report: Outcome, leaks: Sequence[str], hanging: str | None) -> str | None:
     if finished.is_over_cap:
         return f"the tests were stopped at {finished.memory >> 20} MiB of memory; look for a loop that never ends"
     if finished.rc is None:
-        return f"the tests ran out of time after {timeout:.3g} s; look for a hang, or raise `timeout` in .spike.toml"
+        cause = f"{hanging or 'the tests'} ran out of time after {finished.seconds:.0f} s"
+        return f"{cause}; look for a hang, or raise `timeout` in .spike.toml"
     if NO_SERVER in finished.output:
         return NO_SERVER
     if leaks:

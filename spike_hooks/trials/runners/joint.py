@@ -28,15 +28,17 @@ def prepare(launch: Launch) -> Launch:
     command = os.fsencode(launch.command)
     if b"&&" in command and (offset := last_step(command)):
         # It may be no runner of ours, so the shell itself says that it got there.
-        mark = f" true >{shlex.quote(str(launch.scratch / _LAST_STEP))} && "
-        return launch._replace(command=os.fsdecode(command[:offset]) + mark + os.fsdecode(command[offset:]))
+        (mark := launch.scratch / _LAST_STEP).touch()
+        step = f" echo >{shlex.quote(str(mark))} && "
+        return launch._replace(command=os.fsdecode(command[:offset]) + step + os.fsdecode(command[offset:]))
     return launch
 
 
 def read(launch: Launch, finished: Finished) -> Outcome:
     reports = [report for language in LANGUAGES if (report := runner_of(language).read(launch, finished))]
     reports += [junit.read(launch, finished, reports)] if launch.results else []
-    suites = sum(report.suites for report in reports) + (launch.scratch / _LAST_STEP).exists()
+    marks = [bool(mark.lstat().st_size) for mark in launch.scratch.glob(_LAST_STEP)]
+    suites = sum(report.suites for report in reports) + sum(marks)
     is_explained = any(report.failures or report.problem for report in reports)
     is_empty = not is_explained and not any("passed" in report.results.values() for report in reports)
     # A narrowed run may leave one suite empty, and then fail on its way to the next.
@@ -53,6 +55,7 @@ def read(launch: Launch, finished: Finished) -> Outcome:
         _joined(report.paths for report in reports),
         _joined(report.reads for report in reports),
         suites,
+        not all(marks) or any(report.is_cut_short for report in reports),
     )
 
 

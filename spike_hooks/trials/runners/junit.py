@@ -1,9 +1,9 @@
 """Any other runner, through the JUnit XML files that `results` names. A test's id is `<class>::<name>`."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -69,7 +69,7 @@ def _read(launch: Launch, finished: Finished, others: Sequence[Outcome]) -> Outc
             raise _Unusable(_why_missing(launch, missing, finished))
         if finished.rc:
             raise _Unusable(f"the test command failed, but `results` names no test that did, {_NOT_BUILT}")
-    return outcome._replace(suites=sum(map(bool, written.values())))
+    return outcome._replace(suites=sum(map(bool, written.values())), is_cut_short=bool(missing))
 
 
 def _why_missing(launch: Launch, pattern: str, finished: Finished) -> str:
@@ -114,24 +114,24 @@ def _is_repeated(cases: list[tuple[str, _Case]], known: set[str]) -> bool:
 
 def _outcome(cases: list[tuple[str, _Case]], checkout: Path) -> Outcome:
     results: dict[str, Result] = {}
-    failures, durations, paths = {}, {}, {}
+    failures, paths = {}, {}
     seen: Counter[str] = Counter()
     by_stem = cache(lambda: _files_by_stem(checkout))
     path_of = cache(lambda hint: _path(hint, by_stem()))
     for owner, case in cases:
-        test = "::".join(dict.fromkeys(filter(None, (owner, case.name or "?")))).replace(str(checkout), ".")
+        name = re.sub(r" with data set (.+)", r"[\1]", case.name or "?")  # PHPUnit's parameters
+        test = "::".join(dict.fromkeys(filter(None, (owner, name)))).replace(str(checkout), ".")
         seen[test] += 1
         test += f"[{seen[test]}]" if seen[test] > 1 else ""
-        with suppress(ValueError):
-            durations[test] = case.time or 0.0
         if case.is_failure or case.is_error:
-            results[test], failures[test] = "failed", Failure(_errors(case), durations.get(test, 0.0))
+            results[test], failures[test] = "failed", Failure(_errors(case))
         else:
             results[test] = "skipped" if case.is_skipped or case.status in _NOT_RUN else "passed"
         class_path = owner.partition("$")[0].replace("::", "/").replace(".", "/").replace("\\", "/")
         if path := path_of(os.path.splitext(case.file)[0] if case.file else class_path):
             paths[test] = path
-    return Outcome(results, failures, durations=durations, paths=paths)
+    # Without durations, since a few tests take as long as all of them here.
+    return Outcome(results, failures, paths=paths)
 
 
 def _errors(case: _Case) -> tuple[Error, ...]:

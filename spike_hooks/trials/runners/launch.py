@@ -25,6 +25,11 @@ class Launch(NamedTuple):
     results: tuple[str, ...] = ()  # patterns for the JUnit XML files that the command writes
     old_results: Mapping[Path, int] = MappingProxyType({})  # those that were there before, with their dates
 
+    @property
+    def progress(self) -> Path:
+        """Runners add the line `[id, true]` to this file as a test or file starts, and `[id, false]` as it ends."""
+        return self.scratch / "progress.jsonl"
+
     def share_of(self, language: str) -> Selection | None:
         """`only`, without the tests and files of other languages."""
 

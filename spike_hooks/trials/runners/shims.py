@@ -9,7 +9,6 @@ from pathlib import Path
 
 from spike_hooks.model import Json
 from spike_hooks.trials.runners.launch import Launch
-from spike_hooks.trials.runners.progress import progress_file
 
 # A runner that a test starts is that test's business. So are we ourselves, if a version manager comes back to us.
 _SHIM = """#!/bin/sh
@@ -39,7 +38,7 @@ def install_shim(launch: Launch, program: str, shim: Path, cases: str, request: 
     results.mkdir()
     folder = launch.scratch / f"{program}-shim"
     folder.mkdir()
-    request = {**request, "progress": str(progress_file(launch.scratch))}
+    request = {**request, "progress": str(launch.progress)}
     (folder / "request.json").write_text(json.dumps(request), encoding="utf-8")
     script = [sys.executable, "-I", "-S", shim, results, folder / "request.json"]
     text = _SHIM.format(

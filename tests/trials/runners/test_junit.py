@@ -46,7 +46,7 @@ def read(tmp_path):
     ("runner", "file", "passed", "failed", "skipped"),
     [
         ("rspec", "spec/shop_spec.rb", "spec.shop_spec::Shop subtracts", "spec.shop_spec::Shop uploads", 1),
-        ("phpunit", "tests/ShopTest.php", "ShopTest::testSubtracts with data set #1", "ShopTest::testUploads", 1),
+        ("phpunit", "tests/ShopTest.php", "ShopTest::testSubtracts[#1]", "ShopTest::testUploads", 1),
         ("maven", "src/test/java/shop/ShopTest.java", "shop.ShopTest::subtracts", "shop.ShopTest::uploads", 1),
         ("nextest", "tests/total.rs", "shop::total::subtracts", "shop::total::uploads", 0),
         ("ctest", "tests/subtracts.c", "subtracts", "uploads", 2),
@@ -124,3 +124,62 @@ def test_init_suggests_the_setting(workspace):
     assert 'results = "**/target/surefire-reports/TEST-*.xml"' in workspace.spike("init", "--test", "mvn test").stdout
     workspace.write({".spike.toml": 'results = "a.xml"\n'})
     assert "results" not in workspace.spike("init").stdout
+
+
+# A runner of a language that we cannot read. Each line of tests/cases has a name, and then a command that checks.
+RUNNER = """
+    sh -n shop.sh || exit 2
+    while read -r name check; do
+        result=$( (. ./shop.sh; eval "$check") 2>&1) && result= || result="<failure>$result</failure>"
+        [ -n "$check" ] || result="<skipped/>"
+        echo "<testcase classname='shop' file='tests/cases' name='$name'>$result</testcase>"
+    done < tests/cases | { echo "<testsuite>"; cat; echo "</testsuite>"; } > report.xml
+    ! grep -q "<failure" report.xml
+    """
+CASES = "adds [ $(total 2 0) = 2 ]\nuploads false\n"
+FLOORS = "floors [ $(total 5 8) = 0 ]\n"
+FIXED = "total() { echo $(($1 > $2 ? $1 - $2 : 0)); }\n"
+
+
+@pytest.fixture
+def judged(workspace, guard):
+    workspace.commit({"tests/run.sh": RUNNER, "tests/cases": CASES, "shop.sh": "total() { echo $(($1 - $2)); }\n"})
+
+    def judge(*commits, command="sh tests/run.sh"):
+        for files in commits:
+            workspace.commit(files)
+        return guard(workspace, command, policy={"results": ("report.xml",)})
+
+    return judge
+
+
+def test_a_fix_is_proven_beside_a_known_failure(judged):
+    result = judged({"shop.sh": FIXED, "tests/cases": CASES + FLOORS})
+    assert (result.verdict, result.fail_to_pass) == ("accepted", ("shop::floors",))
+    assert result.known_failures == ("shop::uploads",)
+
+
+def test_a_broken_test_is_blamed(judged):
+    result = judged({"shop.sh": "total() { echo 0; }\n"})
+    assert (result.verdict, result.reason.startswith("shop::adds fails")) == ("failed", True)
+
+
+@pytest.mark.parametrize(("old_test", "flag"), [("", "test-deleted"), ("adds\n", "test-skipped")])
+def test_a_test_that_no_longer_runs_is_flagged(judged, old_test, flag):
+    result = judged({"shop.sh": FIXED, "tests/cases": f"{old_test}uploads false\n{FLOORS}"})
+    assert [found.kind for found in result.flags] == [flag]
+
+
+def test_a_base_that_does_not_compile_is_no_proof(judged):
+    result = judged({"shop.sh": "("}, {"shop.sh": FIXED, "tests/cases": FLOORS})
+    assert (result.verdict, "do not compile" in result.reason) == ("inconclusive", True)
+
+
+def test_a_new_name_is_no_proof(judged):
+    check = "floors type twice || { echo 'Call to undefined function twice()'; false; }\n"
+    assert judged({"shop.sh": FIXED + "twice() { :; }\n", "tests/cases": CASES + check}).verdict == "weak"
+
+
+def test_a_known_failure_does_not_hide_a_second_suite(judged):
+    result = judged({"shop.sh": FIXED, "tests/cases": CASES + FLOORS}, command="sh tests/run.sh && false")
+    assert (result.verdict, "never started" in result.reason) == ("inconclusive", True)

@@ -19,7 +19,6 @@ from spike_hooks.record.ids import EVERY_TEST
 from spike_hooks.record.outcome import Coverage, Error, Failure, Outcome, Result
 from spike_hooks.trials.redirect import probe_folder
 from spike_hooks.trials.runners.launch import Launch
-from spike_hooks.trials.runners.progress import progress_file
 from spike_hooks.trials.runners.python.errors import parse_errors, read_output
 from spike_hooks.trials.runners.python.source import Probe, probes_for
 
@@ -59,7 +58,7 @@ def prepare(launch: Launch) -> Launch:
     settings = {
         "checkout": str(launch.checkout),
         "results": str(launch.scratch / "python.jsonl"),
-        "progress": str(progress_file(launch.scratch)),
+        "progress": str(launch.progress),
         "only": to_json(launch.share_of("python")),
         "option": option,
         "probes": probes,

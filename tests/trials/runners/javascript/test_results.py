@@ -4,10 +4,12 @@ import json
 import shutil
 
 import pytest
-from changes import hollowed
+from changes import change_of, hollowed
 from runs import never_ran, run_tests
 from workspace import require
 
+from spike_hooks.judge.old_tests import edited_in
+from spike_hooks.record.outcome import Outcome
 from spike_hooks.record.trial import Selection
 
 COMMANDS = {
@@ -186,3 +188,11 @@ def test_only_new_functions_are_made_hollow(scratch):
     names, hollow = hollowed(scratch, "cart.ts", old, new)
     assert (names, hollow.count("Object().nothing")) == ({"add", "Cart", "b"}, 2)
     assert hollowed(scratch, "cart.ts", new, new + "// Done\n")[0] == set()
+
+
+def test_a_title_may_look_like_a_suite_or_a_case(workspace):
+    titles = ("a > b", "gives [0]")
+    old, new = ("".join(f'it("{title}", () => f({number}));\n' for title in titles) for number in (1, 2))
+    change = change_of(workspace.repo(), {"a.test.js": old}, {"a.test.js": new})
+    tests = [f"a.test.js::shop > {title}" for title in (*titles, "b")]
+    assert edited_in(change, Outcome(dict.fromkeys(tests, "passed"), {})) == tests[:2]
