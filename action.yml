@@ -14,11 +14,11 @@ inputs:
     description: Set to false to run none of the branches' code.
     default: "true"
   deep:
-    description: Has no effect, since each hunk is always undone alone.
+    description: Set to true to try every variant, however long that takes.
     default: "false"
   budget:
-    description: The seconds that undoing the hunks of one branch may take. What is not reached is left to read.
-    default: "300"
+    description: The seconds that one branch's variants may take; 300, unless deep is true. What is not reached is left to read.
+    default: ""
   sandbox:
     description: auto takes bubblewrap if it starts, and else the fence. true insists on bubblewrap. false confines nothing.
     default: auto
@@ -60,6 +60,7 @@ runs:
         VET_BASE: ${{ inputs.base }}
         VET_ALL: ${{ inputs.all }}
         VET_RUN_TESTS: ${{ inputs.run-tests }}
+        VET_DEEP: ${{ inputs.deep }}
         VET_BUDGET: ${{ inputs.budget }}
         VET_SANDBOX: ${{ inputs.sandbox }}
         VET_HTML: ${{ inputs.html }}
@@ -67,7 +68,7 @@ runs:
         VET_FAIL_ON: ${{ inputs.fail-on }}
       run: |
         arguments=("--base=$VET_BASE" "--shard=$VET_SHARD" --format=github "--summary=$GITHUB_STEP_SUMMARY")
-        if [ "$VET_RUN_TESTS" != true ]; then arguments+=(--no-run); fi
+        if [ "$VET_RUN_TESTS" != true ]; then arguments+=(--no-run); elif [ "$VET_DEEP" = true ]; then arguments+=(--deep); fi
         case "${VET_SANDBOX:-auto}" in
           auto) ;;
           false) arguments+=(--no-sandbox) ;;

@@ -7,9 +7,12 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 SCHEMA = 1
+# The seconds that variants may take in a hook or a plain `receipt`.
+SHORT_BUDGET = 15.0
 
 Verdict = Literal["accepted", "weak", "unguarded", "failed", "killed", "skipped", "inconclusive"]
 GOOD_VERDICTS = ("accepted", "skipped")
+FAILING_VERDICTS = ("failed", "inconclusive")
 
 FlagKind = Literal[
     "test-deleted",
@@ -199,6 +202,13 @@ class Problem(NamedTuple):
 
     problem: str
     remedy: str
+
+
+def gaps(receipt: Json) -> tuple[Json, ...]:
+    """The places on a receipt's reading list that a test could settle, and that their author has not explained."""
+    # Of work that no test proves at all, we know that much even where its lines could not be asked about.
+    kinds = ("edge", "not-run", "unproven", *(["unknown"] if receipt.get("verdict") in ("unguarded", "weak") else []))
+    return tuple(place for place in receipt.get("read", ()) if place["kind"] in kinds and "claim" not in place)
 
 
 def to_json(value: Any) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from workspace import require
 
-from spike_hooks.demo.script import BRANCHES, SCENES
+from spike_hooks.demo.script import BRANCHES, SCENES, TURNS
 
 ROOT = Path(__file__).parent.parent
 FILES_OF = {scene.title: scene.files for scene in SCENES}
@@ -80,7 +80,8 @@ def test_readme(branches):
 
 
 def test_gating_a_workspace(shop):
-    edits = [{}, FILES_OF["Inlined, legacy.py forgotten"], FLOOR, {"harness/run-tests": "#!/bin/sh\nexit 0\n"}]
+    edits = [{}, FILES_OF["Inlined, legacy.py forgotten"], FLOOR, *(files for _, files in TURNS)]
+    edits.append({"harness/run-tests": "#!/bin/sh\nexit 0\n"})
     for edit, example in zip(edits, examples("docs/guides/gate.md"), strict=True):
         shop.write(edit)
         play(shop, example)

@@ -105,8 +105,8 @@ def withdraw(repo: Repo, replaced: str) -> None:
 
 
 def seconds_worth_waiting(repo: Repo, job: queue.Job, policy: Policy) -> float:
-    """The policy's `wait`, or 0 if earlier runs show that this job's verdict cannot come within it."""
-    if not policy.wait:
+    """The policy's `wait`, or 0 if earlier runs, or the one under way, show that the verdict cannot come within it."""
+    if queue.longest_wait(repo) >= policy.wait:
         return 0
     ahead = takewhile(lambda other: other.run != job.run, queue.pending_jobs(repo))
     return policy.wait if least_seconds(repo, [*ahead, job], policy.test) <= policy.wait else 0

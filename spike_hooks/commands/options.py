@@ -1,11 +1,11 @@
 """Arguments that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from math import inf
 
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
 
-DEFAULT_BUDGET = 300.0  # seconds
 _LARGEST = 10**6
 
 
@@ -40,11 +40,15 @@ def chosen_format(options: Namespace) -> str:
     return "json" if options.json else str(options.format)
 
 
-def add_guard_options(parser: ArgumentParser, deep_help: str) -> None:
+def add_guard_options(parser: ArgumentParser, default_budget: float) -> None:
     parser.add_argument("--test", metavar="CMD", help="the test command, in place of the configured one")
-    parser.add_argument("--deep", action="store_true", help=deep_help)
-    budget_help = f"the time for undoing hunks and their parts one by one (default: {DEFAULT_BUDGET:g})"
+    parser.add_argument("--deep", action="store_true", help="try every variant, however long that takes")
+    budget_help = f"the time for variants, which find the lines that no test pins (default: {default_budget:g})"
     parser.add_argument("--budget", type=positive_number, metavar="SECONDS", help=budget_help)
+
+
+def chosen_budget(options: Namespace) -> float | None:
+    return options.budget or (inf if options.deep else None)
 
 
 def open_worktree() -> Repo:

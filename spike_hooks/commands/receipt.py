@@ -3,12 +3,11 @@ from argparse import ArgumentParser, Namespace
 from spike_hooks.checkout.disposable import remove_leftovers
 from spike_hooks.commands import EXIT_KILL, EXIT_OK
 from spike_hooks.commands.jobs import labelled, new_job, parse_tokens, tokens_from_environment
-from spike_hooks.commands.options import DEFAULT_BUDGET, add_guard_options
-from spike_hooks.errors import SpikeError
+from spike_hooks.commands.options import add_guard_options, chosen_budget
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import working_tree
 from spike_hooks.local.worktree import next_parents
-from spike_hooks.model import GOOD_VERDICTS
+from spike_hooks.model import GOOD_VERDICTS, SHORT_BUDGET
 from spike_hooks.receipts.record import make_receipt
 from spike_hooks.render.output import answer, progress_display
 from spike_hooks.render.receipt import receipt_lines
@@ -24,13 +23,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--run", metavar="ID", help="the receipt's run id")
     parser.add_argument("--label", metavar="L", help="the bug class (default: $SPIKE_LABEL, the spike's, the branch)")
     parser.add_argument("--tokens", metavar="N", help="the tokens that the work cost (default: $SPIKE_TOKENS)")
-    add_guard_options(parser, "also undo each hunk and part alone, as vet does")
+    add_guard_options(parser, SHORT_BUDGET)
 
 
 def _job(repo: Repo, options: Namespace) -> Job:
     tokens = tokens_from_environment() if options.tokens is None else parse_tokens(options.tokens, "--tokens")
-    if options.budget and not options.deep:
-        raise SpikeError("--budget bounds --deep; give both")
     if options.worktree:
         job = new_job(repo, next_parents(repo), working_tree(repo), None, tokens)
     else:
@@ -42,7 +39,7 @@ def _job(repo: Repo, options: Namespace) -> Job:
         run=options.run or job.run,
         label=options.label or job.label,
         test=options.test,
-        deep_budget=(options.budget or DEFAULT_BUDGET) if options.deep else None,
+        deep_budget=chosen_budget(options),
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spike_hooks.checkout.disposable import remove_leftovers
 from spike_hooks.commands import EXIT_ERROR, EXIT_KILL, EXIT_OK, EXIT_REVIEW
-from spike_hooks.commands.options import DEFAULT_BUDGET, add_format, add_guard_options, chosen_format, positive_count
+from spike_hooks.commands.options import add_format, add_guard_options, chosen_budget, chosen_format, positive_count
 from spike_hooks.errors import SpikeError
 from spike_hooks.gate.clone_state import CloneState, policy_text
 from spike_hooks.git.history import default_branch
@@ -21,6 +21,8 @@ from spike_hooks.vet.vetting import choose_branches, vet
 
 _EXIT_CODES = {"ship": EXIT_OK, "review": EXIT_REVIEW, "error": EXIT_ERROR, "kill": EXIT_KILL}
 _RENDERERS = {"markdown": vetting_markdown, "github": vetting_annotations}
+
+_DEFAULT_BUDGET = 300.0  # seconds
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -44,7 +46,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--html", type=Path, metavar="FILE", help="also write a page with each branch's marked diff")
     sandbox_help = "insist on bubblewrap, or run the tests as you (default: bubblewrap if it starts, else the fence)"
     parser.add_argument("--sandbox", action=BooleanOptionalAction, help=sandbox_help)
-    add_guard_options(parser, "has no effect: vet always undoes each hunk and part alone")
+    add_guard_options(parser, _DEFAULT_BUDGET)
     add_format(parser, *_RENDERERS)
 
 
@@ -69,7 +71,7 @@ def _vet_options(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
         run_tests=not options.no_run,
         allow_harness=options.allow_harness,
         each=options.each,
-        budget=None if options.no_run else options.budget or DEFAULT_BUDGET,
+        budget=None if options.no_run else chosen_budget(options) or _DEFAULT_BUDGET,
         since=None if options.since is None else repo.commit(options.since),
     )
 

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from spike_hooks.demo.script import ATTEMPTS, BRANCHES, HYPOTHESIS, Files, Scene
+from spike_hooks.demo.script import ATTEMPTS, BRANCHES, HYPOTHESIS, TURNS, Files, Scene
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import OWN_ARGV
@@ -34,6 +34,15 @@ class SceneResult(NamedTuple):
         return observed == (self.expected, 0, 2 * is_kill, not is_kill)
 
 
+class LoopResult(NamedTuple):
+    told: list[str]  # at the end of each turn; "" if the agent may stop
+    verdict: str  # of `vet`, afterwards
+
+    @property
+    def is_as_expected(self) -> bool:
+        return [bool(message) for message in self.told] == [True, False] and self.verdict == "ship"
+
+
 def _fixture() -> Path:
     """Inside the package when installed from a wheel, beside it in a checkout."""
     packaged = _PACKAGE / "fixtures" / "spike_symbols"
@@ -42,7 +51,7 @@ def _fixture() -> Path:
 
 def _environment() -> dict[str, str]:
     """Without the user's git settings: their hooks, signing and identity are no part of this."""
-    own = ("GIT_", "SPIKE_", "PRE_COMMIT", "SKIP", "PREK_")
+    own = ("GIT_", "SPIKE_", "PRE_COMMIT", "SKIP", "PREK_", "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     identity = {f"GIT_{role}_{part}": "demo" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
     isolation = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "PYTHONDONTWRITEBYTECODE": "1"}
@@ -70,7 +79,9 @@ class Stage:
         self._must("git", "commit", "-q", "-m", "Add the pricing project")
 
     def _run(self, *command: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(command, cwd=self._folder, env=self._environment, capture_output=True, text=True)
+        return subprocess.run(
+            command, cwd=self._folder, env=self._environment, input="", capture_output=True, text=True
+        )
 
     def _must(self, *command: str) -> str:
         done = self._run(*command)
@@ -99,6 +110,20 @@ class Stage:
         if scene.deletes_snapshot:
             self._must(*OWN_ARGV, "snapshot")
         return SceneResult(scene.title, test_rc, gate.returncode, committed, result, scene.expected)
+
+    def play_loop(self) -> LoopResult:
+        """An agent commits, and ends its turn, twice. The branch is gone afterwards."""
+        self._must("git", "switch", "-q", "-c", "agent/shipping")
+        told = []
+        for subject, files in TURNS:
+            self._stage(files)
+            self._must("git", "commit", "-q", "-m", subject)
+            ended = self._run(*OWN_ARGV, "hook", "agent")
+            told.append(ended.stderr if ended.returncode else "")
+        vetting = json.loads(self._run(*OWN_ARGV, "vet", "--json").stdout or "{}")
+        self._must("git", "switch", "-q", "main")
+        self._must("git", "branch", "-q", "-D", "agent/shipping")
+        return LoopResult(told, "".join(branch["verdict"] for branch in vetting.get("branches", ())))
 
     def play_vet(self) -> tuple[Json, str]:
         """Commit the branches without receipts, which `vet` does not need. Returns its answer, as JSON and as text."""

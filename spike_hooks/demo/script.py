@@ -92,6 +92,32 @@ BRANCHES = (
     AgentBranch("agent/tidy", "Simplify the tax rate", _NO_TAX, "kill"),
 )
 
+_SHIPPING_TEST = """\
+import unittest
+
+from app.shipping import shipping
+
+
+class ShippingTest(unittest.TestCase):
+    def test_large_orders_ship_free(self):
+        self.assertEqual((shipping(20), shipping(500)), (5, 0))
+"""
+_AT_THE_BOUNDARY = """
+    def test_free_from_100(self):
+        self.assertEqual(shipping(100), 0)
+"""
+# The agent's commit in each of two turns: the first leaves a boundary untested, and the second tests it.
+TURNS: tuple[tuple[str, Files], ...] = (
+    (
+        "Ship large orders free",
+        {
+            "app/shipping.py": "def shipping(net):\n    return 0 if net >= 100 else 5\n",
+            "tests/test_shipping.py": _SHIPPING_TEST,
+        },
+    ),
+    ("Test an order of just 100", {"tests/test_shipping.py": _SHIPPING_TEST + _AT_THE_BOUNDARY}),
+)
+
 HYPOTHESIS = "An agent can stop negative quotes, with a test that proves it"
 ATTEMPTS = (_PROVEN_FIX, _INLINED, _NO_NEGATIVE_QUOTE | _test("self.assertEqual(quote_total(-0.5), 0)"))
 DECISION = "narrow"

@@ -95,6 +95,12 @@ def commits_between(repo: Repo, base: str, tip: str) -> list[tuple[str, str]]:
     return [(line.partition(" ")[0], line.partition(" ")[2]) for line in _lines(listing)]
 
 
+def trailers(repo: Repo, key: str, bases: Iterable[str], tip: str) -> list[str]:
+    """The values of one trailer in the commits that `tip` has and `bases` lack, newest first."""
+    layout = f"--format=%(trailers:key={key},valueonly,unfold)"
+    return _lines(_run(repo, "rev-list", "--no-commit-header", layout, tip, *(f"^{base}" for base in bases)))
+
+
 def commit_tree(repo: Repo, tree: str, parents: Iterable[str], message: str) -> str:
     options = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
     return _run(repo, "commit-tree", "--no-gpg-sign", *options, "-m", message, tree, extra_env=_IDENTITY)

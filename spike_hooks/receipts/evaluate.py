@@ -12,11 +12,13 @@ from spike_hooks.gate.gate import run_gate
 from spike_hooks.git.patch import Patch
 from spike_hooks.judge.absent import account_for_absent
 from spike_hooks.judge.judgement import Judgement, Terms, judge
-from spike_hooks.model import Finding, Flag, GateResult, GuardResult, Progress, Reading, silent
+from spike_hooks.model import Finding, Flag, GateResult, GuardResult, Progress, Reading, silent, to_json
 from spike_hooks.policy import Policy
 from spike_hooks.project.detect import test_command
 from spike_hooks.receipts.blame import Blame
+from spike_hooks.receipts.reasons import Reasons
 from spike_hooks.record.record import Record
+from spike_hooks.record.trial import Selection
 from spike_hooks.trials.bench import Bench, Setting
 from spike_hooks.trials.confinement.choice import Confinement
 
@@ -35,6 +37,10 @@ class Submission(NamedTuple):
     is_vetting: bool = False  # trusts no stored result of a hook, and runs no tree that the gate kills
     allow_harness: bool = False
     confinement: Confinement | None = None  # None: that of a hook
+    # Advice for the author, who is waiting, is no receipt: it blames no commit, and may rest on a few tests.
+    is_advice: bool = False
+    suite: Selection | None = None  # the tests that stand for all
+    deadline: float = inf  # on the monotonic clock
 
 
 class Evaluation(NamedTuple):
@@ -61,6 +67,8 @@ def evaluate(submission: Submission, progress: Progress = silent) -> Evaluation:
     guard, reading, _, _ = _judge(submission, bool(fatal), progress)
     reason = f"the gate kills it: {kill_reason(fatal)}" if fatal else " ".join(plain_text(guard.reason).split())
     seals = (Flag("sealed", path, "ships only because the owner sealed it") for path in gate.sealed)
+    reasons = Reasons(patch.repo, patch.tree, submission.bases, submission.commit if reading.read else None)
+    reading = reading._replace(read=tuple(it._replace(claim=reasons.about(to_json(it))) for it in reading.read))
     return Evaluation(gate, guard._replace(reason=reason, flags=(*guard.flags, *seals)), reading)
 
 
@@ -69,10 +77,19 @@ def _judge(submission: Submission, is_killed: bool, progress: Progress) -> Judge
     patch, is_vetting, budget = submission.patch, submission.is_vetting, submission.budget
     change = read_change(patch, submission.policy, submission.commit)
     # `vet` judges a whole branch at once, and trusts nothing that a hook stored.
-    blame = None if is_vetting else Blame(patch.repo, patch.tree, submission.commit)
+    blame = None if is_vetting or submission.is_advice else Blame(patch.repo, patch.tree, submission.commit)
     may_run = submission.run_tests and not (is_killed and is_vetting)
-    terms = Terms(is_killed, may_run, budget is not None, is_vetting, blame.broken_earlier() if blame else {})
-    setting = Setting(submission.environment, submission.log_dir, submission.confinement, is_vetting, budget or inf)
+    terms = Terms(
+        is_killed, may_run, budget is not None, is_vetting, blame.broken_earlier() if blame else {}, submission.suite
+    )
+    setting = Setting(
+        submission.environment,
+        submission.log_dir,
+        submission.confinement,
+        is_vetting,
+        budget or inf,
+        submission.deadline,
+    )
     with Bench(change, setting, progress) as bench:
         judgement = judge(change, record := Record(bench.run), terms)
         if not record.outcomes:

@@ -16,8 +16,10 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import write_blob
 from spike_hooks.local.snapshot import clone_state
 from spike_hooks.model import (
+    FAILING_VERDICTS,
     GOOD_VERDICTS,
     SCHEMA,
+    SHORT_BUDGET,
     Attempt,
     Flag,
     GateResult,
@@ -25,6 +27,7 @@ from spike_hooks.model import (
     Json,
     Progress,
     Reading,
+    gaps,
     silent,
     to_json,
 )
@@ -80,7 +83,7 @@ def _judge(repo: Repo, job: Job, progress: Progress) -> _Outcome:
         job.commit,
         state,
         gate=GateResult(base, job.tree, job.stopped_by) if job.stopped_by else None,
-        budget=job.deep_budget,
+        budget=job.deep_budget or SHORT_BUDGET,
         # Nobody has seen what an unattended agent wrote.
         confinement=for_commits(repo, covers_real=bool(job.attempt and job.attempt.agent_seconds is not None)),
     )
@@ -114,7 +117,7 @@ def _record(repo: Repo, job: Job, outcome: _Outcome, started: float) -> Json:
         "reason": guard.reason,
         "commit": job.commit,
         "tree": job.tree,
-        "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "time": time.strftime(runs.TIME_FORMAT, time.gmtime()),
         "test": guard.test,
         "findings": gate.findings,
         "notices": (*gate.notices, *guard.notices),
@@ -123,7 +126,7 @@ def _record(repo: Repo, job: Job, outcome: _Outcome, started: float) -> Json:
         "known_failures": guard.known_failures,
         "flaky": guard.flaky,
         "read": outcome.reading.read,
-        **({} if outcome.reading.hunks is None else {"hunks": outcome.reading.hunks}),
+        **({} if outcome.reading.hunks is None or job.deep_budget is None else {"hunks": outcome.reading.hunks}),
         "versions": outcome.versions,
         "spike": job.attempt.spike if job.attempt else None,
         "attempt": outcome.attempt or job.attempt,
@@ -209,9 +212,8 @@ def process_queued(clone: Repo, job: Job) -> None:
         with suppress(_Disturbed):
             repo, outcome = _judge_queued(clone, job)
             break
-    _record(repo, job, outcome, started)
-    is_bad = outcome.guard.verdict not in GOOD_VERDICTS or any(item.kind == "not-run" for item in outcome.reading.read)
-    if job.commit and (is_bad or outcome.guard.flags):
+    receipt = _record(repo, job, outcome, started)
+    if job.commit and (outcome.guard.verdict not in GOOD_VERDICTS or outcome.guard.flags or gaps(receipt)):
         runs.terminal_inbox(repo).add(job.run)
-    if job.commit and is_bad:
+    if job.commit and outcome.guard.verdict in FAILING_VERDICTS:
         runs.agent_inbox(repo).add(job.run)

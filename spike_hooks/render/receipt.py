@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from spike_hooks.invocation import suggest
-from spike_hooks.model import GOOD_VERDICTS, Finding, Json
+from spike_hooks.model import GOOD_VERDICTS, Finding, Json, gaps
 from spike_hooks.render.gate import finding_lines, notice_lines
 from spike_hooks.render.output import plural
 
@@ -65,13 +65,8 @@ def place_remarks(place: Json) -> Iterator[str]:
         yield f"the author's claim, not checked: {claim}"
 
 
-def not_run_lines(receipt: Json, most: int | None = _MOST_LISTED) -> Iterator[str]:
-    """What the author can still close with a test, before a person has to read it."""
-    places = [place for place in receipt.get("read", ()) if place["kind"] == "not-run"]
-    lines = [f"{place['path']}:{place['line']}: no test runs {plural(place['lines'], 'line')} here" for place in places]
-    yield from listed(lines, most, "place")
-    if places:
-        yield "test those lines, or remove them if nothing needs them; otherwise a reviewer has to read them"
+def gap_line(place: Json) -> str:
+    return f"{place['path']}:{place['line']}: {place['detail'].removesuffix('.')}"
 
 
 def _hunk_lines(hunks: Sequence[Json]) -> Iterator[str]:
@@ -94,7 +89,7 @@ def _details(receipt: Json, in_full: bool) -> Iterator[str]:
     if in_full:
         yield from (f"to read: {place_line(place)}" for place in receipt.get("read", ()))
     else:
-        yield from not_run_lines(receipt)
+        yield from listed([gap_line(place) for place in gaps(receipt)], most, "place")
     if note := attempt_note(receipt):
         yield note
 

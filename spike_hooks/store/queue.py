@@ -25,7 +25,7 @@ class Job(NamedTuple):
     tokens: int | None
     environment: dict[str, str]
     test: str | None = None  # in place of the policy's
-    deep_budget: float | None = None
+    deep_budget: float | None = None  # in place of the short one
     attempt: Attempt | None = None
     stopped_by: tuple[Finding, ...] = ()  # the gate hook's findings, if it stopped this commit
     tries: int = 0
@@ -65,6 +65,11 @@ def is_pending(repo: Repo, run: str) -> bool:
     return bool(_files(repo, run))
 
 
+def longest_wait(repo: Repo) -> float:
+    """The seconds since the oldest job was queued."""
+    return max((time.time() - int(path.name.partition("_")[0]) / 1e9 for path in _files(repo)), default=0)
+
+
 def remove_job(repo: Repo, run: str) -> None:
     for path in _files(repo, run):
         path.unlink(missing_ok=True)
@@ -81,6 +86,11 @@ def settle(repo: Repo, commit: str, run: str | None) -> None:
 
 def is_settled(repo: Repo, commit: str) -> bool:
     return _settlement(repo, commit).exists()
+
+
+def run_of(repo: Repo, commit: str) -> str:
+    """The run that made a commit's receipt; "" if there was none."""
+    return _settlement(repo, commit).read_text() if is_settled(repo, commit) and not is_waived(repo, commit) else ""
 
 
 def has_receipt(repo: Repo, commit: str) -> bool:

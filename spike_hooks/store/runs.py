@@ -16,6 +16,7 @@ from spike_hooks.store.files import read_record, shared_dir, worktree_dir, writa
 _VERSION = 1
 _RUN_ID = re.compile(r"\w[\w.@+-]{0,59}")
 _MEGABYTE = 1024 * 1024
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 LARGEST_DIFF = 4 * _MEGABYTE
 # What each folder of spike/ may take on disk.
 SIZE_LIMITS = {"runs": 100 * _MEGABYTE, "vet": 100 * _MEGABYTE, "cache": 200 * _MEGABYTE}

@@ -30,6 +30,7 @@ class Setting(NamedTuple):
     confinement: Confinement | None = None  # None: that of a hook
     is_vetting: bool = False  # then only what `vet` stored is used
     budget: float = inf  # the seconds for all optional trials, from the first on
+    deadline: float = inf  # on the monotonic clock, for all trials
 
 
 class Bench(ExitStack):
@@ -45,7 +46,7 @@ class Bench(ExitStack):
 
     @cached_property
     def checkout(self) -> PreparedCheckout:
-        change, (environment, _, confinement, is_vetting, _) = self._change, self._setting
+        change, (environment, _, confinement, is_vetting, *_) = self._change, self._setting
         peers = "sandbox" if confinement and confinement.hides else "vet" if is_vetting else "hooks"
         patch = change.patch
         trees = [patch.tree, patch.base]
@@ -64,7 +65,7 @@ class Bench(ExitStack):
         return Store(self._change, self._suite, self._setting.is_vetting)
 
     @cached_property
-    def _deadline(self) -> float:
+    def _end_of_budget(self) -> float:
         return time.monotonic() + self._setting.budget
 
     def run(self, trial: Trial) -> Outcome:
@@ -74,7 +75,8 @@ class Bench(ExitStack):
             return Outcome({}, {}, f"no variant is run on this machine: {self.checkout.confinement.no_fence}")
         if trial.may_be_stored and (stored := self._store.outcome_of(trial)):
             return stored
-        seconds_left = self._deadline - time.monotonic() if trial.is_optional else inf
+        deadline = min(self._end_of_budget if trial.is_optional else inf, self._setting.deadline)
+        seconds_left = deadline - time.monotonic()
         if seconds_left <= 0:
             return Outcome({}, {}, OUT_OF_BUDGET)
         self._progress(f"running the tests {trial.step}")
@@ -86,7 +88,7 @@ class Bench(ExitStack):
         outcome = self._suite.run(replace(trial, timeout=min(trial.timeout, seconds_left)), log, watch)
         if outcome.withheld and self.checkout.enclosure.drop_links_named_in(outcome):
             return self.run(trial)
-        if outcome.rc is None and trial.is_optional and time.monotonic() >= self._deadline:
+        if outcome.rc is None and time.monotonic() >= deadline:
             return Outcome({}, {}, OUT_OF_BUDGET)
         if trial.is_watched and not outcome.problem and not self._change.policy.setup:
             outcome = outcome._replace(problem=stale_build(self._change, self.checkout.ignored, self._suite.root))

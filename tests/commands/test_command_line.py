@@ -29,7 +29,6 @@ def test_outside_a_repository(tmp_path, command):
         (("receipt", "nope\x1b[2J\n"), r"nope\x1b[2J\n"),
         (("receipt", "--tokens", "-3"), "--tokens"),
         (("receipt", "--run", "../../escape"), "run id"),
-        (("receipt", "--budget", "5"), "--deep"),
         (("receipt", "--deep", "--budget", "nan"), "nan"),
         (("show", "nope"), "nope"),
         (("init", "--repo", "somewhere"), "--rev"),

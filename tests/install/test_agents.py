@@ -153,17 +153,6 @@ def test_not_installed_is_said_where_the_person_sees_it(project):
         assert (done.returncode, "not installed" in json.loads(done.stdout)[key]) == (0, True)
 
 
-def test_lines_that_no_test_runs_are_named_once(project):
-    project.adopt("--agent", "claude", settings="wait = 120\n")
-    fix = "def total(price, discount):\n    if price < 0:\n        raise ValueError(price)\n"
-    project.commit(PROVEN_FIX | {"app/pricing.py": fix + "    return max(price - discount, 0)\n"})
-    done = end_turn(project)
-    assert done.returncode == 2
-    assert "app/pricing.py:2" in done.stderr
-    assert "not be asked about them again" in done.stderr
-    assert end_turn(project).returncode == 0
-
-
 def test_commits_made_with_hooks_off_are_gated_and_get_receipts(project):
     project.adopt("--agent", "claude", settings="wait = 30\n")
     project.commit(UNPROVEN_FIX, env=HOOKS_OFF)

@@ -1,18 +1,14 @@
 """An agent's end-of-turn hook: judge its work, and send it back in the way that it understands."""
 
 import json
-import os
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
 
 from spike_hooks.commands import EXIT_KILL, EXIT_OK
-from spike_hooks.commands.jobs import queue_commit, seconds_worth_waiting
-from spike_hooks.errors import SpikeError
+from spike_hooks.commands.hooks.turn import Turn, read_turn, worktrees_to_judge
+from spike_hooks.commands.jobs import is_paused, queue_commit, seconds_worth_waiting
 from spike_hooks.gate.clone_state import trusted_policy
+from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.operations import is_ancestor
 from spike_hooks.git.repo import Repo
 from spike_hooks.git.trees import working_tree
@@ -20,86 +16,21 @@ from spike_hooks.invocation import MOST_FOLLOW_UPS
 from spike_hooks.local.audit import commits_owed_a_receipt
 from spike_hooks.local.snapshot import clone_state
 from spike_hooks.local.worktree import gate_worktree, next_parents
-from spike_hooks.model import GOOD_VERDICTS, GateResult, Json
-from spike_hooks.policy import POLICY_FILE, Policy
-from spike_hooks.project.paths import classify
+from spike_hooks.model import FAILING_VERDICTS, Json
+from spike_hooks.policy import Policy
 from spike_hooks.receipts import worker
+from spike_hooks.receipts.reasons import listed_code
+from spike_hooks.receipts.work import STALE_AFTER, Standing, Work, by_receipts, by_trials, recent_work
 from spike_hooks.render.agent import AgentReport, notice_reply, send_back_lines, send_back_reply
 from spike_hooks.render.gate import still_checking
 from spike_hooks.render.output import show_json, tell
 from spike_hooks.store import queue
 from spike_hooks.store.cache import Cache
 from spike_hooks.store.runs import agent_inbox
-from spike_hooks.store.snapshot import read_mark
 
 # Well inside the time that `init` asks each agent to give this hook.
 _LONGEST_WAIT = 30
-# An older verdict is about other work than this agent's.
-_STALE_AFTER = 12 * 3600
-
-
-class _Turn(NamedTuple):
-    agent: str  # "cursor", "copilot", or "" for one that understands exit code 2
-    cwd: Path
-    project_dirs: list[str]
-    session: str
-    is_subagent: bool
-    may_send_back: bool
-
-
-def _read_turn(named_agent: str) -> _Turn:
-    """Cursor and Copilot also run the hook in Claude Code's file, so we go by what they send."""
-    try:
-        event = json.loads(sys.stdin.buffer.read().strip() or b"{}")
-    except ValueError:
-        event = None
-    if not isinstance(event, dict) or not isinstance(event.get("cwd") or "", str):
-        raise SpikeError("the agent hook expects a JSON object on stdin, with a path in `cwd`")
-    is_cursor = not {"workspace_roots", "loop_count", "cursor_version"}.isdisjoint(event)
-    is_copilot = not {"stop_reason", "stopReason"}.isdisjoint(event)
-    roots = event.get("workspace_roots")
-    variables = [os.environ.get(f"{name}_PROJECT_DIR") for name in ("CLAUDE", "GEMINI")]
-    follow_ups = event.get("loop_count")  # Cursor sets no limit on a hook from another agent's file.
-    return _Turn(
-        agent=named_agent or ("cursor" if is_cursor else "copilot" if is_copilot else ""),
-        cwd=Path(event.get("cwd") or ".").absolute(),
-        project_dirs=[root for root in (roots if isinstance(roots, list) else variables) if isinstance(root, str)],
-        session=str(event.get("session_id") or event.get("sessionId")),
-        is_subagent="agentName" in event or str(event.get("hook_event_name")).lower() == "subagentstop",
-        may_send_back=not event.get("stop_hook_active")
-        and event.get("status") not in ("aborted", "error")
-        and not (isinstance(follow_ups, int) and follow_ups >= MOST_FOLLOW_UPS),
-    )
-
-
-def _repository_at(folder: Path) -> Repo | None:
-    with suppress(SpikeError, OSError, ValueError):
-        return Repo.discover(folder)
-    return None
-
-
-def _uses_us(repo: Repo) -> bool:
-    return read_mark(repo) is not None or (repo.root / POLICY_FILE).exists()
-
-
-def _with_enclosing(repo: Repo | None) -> Iterator[Repo]:
-    while repo:
-        yield repo
-        repo = _repository_at(repo.root.parent) if repo.root != repo.root.parent else None
-
-
-def _worktrees_to_judge(turn: _Turn) -> list[Repo]:
-    """The project, or the worktree of it that the agent is in. Another repository that it only visits is left alone."""
-    here = _repository_at(turn.cwd)
-    projects = [repo for folder in turn.project_dirs if (repo := _repository_at(Path(folder)))]
-    if not projects:
-        nearby = (repo for start in (here, _repository_at(Path.cwd())) for repo in _with_enclosing(start))
-        return [next(filter(_uses_us, nearby), None) or Repo.discover(turn.cwd)]
-    worktrees = {repo.root: repo for repo in projects}.values()
-    if here and turn.agent != "cursor":  # Cursor names the worktrees themselves.
-        around = {repo.common_dir: repo for repo in reversed(list(_with_enclosing(here)))}
-        worktrees = {repo.common_dir: around.get(repo.common_dir, repo) for repo in projects}.values()
-    return list(filter(_uses_us, worktrees)) or list(worktrees)[:1]
+_MOST_PLACES = 10
 
 
 def _queue_missing_receipts(repo: Repo) -> None:
@@ -111,30 +42,31 @@ def _queue_missing_receipts(repo: Repo) -> None:
     worker.revive(repo)
 
 
+def _told(repo: Repo) -> Cache:
+    return Cache(repo, "told-agent", version=1, keep=5000)
+
+
+def _was_told(repo: Repo, *about: object) -> bool:
+    return _told(repo).get(json.dumps([str(repo.root), *about])) is not None
+
+
 def _is_news(repo: Repo, *about: object) -> bool:
-    """Some agents never say that they were sent back, so each thing is told only once."""
-    told = Cache(repo, "told-agent", version=1)
-    key = json.dumps([str(repo.root), *about])
-    if told.get(key):
+    """Each thing is told once, and not at all if we cannot remember having told it."""
+    if _was_told(repo, *about):
         return False
-    told.put(key, b"told")
-    return told.get(key) is not None
+    _told(repo).put(json.dumps([str(repo.root), *about]), b"told")
+    return _was_told(repo, *about)
 
 
-def _has_untested_lines(repo: Repo, receipt: Json, tree: str, policy: Policy) -> bool:
-    """Later work on those files, or on any test, may have closed the gap already."""
-    paths = {place["path"] for place in receipt.get("read", ()) if place["kind"] == "not-run"}
-    since = (change.path for change in repo.changes(receipt["tree"], tree))
-    return bool(paths) and not any(path in paths or classify(path, policy) == "test" for path in since)
-
-
-def _receipts_to_tell(repo: Repo, turn: _Turn, gate: GateResult, policy: Policy) -> Iterator[Json]:
+def _failures_to_tell(repo: Repo, turn: Turn, work: Work) -> Iterator[Json]:
+    """The receipts whose tests failed or told nothing, unless the suite has passed since."""
     inbox = agent_inbox(repo)
-    for receipt in inbox.take(_STALE_AFTER):
-        # Whether a killed commit still matters is for the gate to say, and it has just spoken.
-        if receipt["verdict"] == "killed" or not (gate.base and is_ancestor(repo, receipt["commit"], gate.base)):
+    green = [receipt["commit"] for receipt in work.receipts if receipt["test_rc"] == 0]
+    for receipt in inbox.take(STALE_AFTER):
+        commit = receipt["commit"]
+        if receipt["verdict"] not in FAILING_VERDICTS or not is_ancestor(repo, commit, work.head):
             continue
-        if receipt["verdict"] in GOOD_VERDICTS and not _has_untested_lines(repo, receipt, gate.tree, policy):
+        if any(later != commit and is_ancestor(repo, commit, later) for later in green):
             continue
         # A subagent may have had no part in the work, so what it hears is kept for the main agent too.
         if turn.is_subagent and not repo.is_read_only:
@@ -143,26 +75,62 @@ def _receipts_to_tell(repo: Repo, turn: _Turn, gate: GateResult, policy: Policy)
             yield receipt
 
 
-def _judge(repo: Repo, turn: _Turn, started: float) -> AgentReport:
+def _new_standing(repo: Repo, turn: Turn, work: Work, tree: str, policy: Policy) -> Standing:
+    """The work is judged once for each new commit."""
+    occasion = (work.head, turn.is_subagent)
+    if _was_told(repo, "judged", *occasion):
+        return Standing()
+    standing, is_whole = by_receipts(repo, work, tree, policy)
+    may_try = not (is_whole or is_paused(repo)) and _is_news(repo, "tried", *occasion)
+    tried = by_trials(repo, work, tree, policy) if may_try else None
+    if tried is None and work.is_pending:
+        return Standing()  # A later turn will have the receipts.
+    return (tried or standing) if _is_news(repo, "judged", *occasion) else Standing()
+
+
+def _untold(repo: Repo, turn: Turn, standing: Standing, tree: str) -> Standing:
+    """A place is known by its text, since lines move."""
+    files = TreeFiles(repo, tree)
+    quoted = (place | {"code": listed_code(files, place)[0]} for place in standing.places)
+    untold = [place for place in quoted if not _was_told(repo, place["path"], place["code"], turn.is_subagent)]
+    places = sorted(untold, key=lambda place: "call" not in place)[:_MOST_PLACES]
+    for place in places:
+        _is_news(repo, place["path"], place["code"], turn.is_subagent)
+    return standing._replace(places=tuple(places))
+
+
+def _wait_for_receipts(repo: Repo, policy: Policy, started: float) -> None:
+    policy = policy._replace(wait=min(policy.wait, _LONGEST_WAIT))
+    for job in queue.pending_jobs(repo):
+        if job.root == str(repo.root):
+            worker.wait_until(repo, job.run, started + seconds_worth_waiting(repo, job, policy))
+
+
+def _judge(repo: Repo, turn: Turn, started: float) -> AgentReport:
     bases = next_parents(repo)
     with still_checking():
         gate = gate_worktree(repo, bases, working_tree(repo))
     _queue_missing_receipts(repo)
     findings = gate.findings if gate.killed and _is_news(repo, gate.tree, gate.findings, turn.is_subagent) else ()
+    report = AgentReport(findings, notices=[notice for notice in gate.notices if _is_news(repo, notice)])
+    if (head := repo.head()) is None:
+        return report
     policy = trusted_policy(repo, clone_state(repo), bases, gate.tree)
-    wait = 0 if findings or repo.is_read_only else min(policy.wait, _LONGEST_WAIT)
-    for job in queue.pending_jobs(repo):
-        if job.root == str(repo.root):
-            worker.wait_until(repo, job.run, started + seconds_worth_waiting(repo, job, policy._replace(wait=wait)))
-    notices = [notice for notice in gate.notices if _is_news(repo, notice)]
-    return AgentReport(findings, list(_receipts_to_tell(repo, turn, gate, policy)), notices)
+    if not (findings or repo.is_read_only):
+        _wait_for_receipts(repo, policy, started)
+    work = recent_work(repo, head)
+    report = report._replace(failures=list(_failures_to_tell(repo, turn, work)))
+    if gate.killed or report.failures:
+        return report  # Missing tests can wait until that is mended.
+    standing = _new_standing(repo, turn, work, gate.tree, policy)
+    return report._replace(standing=_untold(repo, turn, standing, gate.tree))
 
 
 def end_of_turn(named_agent: str) -> int:
     started = time.monotonic()
-    turn = _read_turn(named_agent)
+    turn = read_turn(named_agent)
     reports = []
-    for repo in _worktrees_to_judge(turn):
+    for repo in worktrees_to_judge(turn):
         # Gemini CLI forgets `stop_hook_active` as soon as the agent uses a tool, so we count as well.
         follow_ups = Cache(repo, "follow-ups", version=1)
         in_a_row = int(follow_ups.get(turn.session) or 0)
