@@ -38,6 +38,7 @@ def isolated_environment(tmp_path_factory):
         patch.setenv("PATH", os.pathsep.join(map(str, folders)))
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        patch.setenv("PYTHONHASHSEED", "0")  # One paused runner can then serve every repeat of a trial.
         patch.setenv("GIT_EDITOR", "true")
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "Test")

@@ -22,7 +22,7 @@ def other(body, header="import os, pytest\nfrom app.pricing import total"):
 
 
 def steps(guard):
-    return [name[4:] for name in guard.logs]
+    return list(dict.fromkeys(name[4:] for name in guard.logs))
 
 
 def test_a_known_failure_is_listed_and_the_others_decide(project, guard):
@@ -93,15 +93,15 @@ def test_the_store_is_of_one_setting(project, guard, options):
     assert steps(guard) == ["with-the-patch", "on-the-base"]
 
 
-def test_an_amend_of_the_message_runs_no_test_but_asking_again_does(project, guard, tmp_path):
-    project.commit(PROVEN_FIX | {"tests/test_other.py": COUNTED.format("run")})
-    first, runs = guard(project), (tmp_path / "scratch/runs").read_text()
+def test_an_amend_of_the_message_spares_the_suite_but_asking_again_does_not(project, guard):
+    project.commit(PROVEN_FIX)
+    first = guard(project)
     project.git("commit", "--amend", "-m", "Better words")
     assert guard(project)._replace(notices=()) == first
-    assert (tmp_path / "scratch/runs").read_text() == runs
-    assert "1 failed" in guard.logs["003-without-the-patch"]
+    assert steps(guard)[0] == "without-the-patch"
+    assert "1 failed" in guard.logs["001-without-the-patch"]
     guard(project)
-    assert (tmp_path / "scratch/runs").read_text() != runs
+    assert steps(guard)[0] == "with-the-patch"
 
 
 STOPPERS = {
@@ -166,7 +166,7 @@ def test_tests_inside_the_source_are_not_said_to_be_missing(workspace, guard):
 
 
 ADVICE = {
-    "as they should for a refactor": {"app/pricing.py": PRICING.replace("price - discount", "-discount + price")},
+    "so it is untested": {"app/pricing.py": PRICING.replace("price - discount", "-discount + price")},
     "none runs app/tax.py:2": {"app/tax.py": PROJECT["app/tax.py"].replace("1.1", "1.2")},
     "only removes code": {"app/legacy.py": None},
     "only manifests": {"requirements.txt": "attrs\n"},

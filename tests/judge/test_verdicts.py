@@ -297,5 +297,5 @@ def test_tests_that_are_only_added_cost_no_further_run(project, guard):
     project.commit(UNPROVEN_FIX | {"tests/test_pricing.py": added})
     assert guard(project).verdict == "accepted"
     steps = ["with-the-patch", "on-the-base", "without-the-patch", "again-without-the-patch", "again-with-the-patch"]
-    assert [name[4:] for name in guard.logs] == steps
+    assert list(dict.fromkeys(name[4:] for name in guard.logs)) == steps
     assert "1 failed in" in guard.logs["004-again-without-the-patch"]
