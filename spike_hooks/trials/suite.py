@@ -124,7 +124,8 @@ def _transcript(command: str, finished: Finished) -> str:
 
 def _problem(finished: Finished, report: Outcome, leaks: Sequence[str], hanging: str | None) -> str | None:
     if finished.is_over_cap:
-        return f"the tests were stopped at {finished.memory >> 20} MiB of memory; look for a loop that never ends"
+        cause = f"the tests were stopped at {finished.memory >> 20} MiB of memory"
+        return f"{cause}; look for an endless loop or, if the patch itself needs more, raise `git config spike.memory`"
     if finished.rc is None:
         cause = f"{hanging or 'the tests'} ran out of time after {finished.seconds:.0f} s"
         return f"{cause}; look for a hang, or raise `timeout` in .spike.toml"

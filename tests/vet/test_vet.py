@@ -139,9 +139,9 @@ def test_no_run_runs_nothing_and_running_is_announced(project, tmp_path):
     project.commit({".spike.toml": f'test = "echo >> {runs}; python -m pytest -q"\n'})
     project.branch("fix", UNPROVEN_FIX)
     project.branch("docs", {"README.md": "x\n"})
-    assert verdicts(vet(project, "--all", "--no-run")[1]) == {"docs": "ship", "fix": "review"}
+    assert verdicts(vet(project, "--all", "--no-run", "--no-sandbox")[1]) == {"docs": "ship", "fix": "review"}
     assert not runs.exists()
-    assert "about to run" in project.spike("vet", "fix").stderr
+    assert "about to run" in project.spike("vet", "fix", "--no-sandbox").stderr
     assert runs.exists()
 
 

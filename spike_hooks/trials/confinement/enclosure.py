@@ -125,7 +125,8 @@ class Enclosure:
             finished = self._start(turn, ["/bin/sh", "-c", command], environment, timeout, cap, readable)
         finally:
             self._running.remove(turn)
-        if turn.is_patch and finished.rc is not None:
+        # A warm process holds the patch too, but its forks run variants, which must not raise their own cap.
+        if turn.is_patch and finished.rc is not None and (turn.is_real or self._needed is None):
             self._needed = max(self._needed or 0, finished.memory)
         self.remove_traps(turn.scratch)
         return finished
