@@ -10,7 +10,8 @@ from spike_hooks.vet.results import Assessment, BranchResult, Compared
 def listed(path, added=(), removed=(), kind="unproven", detail="no test notices this", line=None, **fields):
     """A region and its place, numbered as in the trees that are judged."""
     region = Region(path, tuple(added), tuple(removed), kind, detail)
-    return region, ToRead(path, line or min(added, default=1), len(added) + len(removed) or 1, kind, detail, **fields)
+    line, size = line or min(added, default=1), len(added) + len(removed) or 1
+    return region, ToRead(path, line, size, kind, detail, max(added, default=line), **fields)
 
 
 def accounted(path, added=(), removed=(), kind="proven", detail=""):

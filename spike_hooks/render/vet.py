@@ -74,7 +74,7 @@ def own_reason(found: Assessment) -> str:
     if found.verdict == "ship" and found.fail_to_pass:
         return ""
     details = (*(place.detail for place in (*found.read, *found.seen)), *(flag.detail for flag in found.flags))
-    is_listed = found.guard == "killed" or any(found.reason.endswith(f": {detail}") for detail in details)
+    is_listed = found.guard == "killed" or any(f": {found.reason}".endswith(f": {detail}") for detail in details)
     return "" if is_listed else found.reason
 
 

@@ -79,7 +79,8 @@ class Bench(ExitStack):
         seconds_left = deadline - time.monotonic()
         if seconds_left <= 0:
             return Outcome({}, {}, OUT_OF_BUDGET)
-        self._progress(f"running the tests {trial.step}")
+        left = f", with {seconds_left:.0f} s of the budget left" if trial.is_optional and seconds_left < inf else ""
+        self._progress(f"running the tests {trial.step}{left}")
         name = "-".join("".join(letter if letter.isalnum() else " " for letter in trial.step).split())
         log = self._setting.log_dir / f"{next(self._numbers):03}-{name[:60]}.log"
         if trial.command:

@@ -37,6 +37,7 @@ class PlaceRows(NamedTuple):
 
     first: int | None  # where a reader starts
     rows: Sequence[int]
+    has_region: bool = False
 
 
 @dataclass
@@ -73,23 +74,25 @@ class FileDiff:
 
     def find(self, places: Sequence[ToRead]) -> Iterator[PlaceRows]:
         """The lines of each place's region. A place that has no region gets the one line that it names."""
-        rows_of = defaultdict(list)
+        rows_of: dict[int, list[int]] = defaultdict(list)
         for row, line in enumerate(self.lines):
             rows_of[id(line.region)].append(row)
-        of_the_file = [(None, region) for region in self.regions if id(region) not in rows_of]
+        # What has no line of its own can be listed away from its rows, as removed code is that had also moved.
+        lineless = [region for region in self.regions if not region.added or id(region) not in rows_of]
         taken: set[int] = set()
         for place in places:
-            here = [(row, self.lines[row].region) for row in self._rows_at.get(place.line, ())]
-            here.sort(key=lambda pair: not self.lines[pair[0]].new)  # The line itself comes before what was removed.
-            fits = [
-                (_misfit(place, region, id(region) in taken), row, region)
-                for row, region in (*(of_the_file if place.line <= 1 or not here else ()), *here)
-                if region and region.kind == place.kind
-            ]
-            if fits:
-                _, first, region = min(fits, key=lambda fit: fit[0])
+            # The line itself comes before what was removed there.
+            here = sorted(self._rows_at.get(place.line, ()), key=lambda row: not self.lines[row].new)
+            at_line = (region for row in here if (region := self.lines[row].region))
+            of_the_file = (region for region in lineless if not rows_of[id(region)]) if place.line <= 1 else ()
+            fits = [region for region in (*of_the_file, *at_line) if region.kind == place.kind]
+            fits = fits or [region for region in lineless if not any(_misfit(place, region, taken))]
+            if region := min(fits, key=lambda region: _misfit(place, region, taken), default=None):
                 taken.add(id(region))
-                yield PlaceRows(first if first is None else self._with_old_form(first), rows_of[id(region)])
+                rows = rows_of[id(region)]
+                otherwise = self.row_at(place.line) if place.line > 1 else None
+                first = next((row for row in (*here, *rows) if self.lines[row].region is region), otherwise)
+                yield PlaceRows(first and self._with_old_form(first), rows, has_region=True)
             else:
                 first = self.row_at(place.line)
                 yield PlaceRows(first, () if first is None else (first,))
@@ -101,9 +104,10 @@ class FileDiff:
         return row
 
 
-def _misfit(place: ToRead, region: Region, is_taken: bool) -> tuple[bool, ...]:
+def _misfit(place: ToRead, region: Region, taken: Collection[int]) -> tuple[bool, ...]:
     """Regions of one kind can be at one line, as removed code and the code after it are. The least is the place's."""
-    return region.detail != place.detail, (len(region.added) + len(region.removed) or 1) != place.lines, is_taken
+    size = len(region.added) + len(region.removed) or 1
+    return region.kind != place.kind, region.detail != place.detail, size != place.lines, id(region) in taken
 
 
 def lines_of(content: bytes) -> list[str]:

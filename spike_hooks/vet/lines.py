@@ -50,4 +50,7 @@ class LineMap:
         return None if span and line < span.line + span.added else self.nearest(path, line)
 
     def locate(self, item: _Located) -> _Located:
-        return item._replace(path=self.path(item.path), line=self.nearest(item.path, item.line))
+        moved = item._replace(path=self.path(item.path), line=self.nearest(item.path, item.line))
+        if isinstance(moved, ToRead) and moved.last_line:
+            return moved._replace(last_line=self.nearest(item.path, moved.last_line))
+        return moved

@@ -7,6 +7,9 @@ from statistics import mean
 from spike_hooks.store.cache import Cache
 from spike_hooks.vet.results import Step
 
+_STEPS_ALWAYS_SHOWN = 10  # of each branch; the variants that follow come by the hundred
+_SECONDS_BETWEEN_STEPS = 3
+
 
 class Pace:
     """Goes by the branches that this run has finished, and until then by those of the last run of its `kind`."""
@@ -16,9 +19,12 @@ class Pace:
         self._usual = float(store.get(kind) or 0)
         self._started: dict[str, float] = {}
         self._durations: list[float] = []
+        self._free_steps = 0
+        self._last_shown = 0.0
 
     def start(self, branch: str) -> None:
         self._started[branch] = time.monotonic()
+        self._free_steps = _STEPS_ALWAYS_SHOWN
         self.report(branch)
 
     def finish(self, branch: str, ran_tests: bool) -> None:
@@ -30,6 +36,10 @@ class Pace:
 
     def report(self, doing: str) -> None:
         done, now = len(self._durations), time.monotonic()
+        self._free_steps -= 1
+        if self._free_steps < 0 and now - self._last_shown < _SECONDS_BETWEEN_STEPS:
+            return
+        self._last_shown = now
         running = [max(self._usual - (now - started), 0) for started in list(self._started.values())]
         work = sum(running) + self._usual * (self._branches - done - len(running))
         self._watch(Step(doing, done, self._branches, work / max(min(self._jobs, self._branches - done), 1)))

@@ -26,7 +26,7 @@ class _Line(NamedTuple):
     is_removed: bool
     path: str
     number: int | None  # 0: the file itself; None: it has no number there
-    context: str  # the function that it is in; for the file itself, its modes and blobs
+    context: str  # the function that it is in; for the file itself, its blobs and the reason
 
 
 class _Listed(NamedTuple):
@@ -44,10 +44,14 @@ def _line(diff: FileDiff, row: int) -> _Line:
 def _listed(result: BranchResult, diffs: Mapping[str, FileDiff]) -> Iterator[_Listed]:
     found = result.assessment
     places = () if found.verdict == "kill" else (*found.read, *found.seen)
-    for place, (_, rows) in zip(places, rows_of_places(places, diffs), strict=True):
+    for place, where in zip(places, rows_of_places(places, diffs), strict=True):
         diff = diffs.get(place.path)
-        whole = [_Line(False, place.path, 0, f"{diff.old_path} {diff.old} {diff.new}")] if diff else []
-        yield _Listed(place, [_line(diff, row) for row in rows] if diff and rows else whole)
+        if diff and where.rows and where.has_region:
+            yield _Listed(place, [_line(diff, row) for row in where.rows])
+        else:
+            # It may be about any part of the file, as a flag or a conflict is.
+            about = diff and f"{diff.old_path} {diff.old} {diff.new} {place.line} {place.detail}"
+            yield _Listed(place, [_Line(False, place.path, 0, about)] if about else [])
 
 
 def _store(repo: Repo) -> Cache:

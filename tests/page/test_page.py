@@ -127,6 +127,7 @@ def test_paths_and_numbers_are_the_branchs_own_after_the_base_has_moved(show, wo
     result = judged(workspace, "fees", listed("moved.py", [5], [5]), accounted("moved.py", [10], [10]))
     page = show(result)
     assert (page.texts(".places .at"), page.texts("h4 code")) == (["fees.py:3"], ["fees.py"])
+    assert result.assessment.read[0].last_line == 3
     numbers = page.run("[...document.querySelectorAll('.row')].map((row) => `${row.dataset.old}:${row.dataset.new}`)")
     assert numbers[:5] == [":", "1:1", "2:2", "3:", ":3"]
     assert "trial merge with main, which has moved on. Nothing was merged." in page.texts(".tested")[0]

@@ -54,6 +54,13 @@ def test_a_binary_is_left_out_only_while_its_bytes_are_the_same(workspace, conte
     assert is_seen(workspace, "work^", listed("logo.png", kind="other"), listed("logo.png", kind="other")) == expected
 
 
+def test_a_place_that_stands_for_its_whole_file_comes_back_when_any_of_that_changes(workspace):
+    workspace.commit({"a.py": BASE})
+    workspace.branch("work", {"a.py": FIRST}, {"a.py": FIRST + CHARGE}, {"b.py": ""})
+    flagged = None, listed("a.py", [3], kind="other", detail="edits the harness")[1]
+    assert [is_seen(workspace, earlier, flagged, flagged) for earlier in ("work~2", "work^")] == [False, True]
+
+
 def test_removed_code_is_known_again_after_a_rebase_over_a_rename(workspace):
     workspace.commit({"a.py": BASE})
     workspace.branch("work", {"a.py": BASE.replace("    audit(user)\n", "")})

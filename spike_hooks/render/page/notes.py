@@ -35,7 +35,8 @@ def _keys(branch: str, notes: Sequence[Note], diffs: Mapping[str, FileDiff]) -> 
         if diff and rows:
             (old, new), lines = texts[diff.path], diff.lines[max(rows[0] - _AROUND, 0) : rows[-1] + _AROUND + 1]
             code = [(not it.old, not it.new, new[it.new - 1] if it.new else old[(it.old or 0) - 1]) for it in lines]
-        digests.append(sha256(ascii((branch, place._replace(line=0), note.scope, code)).encode()).hexdigest()[:24])
+        reason = [value for name, value in place._asdict().items() if name not in ("line", "last_line")]
+        digests.append(sha256(ascii((branch, reason, note.scope, code)).encode()).hexdigest()[:24])
     copies, numbers = Counter(digests), defaultdict[str, Iterator[int]](count)
     return (f"{digest}-{next(numbers[digest])}-{copies[digest]}" for digest in digests)
 
