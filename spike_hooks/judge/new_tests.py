@@ -33,7 +33,8 @@ class NewTests:
 
     def status(self, changed: Changed) -> Status:
         if not changed.statement:
-            return self.of_data(changed.file)
+            holds_tests = self._runs and changed.file.path in self._runs.patched.paths.values()
+            return _STATUSES["unreadable"] if holds_tests and not changed.removed else self.of_data(changed.file)
         effect, test = self._tests.effect_of(changed), self._tests.test_of(changed)
         if effect != "new" or not test or not self._runs:
             return self._if_run(effect)

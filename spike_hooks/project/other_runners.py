@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.policy import POLICY_FILE
 
-_GRADLE = ("./gradlew test --continue", "**/build/test-results/**/TEST-*.xml")
+_GRADLE = ("./gradlew --offline test --continue", "**/build/test-results/**/TEST-*.xml")
 _PHPUNIT = ("vendor/bin/phpunit --log-junit junit.xml", "junit.xml")
 _RSPEC = "bundle exec rspec --format progress --format RspecJunitFormatter --out junit.xml"
 _CTEST = "cmake -B build && cmake --build build && ctest --test-dir build --output-junit junit.xml"
 # By a file at the root: a command that goes on after a failure, and the files that it writes.
 _SETTINGS = {
     "Cargo.toml": ("cargo nextest run --no-fail-fast", "target/nextest/default/junit.xml"),
-    "pom.xml": ("mvn test -Dmaven.test.failure.ignore", "**/target/surefire-reports/TEST-*.xml"),
+    "pom.xml": ("mvn --offline test -Dmaven.test.failure.ignore", "**/target/surefire-reports/TEST-*.xml"),
     "build.gradle": _GRADLE,
     "build.gradle.kts": _GRADLE,
     "phpunit.xml": _PHPUNIT,
@@ -24,6 +24,7 @@ _SETTINGS = {
 }
 _NEEDS = {
     "cargo": ' It needs path = "junit.xml" under [profile.default.junit] in .config/nextest.toml.',
+    "vendor/bin/phpunit": ' It needs copy = ["vendor/"] too.',
     "bundle": " It needs the gem rspec_junit_formatter.",
 }
 _OTHERS = ("Gemfile", "composer.json", "mix.exs", "build.sbt", "Package.swift", "pubspec.yaml", "meson.build")
