@@ -14,7 +14,7 @@ from spike_hooks.change.questions import Question, cannot_matter, questions_abou
 from spike_hooks.judge.guard import Guarded
 from spike_hooks.judge.marks import Mark, Status, mark, unnoticed
 from spike_hooks.judge.schema import Schema
-from spike_hooks.judge.variants import Answer, Variants, tests_running
+from spike_hooks.judge.variants import DOES_NOT_LOAD, Answer, Variants, tests_running
 from spike_hooks.record.ids import EVERY_TEST, THE_COMMAND
 from spike_hooks.record.outcome import OUT_OF_BUDGET
 from spike_hooks.record.trial import Variant
@@ -165,6 +165,18 @@ class Pins:
                 and changed.statement.scope + changed.statement.name
             ):
                 self.noticing += [answer.detail] if answer.kind == "noticed" and part.edits else []
+        for changed in [it for it in self._parts if it.span]:
+            self._vary_together(changed, variants)
+
+    def _vary_together(self, changed: Changed, variants: Variants) -> None:
+        """In a language that we do not parse, some words compile only with each other, as two brackets do."""
+        stuck = [part for part, status in self._parts[changed] if status.detail == DOES_NOT_LOAD.detail]
+        if len(stuck) > 1:
+            together = _WHOLE._replace(edits=tuple(edit for part in stuck for edit in part.edits))
+            answer = self._ask(Question(changed, together), variants.tests_for([changed]), True, variants)
+            if answer.kind == "noticed":
+                proven = Status("proven", answer.detail)
+                self._parts[changed] = [(it, proven if it in stuck else status) for it, status in self._parts[changed]]
 
     def _ask(self, question: Question, tests: set[str], runs_on_import: bool, variants: Variants) -> Answer:
         if variants.is_out_of_budget:

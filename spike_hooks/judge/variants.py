@@ -10,7 +10,7 @@ from spike_hooks.judge.missing import missing_name
 from spike_hooks.judge.notice import Inconclusive, Notices, Suspects
 from spike_hooks.record import ids
 from spike_hooks.record.ids import EVERY_TEST, THE_COMMAND
-from spike_hooks.record.outcome import OUT_OF_BUDGET, Outcome
+from spike_hooks.record.outcome import NOT_BUILT, OUT_OF_BUDGET, Outcome
 from spike_hooks.record.trial import Selection, Trial, Variant
 
 # A variant may hang. It gets this many times what its tests took with the patch, and this many seconds more.
@@ -26,7 +26,7 @@ class Answer(NamedTuple):
 
 
 _UNNOTICED = Answer("unnoticed")
-_DOES_NOT_LOAD = Answer("not viable", "the code does not compile or load without it")
+DOES_NOT_LOAD = Answer("not viable", "the code does not compile or load without it")
 
 
 def tests_running(changed: Changed, patched: Outcome) -> frozenset[str] | None:
@@ -94,6 +94,8 @@ class Variants:
             return self._ask_with_others(trial, [test for test in order if test in self._needs_others])
         except Inconclusive as problem:
             self.is_out_of_budget |= str(problem) == OUT_OF_BUDGET
+            if NOT_BUILT in str(problem):
+                return DOES_NOT_LOAD
             return Answer("unknown", "the tests hang without it" if "out of time" in str(problem) else str(problem))
 
     def _ask_each(self, changed: Changed, trial: Trial, tests: list[str], runs_on_import: bool) -> Answer:
@@ -109,7 +111,7 @@ class Variants:
             }
             ran = {failure: found for failure, found in suspects.items() if failure in outcome.results or not only}
             if outcome.failures and not self._has_loaded(changed, outcome, suspects, runs_on_import):
-                return _DOES_NOT_LOAD
+                return DOES_NOT_LOAD
             first = {failure: found[:1] for failure, found in list((ran or suspects).items())[:1]}
             if noticing := self._notices.confirm(trial, outcome, first, self._notices.alone(first)) if first else ():
                 return Answer("noticed", noticing[0])

@@ -12,6 +12,7 @@ Result = Literal["passed", "failed", "skipped"]
 
 NO_TESTS = "no tests ran; add one, or check `test` in .spike.toml"
 NO_COMMAND = "no tests were found; add some, or set `test` in .spike.toml"
+NOT_BUILT = "as when the tests do not compile or load; see the log"
 OUT_OF_BUDGET = "the budget ran out; raise it with --budget"
 # Added to the text of a JavaScript error, since the test file is gone by the time that the error is judged.
 IMPORTED = "\nThe test imports: "

@@ -23,10 +23,13 @@ class Hangs:
         self._command = command
         self._grace = _SHARE_OF_TIMEOUT * timeout
         self._cache = Cache(checkout.repo, "suite-times", version=1, keep=10)
+        self._seconds, self._tests = 0.0, set[str]()  # over the base and the patch
 
     def learn(self, trial: Trial, outcome: Outcome) -> None:
         if trial.is_real and not trial.only and outcome.results and not outcome.problem:
-            self._cache.put(self._command, json.dumps([outcome.seconds, list(outcome.results)]).encode())
+            self._seconds = max(self._seconds, outcome.seconds)
+            self._tests.update(outcome.results)
+            self._cache.put(self._command, json.dumps([self._seconds, list(self._tests)]).encode())
 
     def run(self, launch: Launch, timeout: float) -> tuple[Finished, str | None]:
         """Also gives the test that was running at the end."""

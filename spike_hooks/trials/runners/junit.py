@@ -13,14 +13,13 @@ from junitparser import Attr, TestCase
 
 from spike_hooks.checkout.process import Finished, plain_text
 from spike_hooks.record.ids import name_of, without_parameters
-from spike_hooks.record.outcome import Error, Failure, Outcome, Result
+from spike_hooks.record.outcome import NOT_BUILT, Error, Failure, Outcome, Result
 from spike_hooks.trials.runners.launch import Launch
 
 MOST_BYTES = 50_000_000
 _TEXT_LIMIT = 8000
 _NOT_RUN = ("disabled", "notrun", "skipped")  # CTest and GoogleTest say so only in an attribute
 _GENERATED = ("node_modules", "vendor", "target", "build")
-_NOT_BUILT = "as when the tests do not compile or load; see the log"
 
 
 class _Case(TestCase):
@@ -68,13 +67,13 @@ def _read(launch: Launch, finished: Finished, others: Sequence[Outcome]) -> Outc
         if missing and (finished.rc or not (launch.only and others)):
             raise _Unusable(_why_missing(launch, missing, finished))
         if finished.rc:
-            raise _Unusable(f"the test command failed, but `results` names no test that did, {_NOT_BUILT}")
+            raise _Unusable(f"the test command failed, but `results` names no test that did, {NOT_BUILT}")
     return outcome._replace(suites=sum(map(bool, written.values())), is_cut_short=bool(missing))
 
 
 def _why_missing(launch: Launch, pattern: str, finished: Finished) -> str:
     if finished.rc:
-        return f"the test command failed before it wrote its `results` to {pattern}, {_NOT_BUILT}"
+        return f"the test command failed before it wrote its `results` to {pattern}, {NOT_BUILT}"
     state = "is stale, from before the run" if _matches(launch, pattern) else "is missing"
     return f"the `results` file {pattern} {state}; make `test` write JUnit XML there, or correct .spike.toml"
 

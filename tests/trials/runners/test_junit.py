@@ -183,3 +183,16 @@ def test_a_new_name_is_no_proof(judged):
 def test_a_known_failure_does_not_hide_a_second_suite(judged):
     result = judged({"shop.sh": FIXED, "tests/cases": CASES + FLOORS}, command="sh tests/run.sh && false")
     assert (result.verdict, "never started" in result.reason) == ("inconclusive", True)
+
+
+def test_each_hunk_is_undone_and_words_that_need_each_other_together(workspace):
+    def source(total, rate):
+        return f"total() {{ {total} }}\n\n\n\nrate() {{ echo {rate}; }}\n"
+
+    settings = 'test = "sh tests/run.sh"\nresults = "report.xml"\n'
+    files = {".spike.toml": settings, "tests/run.sh": RUNNER, "tests/cases": "loads true\n"}
+    workspace.commit(files | {"shop.sh": source("echo $(($1 - $2));", 1)})
+    fixed = source("if [ $1 -gt $2 ]; then echo $(($1 - $2)); else echo 0; fi;", 2)
+    workspace.branch("fix", {"shop.sh": fixed, "tests/cases": "loads true\n" + FLOORS})
+    places = workspace.json("vet", "fix", "--base", "main")["branches"][0]["read"]
+    assert [place["line"] for place in places if place["path"] == "shop.sh"] == [5]
