@@ -7,7 +7,7 @@ from statistics import mean
 from spike_hooks.store.cache import Cache
 from spike_hooks.vet.results import Step
 
-_STEPS_ALWAYS_SHOWN = 10  # of each branch; the variants that follow come by the hundred
+_STEPS_ALWAYS_SHOWN = 4  # of each branch; the repeats and variants that follow come by the hundred
 _SECONDS_BETWEEN_STEPS = 3
 
 
