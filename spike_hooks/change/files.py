@@ -206,6 +206,9 @@ class _Walk:
         for place, pair in enumerate(pairs):
             new, changed = pair.new, None
             self._line = new.source.line_of(new.term.start) if new else self._line
+            # A test that misses a new function's name must not vouch for the old code beside it.
+            stands_apart = bool(new and new.name and not pair.old and not parent and self._file.old)
+            self._hunk = [] if stands_apart else self._hunk
             if pair.is_changed:
                 is_last = is_body and place > last_old
                 changed = Changed(self._file, pair, None, self._hunk, parent, [], definition, is_last, self._line)
@@ -220,7 +223,7 @@ class _Walk:
                 self._block(block, holder, new if is_named else definition, is_named)
             if new:
                 self._line = new.source.line_of(new.term.end - 1) + 1
-                self._hunk = [] if new.blocks and not pair.blocks else self._hunk
+                self._hunk = [] if stands_apart or (new.blocks and not pair.blocks) else self._hunk
 
 
 def changed_files(

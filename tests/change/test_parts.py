@@ -167,3 +167,11 @@ def test_a_file_saved_on_windows_has_the_same_parts(scratch):
     old, new = (in_function("a.py", body) for body in PYTHON["new branch"][:2])
     saved = ("\ufeff" + text.replace("\n", "\r\n") for text in (old, new))
     assert list(asked(scratch, "my café.py", *saved)) == list(asked(scratch, "a.py", old, new))
+
+
+def test_a_new_function_is_reverted_with_its_callers_but_they_are_not_with_it(scratch):
+    old, new = "def tax(n):\n    return n * 2\n", "def tax(n):\n    return n * band(n)\ndef band(n):\n    return 3\n"
+    change = change_of(scratch, {"a.py": old}, {"a.py": new})
+    caller, function, body = change.source_files[0].changed
+    assert change.links.with_dependants(caller) == {caller}
+    assert change.links.with_dependants(function) == {caller, function, body}
