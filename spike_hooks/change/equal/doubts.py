@@ -10,7 +10,7 @@ from spike_hooks.change.equal.nodes import Node
 def fragments(word: str) -> set[str]:
     """The beginnings and endings from which a program might build a name, as in `"_on_" + event`."""
     cuts = [found.start() for found in re.finditer(r"(?<=[^_])_|(?<=[a-z])[A-Z]", word)]
-    return {piece for cut in cuts for piece in (word[: cut + (word[cut] == "_")], word[cut:])}
+    return {piece for cut in cuts for piece in (word[:cut], word[: cut + (word[cut] == "_")], word[cut:])}
 
 
 def references(module: Module, name: str) -> Iterator[tuple[Module, Node]]:
@@ -27,35 +27,36 @@ def references(module: Module, name: str) -> Iterator[tuple[Module, Node]]:
                 yield other, token
 
 
-def is_path_in_test(module: Module, string: Node) -> bool:
-    """As in `mock.patch("shop.core._clean")`. If it misses its target, the test fails."""
-    return module.tree.class_of(module.path) == "test" and bool(re.fullmatch(r"[\w.]+", string.text))
+def can_follow(module: Module, string: Node) -> bool:
+    """Whether a string is sure to stand for the name in it: in `__slots__`, or in `mock.patch("shop.core._clean")`."""
+    is_listed = module.statement_of(string).text.startswith(("__slots__", "__all__"))
+    return bool(re.fullmatch(r"[\w.]+", string.text)) and (is_listed or module.tree.class_of(module.path) == "test")
 
 
-def doubt(module: Module, name: Node, ignores_tests: bool = False) -> str:
+def doubt(module: Module, name: Node, strings_follow: bool = False) -> str:
     """Why what is bound at `name` may have users that we cannot see; "" if it has none."""
     variable = module.variable_of.get(name)
     if (variable and variable.scope is not module.root and not module.is_member(name)) or name.text.startswith("#"):
         return module.reflection(name)
     if not module.is_private(name) and not (module.tree.class_of(module.path) == "test" and variable and variable.uses):
         return "it is public"
-    return unseen_use(module, name, ignores_tests)
+    return unseen_use(module, name, strings_follow)
 
 
-def unseen_use(module: Module, name: Node, ignores_tests: bool = False) -> str:
+def unseen_use(module: Module, name: Node, strings_follow: bool = False) -> str:
     """Like `doubt`, but only of users inside the project."""
     tree, word = module.tree, name.text
     is_sealed = not module.is_member(name) and not module.can_be_imported(name)
     for path in [] if is_sealed else tree.mentioning(word):
         other = tree.module(path)
         strings = (it for it in other.strings_with(word) if not _is_type_variable(it, name)) if other else ()
-        if not other or any(not (ignores_tests and is_path_in_test(other, it)) for it in strings):
+        if not other or any(not (strings_follow and can_follow(other, it)) for it in strings):
             return f"{path} may name it"
         if not module.is_member(name) and _may_hold(other, module, word):
             return f"{path} may use it"
     for piece in () if is_sealed else fragments(word):
         for other in tree.sources_using(piece):
-            if any(_is_joined(string, piece, word) for string in other.strings_with(piece)):
+            if any(_is_joined(string, piece) for string in other.strings_with(piece)):
                 return f"{other.path} may build its name"
     return module.reflection(name)
 
@@ -75,12 +76,9 @@ def _may_hold(other: Module, module: Module, word: str) -> bool:
     return any(it.named[0].text not in SELVES and not other.meaning(it) for it in attributes)
 
 
-def _is_joined(string: Node, piece: str, word: str) -> bool:
-    if not re.fullmatch(r"[\w.%{}]+", string.text):
-        return False
-    # On its own, a plain word such as "get" is more likely to be data.
-    is_alone = len(string.parent.named) <= 3 and string.parent.parent.type not in (
-        "binary_operator",
-        "binary_expression",
-    )
-    return ("_" in (piece[0], piece[-1]) or not is_alone) and (word.startswith(piece) or word.endswith(piece))
+def _is_joined(string: Node, piece: str) -> bool:
+    """Whether a string that holds a piece of a name is put together with something, or compared with part of one."""
+    literal, holder = string.parent, string.parent.parent
+    is_affix = re.search(r"(?i)(starts|ends)with$", holder.parent.children[0].text) or piece.endswith("_")
+    is_built = literal.has("interpolation", "template_substitution") or holder.type.startswith("binary")
+    return bool(re.fullmatch(r"[\w.%{}]+", string.text) and (is_affix or is_built or "{" in string.text))

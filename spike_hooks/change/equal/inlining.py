@@ -11,6 +11,7 @@ _TIED_TO_FUNCTION = (
     *("lambda", "generator_expression", "named_expression", "await", "yield", "arrow_function", "function_expression"),
     *("await_expression", "yield_expression", "this", "assignment_expression", "augmented_assignment_expression"),
     *("update_expression", "method_definition", "class", "meta_property", "shorthand_property_identifier"),
+    *("assignment", "augmented_assignment"),
 )
 _SEES_FRAME = ("arguments", "locals", "vars", "eval", "super", "stacklevel", "_getframe", "currentframe", "stack")
 _PLAIN_PARTS = ("identifier", "keyword_argument", "pair", "property_identifier", "string_start", "string_content")
@@ -94,7 +95,10 @@ def _is_stable(module: Module, node: Node) -> bool:
 
 def _call(module: Module, helper: Definition, use: Node) -> Site | None:
     function = helper.node
-    value, parameters = _returned(module, helper), _parameters(module, function)
+    value, parameters = (
+        _returned(module, helper, use.parent.parent.type == "expression_statement"),
+        _parameters(module, function),
+    )
     listed = use.parent.get("arguments") if use.field == "function" else None
     if not value or parameters is None or not listed or listed.type not in ("argument_list", "arguments"):
         return None
@@ -128,14 +132,15 @@ def _arguments_can_wait(module: Module, value: Node, passed: list[Node], argumen
     )
 
 
-def _returned(module: Module, helper: Definition) -> Node | None:
+def _returned(module: Module, helper: Definition, is_discarded: bool) -> Node | None:
     """The one expression of a plain function."""
     function, body = helper.node, helper.node.get("body")
     if not body or function.has("async", "*") or helper.statement.has("decorator"):
         return None
     if body.type in module.GRAMMAR_BLOCKS:
         statements = [statement for statement in body.named if not module.is_inert(statement)]
-        if [statement.type for statement in statements] != ["return_statement"] or not statements[0].named:
+        kinds = ("return_statement", *(["expression_statement"] if is_discarded else []))
+        if len(statements) != 1 or statements[0].type not in kinds or len(statements[0].named) != 1:
             return None
         body = statements[0].named[0]
     is_tied = any(it.type in _TIED_TO_FUNCTION or (not it.children and it.text in _SEES_FRAME) for it in body.walk())

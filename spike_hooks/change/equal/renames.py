@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from spike_hooks.change.equal.doubts import doubt, fragments, is_path_in_test, references, unseen_use
+from spike_hooks.change.equal.doubts import can_follow, doubt, fragments, references, unseen_use
 from spike_hooks.change.equal.guesses import Candidate, gone_and_come, matches
 from spike_hooks.change.equal.module import SELVES, Module, Variable
 from spike_hooks.change.equal.nodes import Node
@@ -66,7 +66,7 @@ class _Batch:
     def refuse(self, old: Candidate, new: Candidate, why: str) -> None:
         self._rewrite.must_read(new.module, new.name, f"`{old.name.text}` renamed to `{new.name.text}`, and {why}")
 
-    def paths_in_tests(self, old: str, new: str) -> Iterator[_Edit]:
+    def strings(self, old: str, new: str) -> Iterator[_Edit]:
         """Those that the patch has with the new name."""
         for path in self._rewrite.base.mentioning(old):
             module, counterpart = self._rewrite.base.module(path), self._rewrite.counterpart(path)
@@ -74,8 +74,7 @@ class _Batch:
                 wanted = {string.text for string in counterpart.strings_with(new)}
                 for string in module.strings_with(old):
                     text = re.sub(rf"\b{re.escape(old)}\b", new, string.text)
-                    is_export = string.text == old and "__all__" in module.statement_of(string).text
-                    if text in wanted and (is_path_in_test(module, string) or is_export):
+                    if text in wanted and can_follow(module, string):
                         yield module, string, text
 
     def apply(self) -> None:
@@ -103,7 +102,7 @@ def rename_top_level(rewrite: Rewrite) -> None:
         if edits is None:
             batch.refuse(gone_name, new_name, "the new name is taken, or not every use follows")
         else:
-            edits += batch.paths_in_tests(gone_name.name.text, new_name.name.text)
+            edits += batch.strings(gone_name.name.text, new_name.name.text)
             batch.add(edits, gone_name, new_name, _doubt(gone_name, new_name, edits))
     batch.apply()
 
@@ -119,7 +118,7 @@ def _is_renamable(rewrite: Rewrite, gone: Candidate) -> bool:
 def _doubt(old: Candidate, new: Candidate, edits: Sequence[_Edit]) -> str:
     if any(module.re_exports(node) for module, node, _ in edits):
         return "it is public"
-    return doubt(old.module, old.name, ignores_tests=True) or unseen_use(new.module, new.name, ignores_tests=True)
+    return doubt(old.module, old.name, strings_follow=True) or unseen_use(new.module, new.name, strings_follow=True)
 
 
 def _top_level_edits(rewrite: Rewrite, batch: _Batch, old: Candidate, name: str) -> list[_Edit] | None:
@@ -167,7 +166,7 @@ def rename_members(rewrite: Rewrite) -> None:
             batch.refuse(gone_name, new_name, "the new name may be taken")
         elif tokens and all(module.path in rewrite.new_path for module, _ in tokens):
             edits = [(module, token, new_name.name.text) for module, token in tokens]
-            edits += batch.paths_in_tests(gone_name.name.text, new_name.name.text)
+            edits += batch.strings(gone_name.name.text, new_name.name.text)
             batch.add(edits, gone_name, new_name, _doubt(gone_name, new_name, edits) or _mangling(edits, gone_name))
         else:
             batch.refuse(gone_name, new_name, "we cannot tell whether every use follows")

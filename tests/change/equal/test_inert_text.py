@@ -1,7 +1,7 @@
 """What provably cannot change behaviour, and what only looks so."""
 
 import pytest
-from equality import left_of
+from changes import change_of, left_in
 
 TYPING = "from typing import Annotated, TYPE_CHECKING, cast, overload\n"
 TWICE = "if a:\n  def f():\n    x = 1\nelse:\n  def f():\n    y = 1"
@@ -84,10 +84,10 @@ CODE = [
 
 @pytest.mark.parametrize(("path", "old", "new"), INERT)
 def test_inert(scratch, path, old, new):
-    assert not left_of(scratch, {path: old}, {path: new}).paths
+    assert not left_in(change_of(scratch, {path: old}, {path: new}))
 
 
 @pytest.mark.parametrize(("path", "old", "new"), CODE)
 def test_only_looks_inert(scratch, path, old, new):
-    assert left_of(scratch, {path: old}, {path: new}).paths
-    assert left_of(scratch, {path: new}, {path: old}).paths
+    assert left_in(change_of(scratch, {path: old}, {path: new}))
+    assert left_in(change_of(scratch, {path: new}, {path: old}))

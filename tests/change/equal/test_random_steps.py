@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from equality import left_of
+from changes import change_of, left_in
 
 SHOP = """
 import math
@@ -109,10 +109,10 @@ def refactored(rng):
 def test_safe_steps_are_equal_and_one_more_token_is_not(scratch, seed):
     rng = random.Random(seed)
     after = refactored(rng)
-    left = left_of(scratch, BEFORE, after)
-    assert not left.paths, (after, left.equal.listed)
+    change = change_of(scratch, BEFORE, after)
+    assert not left_in(change), (after, change.equal.listed)
 
     tokens = [(path, it) for path, text in after.items() for it in re.finditer(r"\w+|(?<= )[-+*<>!=]+(?= )", text)]
     path, token = rng.choice([(path, token) for path, token in tokens if token[0] in ALTERED])
     after[path] = after[path][: token.start()] + ALTERED[token[0]] + after[path][token.end() :]
-    assert left_of(scratch, BEFORE, after).paths, after
+    assert left_in(change_of(scratch, BEFORE, after)), after

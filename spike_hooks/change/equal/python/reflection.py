@@ -113,7 +113,7 @@ class PythonModule(Effects):
         outermost = [variable.scope, *(it for it in variable.scope.ancestors() if it.type in self.GRAMMAR_FUNCTIONS)][
             -1
         ]
-        if word := self._lookup(outermost, is_of_variables=True):
+        if word := self._lookup(outermost, (*_FIND_VARIABLES, *_LIST_MEMBERS, *_TAKE_NAME), is_of_variables=True):
             return f"`{word}` may find it by name"
         if variable.scope is not self.root and self._is_in_query(variable):
             return "a string may name it"
@@ -123,8 +123,8 @@ class PythonModule(Effects):
 
     def lists_names(self, name: Node) -> bool:
         is_member = self.is_member(name)
-        word = self._lookup(self.root, is_of_variables=not is_member)
-        return word not in ("", *_TAKE_NAME) or (not is_member and self._is_inspected(_LIST_MEMBERS))
+        word = self._lookup(self.root, (*_FIND_VARIABLES, *_LIST_MEMBERS), is_of_variables=not is_member)
+        return bool(word) or (not is_member and self._is_inspected(_LIST_MEMBERS))
 
     def _own_name_is_used(self, owner: Node) -> str:
         is_class = owner.type == "class_definition"
@@ -149,18 +149,16 @@ class PythonModule(Effects):
         if not is_method and self._stores_objects():
             return "stored objects may hold the name"
         near = {*self.lineage(owner).values(), *self.tree.sources_using(self.title(owner))}
-        far = self.tree.sources_using(*_LIST_MEMBERS)
-        for module in (*near, *far):
-            word = isinstance(module, PythonModule) and module._lookup(module.root, is_of_variables=False)
-            if word and (
-                module in near or (word in _LIST_MEMBERS and (not is_method or word in ("dir", "getmembers")))
-            ):
+        # Code that has never heard of a class can still list the fields of any object, to save or show them.
+        for module in (*near, *(() if is_method else self.tree.sources_using(*_LIST_MEMBERS))):
+            words = (*_LIST_MEMBERS, *(_TAKE_NAME if module in near else ()))
+            if word := isinstance(module, PythonModule) and module._lookup(module.root, words, is_of_variables=False):
                 return f"`{word}` may find it by name"
         return self._own_name_is_used(name.parent) if is_method else ""
 
-    def _lookup(self, scope: Node, is_of_variables: bool) -> str:
+    def _lookup(self, scope: Node, words: tuple[str, ...], is_of_variables: bool) -> str:
         """A word with which code in `scope` lists names, or looks up one that it computes."""
-        for word in (*_FIND_VARIABLES, *_LIST_MEMBERS, *_TAKE_NAME):
+        for word in words:
             for token in filter(scope.holds, self.spelled.get(word, ())):
                 node = token.parent if token.field == "attribute" else token
                 arguments = node.parent.named[1].named if node.place == "call.function" else None
