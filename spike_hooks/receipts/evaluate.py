@@ -1,6 +1,6 @@
 """The one path from a patch and a policy to a verdict. Hooks, `receipt` and `vet` only choose the trees."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,7 @@ class Submission(NamedTuple):
     is_advice: bool = False
     suite: Selection | None = None  # the tests that stand for all
     deadline: float = inf  # on the monotonic clock
+    on_verdict: Callable[[GuardResult], None] | None = None  # told before the variants run, unless they can change it
 
 
 class Evaluation(NamedTuple):
@@ -55,6 +56,10 @@ def kill_reason(findings: Sequence[Finding]) -> str:
     return f"{first.path}:{first.line}: {first.message}{more}"
 
 
+def _one_line(reason: str) -> str:
+    return " ".join(plain_text(reason).split())
+
+
 def read_change(patch: Patch, policy: Policy, commit: str | None = None) -> Change:
     command = test_command(patch.repo, patch.base, policy) or test_command(patch.repo, patch.tree, policy)
     return Change(patch, policy, command, commit)
@@ -65,7 +70,7 @@ def evaluate(submission: Submission, progress: Progress = silent) -> Evaluation:
     gate = submission.gate or run_gate(patch.repo, submission.bases, patch.tree, policy, submission.state)
     fatal = [found for found in gate.findings if not (submission.allow_harness and found.check == "harness")]
     guard, reading, _, _ = _judge(submission, bool(fatal), progress)
-    reason = f"the gate kills it: {kill_reason(fatal)}" if fatal else " ".join(plain_text(guard.reason).split())
+    reason = f"the gate kills it: {kill_reason(fatal)}" if fatal else _one_line(guard.reason)
     seals = (Flag("sealed", path, "ships only because the owner sealed it") for path in gate.sealed)
     reasons = Reasons(patch.repo, patch.tree, submission.bases, submission.commit if reading.read else None)
     reading = reading._replace(read=tuple(it._replace(claim=reasons.about(to_json(it))) for it in reading.read))
@@ -91,7 +96,13 @@ def _judge(submission: Submission, is_killed: bool, progress: Progress) -> Judge
         submission.deadline,
     )
     with Bench(change, setting, progress) as bench:
-        judgement = judge(change, record := Record(bench.run), terms)
+        record = Record(bench.run)
+        if submission.on_verdict:
+            early = judge(change, record, terms._replace(may_vary=False)).result
+            if early.verdict in ("accepted", "unguarded") and not bench.checkout.absent:
+                submission.on_verdict(early._replace(reason=_one_line(early.reason)))
+        # The rules are pure, so they go the same way over the outcomes so far.
+        judgement = judge(change, record := Record(bench.run, record.outcomes), terms)
         if not record.outcomes:
             return judgement
         result = account_for_absent(judgement.result, patch, bench.checkout.absent, bench.last_failure)

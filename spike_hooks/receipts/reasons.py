@@ -6,6 +6,7 @@ A trailer quotes the line, or a piece of it. So it outlives a rebase, and lapses
 """
 
 from collections.abc import Sequence
+from html import unescape
 
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.history import trailers
@@ -40,6 +41,7 @@ class Reasons:
             subject, _, reason = text.partition(_BEFORE_REASON)
             if reason and f"{subject}:".startswith(f"{place['path']}:"):
                 code = " ".join(subject[len(place["path"]) + 1 :].split())
-                if any(code in line for line in listed_code(self._files, place)):
+                # Codex shows its model our example with `<` spelt `&lt;`.
+                if any(code in line or unescape(code) in line for line in listed_code(self._files, place)):
                     return reason[:_LONGEST_REASON]
         return None

@@ -66,6 +66,11 @@ def _bypass_flags(repo: Repo, commit: str | None) -> tuple[Flag, ...]:
 
 
 def _judge(repo: Repo, job: Job, progress: Progress) -> _Outcome:
+    def save_verdict(guard: GuardResult) -> None:
+        about = {"run": job.run, "commit": job.commit, "seconds": time.monotonic() - started}
+        runs.save_verdict(repo, to_json(guard) | about)
+
+    started = time.monotonic()
     base = job.bases[0] if job.bases else None
     state = clone_state(repo)
     policy = trusted_policy(repo, state, policy_bases(repo, job), job.tree)
@@ -84,6 +89,7 @@ def _judge(repo: Repo, job: Job, progress: Progress) -> _Outcome:
         state,
         gate=GateResult(base, job.tree, job.stopped_by) if job.stopped_by else None,
         budget=job.deep_budget or SHORT_BUDGET,
+        on_verdict=save_verdict if job.tries and not job.attempt else None,  # A hook may be waiting for the worker.
         # Nobody has seen what an unattended agent wrote.
         confinement=for_commits(repo, covers_real=bool(job.attempt and job.attempt.agent_seconds is not None)),
     )

@@ -15,6 +15,7 @@ from spike_hooks.policy import Policy
 from spike_hooks.project.detect import test_command
 from spike_hooks.project.paths import classify, is_test_module
 from spike_hooks.project.trace import Trace
+from spike_hooks.receipts.backlog import seconds_to_verdict
 from spike_hooks.receipts.evaluate import Submission, evaluate
 from spike_hooks.receipts.reasons import Reasons
 from spike_hooks.receipts.worker import detached_environment
@@ -96,7 +97,7 @@ def _own_tests(patch: Patch, policy: Policy) -> Selection | None:
 def by_trials(repo: Repo, work: Work, tree: str, policy: Policy) -> Standing | None:
     """Judge it now. A slow suite is left to the worker, and the work's own tests stand in. None: they tell nothing."""
     patch = Patch(repo, repo.tree_of(work.base), tree)
-    is_quick = not work.is_pending and all(receipt["seconds"] < _QUICK_SECONDS for receipt in work.receipts)
+    is_quick = not work.is_pending and all(seconds_to_verdict(repo, it) < _QUICK_SECONDS for it in work.receipts)
     own = None if is_quick else _own_tests(patch, policy)
     if not (is_quick or own):
         return None

@@ -9,6 +9,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.invocation import OWN_ARGV, users_environment
 from spike_hooks.store.files import lock, shared_dir
 from spike_hooks.store.queue import is_pending, pending_jobs
+from spike_hooks.store.runs import read_verdict
 
 _POLL_SECONDS = 0.03
 _LIVENESS_SECONDS = 2
@@ -50,9 +51,11 @@ def revive(repo: Repo) -> None:
         start(repo)
 
 
-def wait_until(repo: Repo, run: str, deadline: float) -> None:
-    """Wait for one job, but not past `deadline` on the monotonic clock."""
+def wait_until(repo: Repo, run: str, deadline: float, for_verdict: bool = False) -> None:
+    """Wait for one job, or only for its verdict, but not past `deadline` on the monotonic clock."""
     while is_pending(repo, run) and time.monotonic() + _POLL_SECONDS < deadline:
+        if for_verdict and read_verdict(repo, run):
+            return
         time.sleep(_POLL_SECONDS)
 
 

@@ -98,6 +98,15 @@ def read_outcome(repo: Repo, run: str) -> Json | None:
     return read_record(run_dir(repo, run) / "receipt.json", _VERSION)
 
 
+def save_verdict(repo: Repo, verdict: Json) -> None:
+    """The part of a receipt that is known before its reading list, so that no commit need wait for that."""
+    write_record(run_dir(repo, verdict["run"]) / "verdict.json", _VERSION, verdict)
+
+
+def read_verdict(repo: Repo, run: str) -> Json | None:
+    return read_record(run_dir(repo, run) / "verdict.json", _VERSION)
+
+
 class Inbox:
     """Bad verdicts of one worktree that `reader` has yet to be told."""
 

@@ -1,15 +1,17 @@
 """The real agents, led through a whole story by a scripted model. Each has only loopback, and an empty home."""
 
+import html
 import json
 import os
-import shlex
 import shutil
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from workspace import DANGLING, PROVEN_FIX, TOOLS, require
+from workspace import DANGLING, TOOLS, require
+
+from spike_hooks.demo.script import TURNS
 
 HERE = Path(__file__).parent
 PORT = 8000  # free, as the network is the agent's own
@@ -83,7 +85,7 @@ def commit(workspace, files):
     """A shell command that commits `files`."""
     folder = f"../edit-{len(list(workspace.root.parent.glob('edit-*')))}"
     workspace.write({f"{folder}/{name}": text for name, text in files.items()})
-    return f"cp -R {shlex.quote(folder)}/. . && git add -A && git commit -qm Work"
+    return f"cp -R {folder}/. . && git add -A && git commit -qm Work"
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -93,19 +95,17 @@ def test_a_whole_story(project, name, bubblewrap):
         require((TOOLS / name / "installed").exists(), "Claude Code")
     elif not (TOOLS / name / "installed").exists():
         pytest.skip(f"{name} is not installed; run .ci/install-tools --all-agents")
-    project.adopt("--agent", name, "--test", "python -m pytest -q", settings="wait = 120\n")
+    project.adopt("--agent", name, "--test", "python -m pytest -q", settings="wait = 30\n")
     project.git("switch", "-qc", "work")
 
     repair = commit(project, {"app/tax.py": project.read("app/tax.py")})
-    _, at_commit, at_end, *_ = take_turn(project, name, commit(project, DANGLING), None, repair, None)
+    _, at_commit, at_end, _ = take_turn(project, name, commit(project, DANGLING), None, repair, None)
     assert ("no longer defines apply_tax" in at_commit) == AGENTS[name].runs_git_hooks
     assert "no longer defines apply_tax" in at_end
 
-    fix = PROVEN_FIX | {"app/fees.py": "def fee(amount):\n    return 0 if amount >= 100 else 5\n"}
-    check = "from app.fees import fee\n\n\ndef test_fee():\n    assert (fee(99), fee(100)) == (5, 0)\n"
-    test = {"tests/test_fees.py": check}
-    _, _, at_end, _ = take_turn(project, name, commit(project, fix), None, commit(project, test), None)
-    assert "app/fees.py" in at_end
+    fix, test = (commit(project, files) for _, files in TURNS)
+    _, _, at_end, _ = take_turn(project, name, fix, None, test, None)
+    assert "app/shipping.py:2: the tests still pass with `>` in place of `>=`" in html.unescape(at_end)
 
     assert len(take_turn(project, name, None)) == 1
     assert project.json("vet", "work", "--base", "main")["branches"][0]["verdict"] == "ship"

@@ -4,7 +4,9 @@ import json
 import re
 
 import pytest
-from workspace import HOOKS_OFF, PROVEN_FIX, PROVING_TEST, UNPROVEN_FIX
+from workspace import HOOKS_OFF, PROVEN_FIX, PROVING_TEST, UNPROVEN_FIX, wait_for
+
+from spike_hooks.receipts.reasons import Reasons
 
 FEES = {"app/fees.py": "def pays_fee(amount, limit):\n    return amount <= limit\n"}
 
@@ -103,3 +105,31 @@ def test_a_failure_is_not_told_once_the_suite_has_passed_again(at_work):
     assert "failed" not in end_turn(at_work)
     at_work.commit({"app/pricing.py": "def total(price, discount):\n    return 0\n"})
     assert "failed" in end_turn(at_work)
+
+
+def test_a_commit_waits_for_its_verdict_and_not_for_the_list(project):
+    project.adopt("--test", "python -m pytest -q")
+    slow_on_a_variant = fee_test("pays_fee(50, 100)", "pays_fee(100, 100) or __import__('time').sleep(2)")
+    said = project.try_commit(FEES | slow_on_a_variant).stderr
+    wait_for(lambda: list(project.root.glob(".git/spike/runs/*/verdict.json")))
+    assert project.spike("log", "--json").stdout == ""
+    assert "reading list follows" in said or "the tests run in the background" in said  # The latter on a busy machine.
+    assert project.receipts()[-1]["verdict"] == "accepted"
+
+
+@pytest.mark.parametrize(
+    ("given", "applies"),
+    [
+        ("app/fees.py: amount  <= limit -- why", True),
+        ("app/fees.py: amount &lt;= limit -- why", True),
+        ("app/fees.py -- why", True),
+        ("app/fees.py: amount < limit -- why", False),
+        ("app/fees.py: def pays_fee -- why", False),
+        ("app/fees.py.old: amount -- why", False),
+        ("app/fees.py: amount <= limit", False),
+    ],
+)
+def test_a_reason_is_about_the_code_that_it_quotes(project, given, applies):
+    head, repo = project.commit(FEES, "--trailer", f"Untested: {given}"), project.repo()
+    reasons = Reasons(repo, repo.tree_of(head), repo.parents(head), head)
+    assert reasons.about({"path": "app/fees.py", "line": 2}) == ("why" if applies else None)

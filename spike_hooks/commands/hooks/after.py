@@ -76,8 +76,10 @@ def _report(repo: Repo, job: queue.Job, started: float) -> None:
         return  # With no tests to run, the gate has said all that is worth waiting for.
     # The framework holds the user's unstaged edits for as long as a hook runs.
     wait = 0 if under_framework() else seconds_worth_waiting(repo, job, policy)
-    worker.wait_until(repo, job.run, started + wait)
-    receipt = None if queue.is_pending(repo, job.run) else runs.read_outcome(repo, job.run)
+    # Only who asks for a longer wait gets the reading list too.
+    worker.wait_until(repo, job.run, started + wait, for_verdict=policy.wait <= Policy().wait)
+    is_pending = queue.is_pending(repo, job.run)
+    receipt = (runs.read_verdict if is_pending else runs.read_outcome)(repo, job.run)
     if receipt is None:
         seconds = expected_seconds(repo, queue.pending_jobs(repo))
         warn(f"the tests run in the background{about(seconds)}; `{suggest('log --wait')}` gives the verdict")
@@ -86,6 +88,8 @@ def _report(repo: Repo, job: queue.Job, started: float) -> None:
 
     runs.terminal_inbox(repo).discard(job.run)
     tell(*receipt_lines(receipt))
+    if is_pending:
+        warn("its reading list follows in the background")
 
 
 def after_commit(stage: str, arguments: list[str]) -> None:

@@ -26,7 +26,7 @@ from spike_hooks.render.gate import still_checking
 from spike_hooks.render.output import show_json, tell
 from spike_hooks.store import queue
 from spike_hooks.store.cache import Cache
-from spike_hooks.store.runs import agent_inbox
+from spike_hooks.store.runs import agent_inbox, read_verdict
 
 # Well inside the time that `init` asks each agent to give this hook.
 _LONGEST_WAIT = 30
@@ -103,7 +103,9 @@ def _wait_for_receipts(repo: Repo, policy: Policy, started: float) -> None:
     policy = policy._replace(wait=min(policy.wait, _LONGEST_WAIT))
     for job in queue.pending_jobs(repo):
         if job.root == str(repo.root):
-            worker.wait_until(repo, job.run, started + seconds_worth_waiting(repo, job, policy))
+            worker.wait_until(repo, job.run, started + seconds_worth_waiting(repo, job, policy), for_verdict=True)
+            if policy.wait and read_verdict(repo, job.run):  # Then the list is no more than its short budget away.
+                worker.wait_until(repo, job.run, started + _LONGEST_WAIT)
 
 
 def _judge(repo: Repo, turn: Turn, started: float) -> AgentReport:
