@@ -65,6 +65,7 @@ def assert_verdict(done, case):
     listed = {place["path"] for place in answer.get("read", ())}
     assert listed >= set(case.get("reads", ())), answer
     assert listed.isdisjoint(case.get("quiet", ())), answer
+    assert {place["kind"] for place in answer.get("read", ())} >= set(case.get("kinds", ())), answer
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from spike_hooks.change.files import Changed, ChangedFile, added_lines, removed_
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import SUBMODULE_MODE, SYMLINK_MODE
 from spike_hooks.judge import applications
+from spike_hooks.judge.edges import EdgeInputs
 from spike_hooks.judge.guard import Guarded
 from spike_hooks.judge.marks import Mark, Status, mark
 from spike_hooks.judge.new_tests import NewTests
@@ -55,12 +56,17 @@ def account(change: Change, guarded: Guarded, may_vary: bool) -> Account:
             is_source = not fixed and file not in test_files
             source += file.changed if is_source else ()
             regions.add(mark(changed, fixed or tests.status(changed)) for changed in file.changed if not is_source)
+    # A call that crashes says more than any variant, so it gets the budget first.
+    has_run = may_vary and guarded.result.verdict not in ("failed", "inconclusive")
+    edges = EdgeInputs(guarded.notices.runs, guarded.notices.flaky) if has_run and guarded.notices else None
+    regions.add(edges.marks() if edges else ())
     pins = Pins(change, guarded, source, may_vary, schema)
     marks = list(pins.marks())
     regions.add([*marks, *schema.missing])
     regions.add(found for lister in _LISTERS for found in lister(change))
     hunks = tuple(_hunks(change, marks, [it for it in source if pins.is_guarded(it)])) if may_vary else None
-    return Account(regions.reading()._replace(hunks=hunks), _raised(guarded.result, pins))
+    reading = edges.with_calls(regions.reading()) if edges else regions.reading()
+    return Account(reading._replace(hunks=hunks), _raised(guarded.result, pins))
 
 
 def _raised(result: GuardResult, pins: Pins) -> GuardResult:

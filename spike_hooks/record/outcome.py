@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeVar
 
 from spike_hooks.record import ids
+from spike_hooks.record.edges import EdgeReport
 from spike_hooks.record.ids import THE_COMMAND
 
 Result = Literal["passed", "failed", "skipped"]
@@ -59,6 +60,7 @@ class Outcome(NamedTuple):
     # The failures and skips that may be for want of something that we took away, each with the remedy.
     withheld: Mapping[str, str] = MappingProxyType({})
     is_stored: bool = False  # it comes from an earlier receipt, so it may spare work but decides nothing
+    edges: EdgeReport | None = None  # of an edge trial
 
     @property
     def is_green(self) -> bool:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
 
+from spike_hooks.record.edges import Edges
+
 
 class Edit(NamedTuple):
     """A byte range of a file, and what replaces it."""
@@ -50,5 +52,6 @@ class Trial:
     may_be_stored: bool = False  # an earlier receipt's outcome will do
     is_optional: bool = False  # it is made only while the budget lasts
     command: str = ""  # a question to the project's framework, which runs in place of the tests
+    edges: Edges | None = None  # the tests only serve to make calls, which are tried at their edges
     step: str = field(default="", compare=False)  # completes "running the tests ..."
     timeout: float = field(default=inf, compare=False)

@@ -71,7 +71,7 @@ class Bench(ExitStack):
     def run(self, trial: Trial) -> Outcome:
         if not self._change.command:
             return Outcome({}, {}, NO_COMMAND)
-        if trial.variant.edits and not self.checkout.confinement.allows_variants:
+        if (trial.variant.edits or trial.edges) and not self.checkout.confinement.allows_variants:
             return Outcome({}, {}, f"no variant is run on this machine: {self.checkout.confinement.no_fence}")
         if trial.may_be_stored and (stored := self._store.outcome_of(trial)):
             return stored

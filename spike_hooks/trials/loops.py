@@ -52,6 +52,8 @@ class EndlessLoops:
         self._counted: dict[Variant, Variant] = {}
 
     def run(self, trial: Trial, attempt: Callable[[Trial, Patience], Outcome]) -> Outcome:
+        if trial.edges:
+            return attempt(trial, Patience())
         variant = trial.variant
         if variant not in self._counted:
             can_count = bool(variant.edits) and all(_counter_for(edit.path) for edit in variant.edits)

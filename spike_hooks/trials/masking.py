@@ -29,6 +29,11 @@ class Masks:
             test: failure._replace(errors=tuple(error._replace(text=mask(error.text)) for error in failure.errors))
             for test, failure in outcome.failures.items()
         }
+        if edges := outcome.edges:
+            effects = {
+                edge: it._replace(call=mask(it.call), value=mask(it.value)) for edge, it in edges.effects.items()
+            }
+            outcome = outcome._replace(edges=edges._replace(effects=effects))
         return outcome._replace(failures=failures, problem=outcome.problem and mask(outcome.problem))
 
     def taken_off(self, only: Selection | None) -> Selection | None:

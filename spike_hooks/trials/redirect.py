@@ -44,7 +44,9 @@ def install_probe(repo: Repo, checkout: Path, modules: dict[str, str], venvs: Se
     folder = probe_folder(checkout)
     folder.mkdir()
     record_folder(checkout).mkdir()
-    shutil.copy(Path(__file__).with_name("spike_imports.py"), folder)
+    # All that runs inside the project's Python.
+    for module in Path(__file__).parent.rglob("spike_*.py"):
+        shutil.copy(module, folder)
     shutil.copy(Path(__file__).with_name("confinement") / "spike_withheld.py", folder)
     (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
     settings = {

@@ -81,7 +81,7 @@ class Suite:
                 return self.explained(Outcome({}, {}, cause, seconds=built.seconds), built.output)
             command = self.checkout.localize(self._command)
             launch = joint.prepare(
-                Launch(command, environment, self.root, scratch, trial.only, watch, self._policy.results)
+                Launch(command, environment, self.root, scratch, trial.only, watch, self._policy.results, edges=trial.edges)
             )
             finished, hanging = self._hangs.run(launch, timeout)
             finished = finished._replace(output=plain_text(finished.output))

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import NamedTuple, Protocol, cast, runtime_checkable
 
 from spike_hooks.checkout.process import Finished
+from spike_hooks.record.edges import Edges
 from spike_hooks.record.outcome import Outcome
 from spike_hooks.record.trial import Selection
 from spike_hooks.syntax.languages import Language, language_of
@@ -24,6 +25,7 @@ class Launch(NamedTuple):
     watch: Mapping[str, frozenset[int]] | None = None  # the changed lines of each changed program file
     results: tuple[str, ...] = ()  # patterns for the JUnit XML files that the command writes
     old_results: Mapping[Path, int] = MappingProxyType({})  # those that were there before, with their dates
+    edges: Edges | None = None
 
     @property
     def progress(self) -> Path:

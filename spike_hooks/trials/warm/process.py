@@ -3,7 +3,6 @@
 import json
 import os
 import select
-import shutil
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,15 +14,14 @@ from typing import NamedTuple
 from spike_hooks.checkout.process import OUTPUT_BYTES, CappedBytes, Finished, plain_text, stop_commands_of
 from spike_hooks.errors import SpikeError
 from spike_hooks.model import Json, to_json
+from spike_hooks.record.edges import Edges
 from spike_hooks.record.outcome import Outcome
 from spike_hooks.record.trial import Selection
 from spike_hooks.trials.prepared import PreparedCheckout
-from spike_hooks.trials.redirect import probe_folder
 from spike_hooks.trials.runners import joint, python
 from spike_hooks.trials.runners.launch import Launch
 from spike_hooks.trials.warm.leftovers import Contents
 
-_MODULES = ("spike_warm.py", "spike_warm_pytest.py", "spike_swap.py")
 _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 2.0
 
@@ -43,9 +41,6 @@ class WarmProcess:
         self._checkout = checkout
         self._ended: Finished | None = None
         self._root = launch.checkout.stat().st_ino
-        for module in _MODULES:
-            if not (target := probe_folder(launch.checkout) / module).exists():
-                shutil.copyfile(Path(__file__).with_name(module), target)
         self._requests, self._replies, self._output = map(self._pipe, ("requests", "replies", "output"))
         self._sizes: dict[int, int] = {}
         settings = json.dumps({"folder": str(launch.scratch), "is_late": is_late})
@@ -71,13 +66,16 @@ class WarmProcess:
     def is_usable(self) -> bool:
         return self._is_open and self._thread.is_alive() and self.launch.checkout.stat().st_ino == self._root
 
-    def fork(self, only: Selection, sources: Mapping[str, bytes], timeout: float) -> Forked:
+    def fork(self, only: Selection, sources: Mapping[str, bytes], timeout: float, edges: Edges | None = None) -> Forked:
         """`sources` are the edited files, for a late process."""
-        started, launch = time.monotonic(), self.launch._replace(only=only)
+        started, launch = time.monotonic(), self.launch._replace(only=only, edges=edges)
         for descriptor, size in self._sizes.items():
             os.ftruncate(descriptor, size)
         texts = {path: source.decode("latin-1") for path, source in sources.items()}
-        request = json.dumps({"settings": {"only": to_json(only)}, "sources": texts, "timeout": timeout})
+        settings = {"only": to_json(only), "edges": edges and edges._asdict()}
+        request = json.dumps(
+            {"settings": settings, "sources": texts, "timeout": timeout}
+        )
         reply, output = self._follow(timeout + _GRACE_SECONDS, request.encode() + b"\n")
         if reply is None or reply.get("left_a_process") or not self._own_files.restore():
             self.close(is_gentle=False)

@@ -55,7 +55,7 @@ class WarmRuns:
         variant, only = trial.variant, trial.only
         # A control has the same places as its variant, and must go the same way.
         places = (variant.tree, *(edit[:3] for edit in variant.edits))
-        is_python = variant.edits and all(edit.path.endswith(".py") for edit in variant.edits)
+        is_python = variant.edits and all(edit.path.endswith(".py") for edit in variant.edits) and not trial.edges
         is_worthwhile = self._has_late and trial.repeat < _LATE_REPEATS and self._misses < 2 + self._hits / 4
         if not (only and is_python and is_worthwhile and self._suits(trial)) or places in self._not_late:
             return None
@@ -82,7 +82,7 @@ class WarmRuns:
         if not (key in self._early and self._early[key].is_usable):
             self._early[key] = self._start(launch, False, trial.timeout)
         process = self._use(self._early[key])
-        forked = process.fork(trial.only, {}, patience) if process.is_usable else None
+        forked = process.fork(trial.only, {}, patience, trial.edges) if process.is_usable else None
         self._has_early = bool(forked and forked.is_faithful)
         return forked if self._has_early else None
 

@@ -73,6 +73,7 @@ class Pause:
         if any(name != "__main__" and {name, f"{name}.py"} & names for name in sys.modules):
             os._exit(0)
         self.run.write("faithful")
+        self.run.begin_edges()
 
     def late(self, is_sound: bool) -> None:
         """Returns in each fork, and at last here too, with no test to run, so that the runner cleans up."""

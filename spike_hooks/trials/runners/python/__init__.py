@@ -7,7 +7,6 @@ import json
 import posixpath
 import re
 import shlex
-import shutil
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +16,7 @@ from spike_hooks.model import Json, to_json
 from spike_hooks.project.paths import is_test_module
 from spike_hooks.record.ids import EVERY_TEST
 from spike_hooks.record.outcome import Coverage, Error, Failure, Outcome, Result
+from spike_hooks.trials.edges.report import read_edges
 from spike_hooks.trials.redirect import probe_folder
 from spike_hooks.trials.runners.launch import Launch
 from spike_hooks.trials.runners.python.errors import parse_errors, read_output
@@ -24,7 +24,6 @@ from spike_hooks.trials.runners.python.source import Probe, probes_for
 
 __all__ = ["prepare", "read", "read_output"]
 
-_MODULES = ("spike_run.py", "spike_pytest.py", "spike_unittest.py", "spike_django.py")
 # The plugin comes in as a conftest.py above the checkout. Unlike `-p`, that needs no place on PYTHONPATH,
 # which the command is free to replace.
 _CONFTEST = """import os, sys
@@ -48,9 +47,6 @@ _USAGE_ERROR = 4
 
 def prepare(launch: Launch) -> Launch:
     folder, above = probe_folder(launch.checkout), launch.checkout.parent
-    for module in _MODULES:
-        if not (folder / module).exists():
-            shutil.copyfile(Path(__file__).with_name(module), folder / module)
     option = shlex.quote(f"--confcutdir={above}")
     probes: dict[str, list[list[int]]] = {path: [] for path in launch.watch or ()}
     for number, (path, probe) in enumerate(placed := _probes(launch)):
@@ -60,6 +56,7 @@ def prepare(launch: Launch) -> Launch:
         "results": str(launch.scratch / "python.jsonl"),
         "progress": str(launch.progress),
         "only": to_json(launch.share_of("python")),
+        "edges": launch.edges and launch.edges._asdict(),
         "option": option,
         "probes": probes,
     }
@@ -117,7 +114,8 @@ def read(launch: Launch, finished: Finished) -> Outcome | None:
     ran = [event for event in events if event["event"] == "ran"]
     coverage = None if launch.watch is None else _coverage(launch, events, ran)
     reads = _reads(ran, {test: paths.get(test) or test.partition("::")[0] for test in durations})
-    return Outcome(outcomes, failures, _problem(events, bool(failures)), coverage, durations, paths, reads, suites)
+    problem, edges = _problem(events, bool(failures)), read_edges(events) if launch.edges else None
+    return Outcome(outcomes, failures, problem, coverage, durations, paths, reads, suites, edges=edges)
 
 
 def events_of(launch: Launch) -> list[Json]:

@@ -42,6 +42,7 @@ class Run:
         self.checkout: str = settings["checkout"]
         self.scratch = os.path.dirname(settings_file)
         self.only: dict[str, Any] | None = settings["only"]
+        self.edges: dict[str, Any] | None = settings["edges"]
         self.option: str = settings["option"]
         # A warm run pauses here, and may come back with another selection. It is told whether forks would be sound.
         self.when_collected: Callable[[bool], None] | None = None
@@ -66,6 +67,10 @@ class Run:
 
     def progress(self, test: str, is_running: bool) -> None:
         self._write(self._progress, self._dumps([test, is_running]).encode() + b"\n")
+
+    def begin_edges(self) -> None:
+        if self.edges:
+            __import__("spike_edges").EdgeTrial(self, **self.edges)
 
     def leaves_out_suite(self) -> bool:
         """Whether every selected test is another language's. If so, this reports a suite that ran none."""
@@ -223,6 +228,7 @@ def start(settings_file: str) -> Run:
     if not _runs:
         _runs.append(Run(settings_file))
         __import__("spike_unittest").install(_runs[0])
+        _runs[0].begin_edges()
     return _runs[0]
 
 

@@ -1,0 +1,1 @@
+"""Edge trials, for Python. The `spike_*` modules run inside the project's Python."""
