@@ -29,7 +29,6 @@ _SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervi
 _POLL_SECONDS = 0.05
 _SECONDS_TO_END = 30
 _stopping = threading.Event()
-_stopped_threads: set[threading.Thread] = set()
 _is_stuck: ContextVar[Callable[[], bool]] = ContextVar("is_stuck", default=bool)
 
 
@@ -69,13 +68,6 @@ class CappedBytes:
 def stop_all() -> None:
     """Make `run_command` raise KeyboardInterrupt in every thread, now and from now on."""
     _stopping.set()
-
-
-def stop_commands_of(thread: threading.Thread) -> None:
-    """Make `run_command` raise InterruptedError in that thread, and wait for the thread to end."""
-    _stopped_threads.add(thread)
-    thread.join()
-    _stopped_threads.remove(thread)
 
 
 @contextmanager
@@ -131,8 +123,6 @@ def _follow(supervisor: subprocess.Popen[bytes], output: CappedBytes, deadline: 
         while supervisor.stderr in selector.get_map():
             if _stopping.is_set():
                 raise KeyboardInterrupt
-            if threading.current_thread() in _stopped_threads:
-                raise InterruptedError
             if time.monotonic() > deadline:
                 supervisor.kill()
             elif _is_stuck.get()():

@@ -3,7 +3,7 @@
 import json
 import time
 from contextlib import suppress
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from spike_hooks.checkout.process import Finished, stopped_when
 from spike_hooks.record.ids import groups_of
@@ -31,9 +31,17 @@ class Hangs:
             self._tests.update(outcome.results)
             self._cache.put(self._command, json.dumps([self._seconds, list(self._tests)]).encode())
 
+    @property
+    def suite_seconds(self) -> float:
+        """What the latest whole run took; infinite if there was none."""
+        return float(self._latest()[0])
+
+    def _latest(self) -> list[Any]:
+        return list(json.loads(self._cache.get(self._command) or b"[Infinity, []]"))
+
     def run(self, launch: Launch, timeout: float) -> tuple[Finished, str | None]:
         """Also gives the test that was running at the end."""
-        seconds, old_tests = json.loads(self._cache.get(self._command) or b"[Infinity, []]")
+        seconds, old_tests = self._latest()
 
         def is_stuck() -> bool:
             # A test's own time is no measure, as the first pays for shared fixtures. A new test may take any time.

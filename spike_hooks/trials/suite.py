@@ -21,8 +21,11 @@ from spike_hooks.trials.prepared import PreparedCheckout
 from spike_hooks.trials.redirect import take_imports
 from spike_hooks.trials.runners import joint
 from spike_hooks.trials.runners.launch import Launch
+from spike_hooks.trials.warm.process import Forked
 from spike_hooks.trials.warm.runs import WarmRuns
 from spike_hooks.trials.withheld import Withheld
+
+_FORK_SECONDS = 10
 
 
 def run_suite(
@@ -65,10 +68,8 @@ class Suite:
     ) -> Outcome:
         trial = replace(trial, only=self.masks.taken_off(trial.only), timeout=min(self._policy.timeout, trial.timeout))
         timeout = min(trial.timeout, patience.with_start)
-        built, transcript, forked, hanging = Finished(0, 0.0, ""), "", None, None
-        if watch is None and not self._policy.setup and not self._policy.results:
-            forked = self._warm.late(trial, min(timeout, patience.tests)) or self._warm.early(trial, timeout)
-        if forked:
+        built, transcript, hanging = Finished(0, 0.0, ""), "", None
+        if forked := self._fork(trial, timeout, patience) if watch is None else None:
             self.root, finished, report = self.checkout.enclosure.root, forked.finished, forked.report
         else:
             self.root, environment, scratch = self.checkout.switch_to(trial.variant, trial.is_real)
@@ -81,7 +82,9 @@ class Suite:
                 return self.explained(Outcome({}, {}, cause, seconds=built.seconds), built.output)
             command = self.checkout.localize(self._command)
             launch = joint.prepare(
-                Launch(command, environment, self.root, scratch, trial.only, watch, self._policy.results, edges=trial.edges)
+                Launch(
+                    command, environment, self.root, scratch, trial.only, watch, self._policy.results, edges=trial.edges
+                )
             )
             finished, hanging = self._hangs.run(launch, timeout)
             finished = finished._replace(output=plain_text(finished.output))
@@ -93,6 +96,16 @@ class Suite:
         report = report._replace(problem=problem, rc=finished.rc, seconds=built.seconds + finished.seconds)
         self._hangs.learn(trial, report)
         return self.explained(report, finished.output, bool(trial.variant.edits))
+
+    def _fork(self, trial: Trial, timeout: float, patience: Patience) -> Forked | None:
+        if self._policy.setup or self._policy.results:
+            return None
+        if trial.variant.edits or trial.edges:
+            return self._warm.late(trial, min(timeout, patience.tests)) or self._warm.early(trial, timeout)
+        # Only a cold run can tell a hang from a slow test, and name it.
+        limit = min(timeout, 2 * self._hangs.suite_seconds + _FORK_SECONDS)
+        forked = self._warm.early(trial, limit)
+        return None if forked and forked.finished.rc is None and limit < timeout else forked
 
     def ask(self, trial: Trial, log: Path) -> Outcome:
         """Run the trial's own command. If that fails, its output is the failure."""

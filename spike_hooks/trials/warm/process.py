@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from math import inf
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 from typing import NamedTuple
 
-from spike_hooks.checkout.process import OUTPUT_BYTES, CappedBytes, Finished, plain_text, stop_commands_of
+from spike_hooks.checkout.process import OUTPUT_BYTES, CappedBytes, Finished, plain_text, stopped_when
 from spike_hooks.errors import SpikeError
 from spike_hooks.model import Json, to_json
 from spike_hooks.record.edges import Edges
@@ -40,6 +40,7 @@ class WarmProcess:
         self.launch = launch
         self._checkout = checkout
         self._ended: Finished | None = None
+        self._must_stop = Event()
         self._root = launch.checkout.stat().st_ino
         self._requests, self._replies, self._output = map(self._pipe, ("requests", "replies", "output"))
         self._sizes: dict[int, int] = {}
@@ -73,9 +74,7 @@ class WarmProcess:
             os.ftruncate(descriptor, size)
         texts = {path: source.decode("latin-1") for path, source in sources.items()}
         settings = {"only": to_json(only), "edges": edges and edges._asdict()}
-        request = json.dumps(
-            {"settings": settings, "sources": texts, "timeout": timeout}
-        )
+        request = json.dumps({"settings": settings, "sources": texts, "timeout": timeout})
         reply, output = self._follow(timeout + _GRACE_SECONDS, request.encode() + b"\n")
         if reply is None or reply.get("left_a_process") or not self._own_files.restore():
             self.close(is_gentle=False)
@@ -94,7 +93,8 @@ class WarmProcess:
             self._is_open = False
             os.close(self._requests)
             self._thread.join(_GRACE_SECONDS if is_gentle else 0)
-            stop_commands_of(self._thread)
+            self._must_stop.set()
+            self._thread.join()
             for descriptor in (self._replies, self._output, *self._sizes):
                 os.close(descriptor)
 
@@ -104,7 +104,7 @@ class WarmProcess:
 
     def _run(self, environment: dict[str, str]) -> None:
         # The cold run that follows will meet any error too, and report it.
-        with suppress(KeyboardInterrupt, SpikeError, OSError):
+        with suppress(KeyboardInterrupt, SpikeError, OSError), stopped_when(self._must_stop.is_set):
             self._ended = self._checkout.run(self.launch.command, environment, inf)
 
     def _follow(self, timeout: float, request: bytes = b"") -> tuple[Json | None, str]:

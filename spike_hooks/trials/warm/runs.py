@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from spike_hooks.record.ids import EVERY_TEST
 from spike_hooks.record.trial import Selection, Trial, Variant
 from spike_hooks.trials.prepared import PreparedCheckout
 from spike_hooks.trials.runners import joint
@@ -48,6 +49,7 @@ class WarmRuns:
         self._late: dict[tuple[str, int], _Late] = {}
         self._not_late: set[object] = set()
         self._hits = self._misses = 0
+        self._checked: dict[tuple[WarmProcess, Selection], Forked] = {}  # it is the control, if that comes next
         self._in_place: tuple[_Late, Path] | None = None  # whose tree the checkout holds, and since which turn
 
     def late(self, trial: Trial, patience: float) -> Forked | None:
@@ -62,7 +64,11 @@ class WarmRuns:
         if not (late := self._late_process(trial, only)):
             self._has_late = False
             return None
-        forked = self._fork(late, only, self._checkout.edited_files(variant), patience)
+        sources, checked = self._checkout.edited_files(variant), self._checked.pop((late.process, only), None)
+        self._checked.clear()
+        if checked and all(source == self._checkout.repo.read(variant.tree, path) for path, source in sources.items()):
+            return checked
+        forked = self._fork(late, only, sources, patience)
         if forked.is_faithful and self._is_the_edits_doing(late, forked, patience):
             self._hits += 1
             return forked
@@ -137,10 +143,13 @@ class WarmRuns:
         failures = tuple(forked.report.failures)
         if not (failures and late.process.is_usable):
             return False
-        return {*failures} <= {*self._fork(late, Selection(failures), {}, patience).report.passing}
+        check = self._fork(late, only := Selection(failures), {}, patience)
+        if has_passed := check.is_faithful and {*failures} <= {*check.report.passing}:
+            self._checked[late.process, only] = check
+        return has_passed
 
     def _whole_files(self, *selections: Selection) -> Selection:
         """As an id, a file stands for all of its tests. unittest loads every test anyway."""
-        tests = {test for only in selections for test in only.tests if self._is_pytest or "::" in test}
+        tests = {it if self._is_pytest or "::" in it else EVERY_TEST for only in selections for it in only.tests}
         files = {file for only in selections for file in only.files}
         return Selection(tuple(sorted({test.partition("::")[0] for test in tests})), tuple(sorted(files)))

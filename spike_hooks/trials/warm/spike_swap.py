@@ -38,7 +38,7 @@ class Loaded:
         self._functions: dict[str, list[FunctionType]] = defaultdict(list)
         self._read: set[str] = set()
         self._swapped: set[str] = set()
-        self._originals: dict[str, tuple[bytes, CodeType | None]] = {}
+        self._originals: dict[str, CodeType | None] = {}
         self._is_blind = self._is_finished = False
         self._profiler: Any = _lsprof.Profiler(subcalls=False, builtins=False)  # type: ignore[call-arg,unused-ignore]
         self._profiler.enable()
@@ -74,17 +74,18 @@ class Loaded:
             self._ran[_real_path(code.co_filename)].add((code.co_name, code.co_firstlineno))
         return has_seen_all
 
-    def prepare(self, path: str) -> None:
-        """Do once what every swap of this file needs."""
+    def prepare(self, path: str, source: bytes) -> None:
+        """Compile before the fork, so that the next fork need not do it again."""
+        file = os.path.join(self._checkout, path)
         if path not in self._originals:
-            with open(file := os.path.join(self._checkout, path), "rb") as source:
-                self._originals[path] = (content := source.read()), _compiled(content, file)
+            with open(file, "rb") as original:
+                self._originals[path] = _compiled(original.read(), file)
+        _compiled(source, file)
 
     def swap(self, path: str, source: bytes) -> bool:
         """False if the process is not what it would have been with `source` in that file from the start."""
         file = os.path.join(self._checkout, path)
-        original, old = self._originals[path]
-        new = old if source == original else _compiled(source, file)
+        old, new = self._originals[path], _compiled(source, file)
         successors: dict[CodeType, CodeType] = {}
         if not (old and new and self._ran[file]) or file in self._read or not self._pair(old, new, successors):
             return False
@@ -118,6 +119,7 @@ def _may_use_text(frame: FrameType | None) -> bool:
     return True
 
 
+@lru_cache(maxsize=16)
 def _compiled(source: bytes, file: str) -> CodeType | None:
     """None also for a warning, which a project may have made an error."""
     with warnings.catch_warnings():

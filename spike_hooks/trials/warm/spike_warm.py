@@ -89,7 +89,7 @@ class Pause:
         if request := self._serve():
             if random:
                 random.setstate(chance)
-            if not all(loaded.swap(path, text.encode("latin-1")) for path, text in request["sources"].items()):
+            if not all(loaded.swap(path, source) for path, source in request["sources"].items()):
                 self.run.write("declined")
                 os._exit(0)
 
@@ -108,8 +108,10 @@ class Pause:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
         self._replies.write(b"{}\n")
         for request in map(json.loads, self._requests):
-            for path in request["sources"] if self._loaded else ():
-                self._loaded.prepare(path)  # type: ignore[union-attr]
+            request["sources"] = {path: text.encode("latin-1") for path, text in request["sources"].items()}
+            for path, source in request["sources"].items():
+                assert self._loaded
+                self._loaded.prepare(path, source)
             if child := os.fork():
                 rc = _wait(child, request["timeout"])
                 self._replies.write(json.dumps({"rc": rc, "left_a_process": _has_child()}).encode() + b"\n")

@@ -119,6 +119,16 @@ def test_only_code_that_has_not_run_is_swapped(bench, command, otherwise):
     assert way("total", "price + tax", "price - tax") == "late"
 
 
+def test_each_fork_of_django_has_the_database_as_it_was_migrated(bench):
+    settings = "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3'}}\nSECRET_KEY = 'x'\n"
+    writes = (
+        "\n    def setUp(self): __import__('django.db').db.connection.cursor().execute('create table pages (title)')"
+    )
+    tests = TESTS.replace("(unittest.TestCase):", "(unittest.TestCase):\n    databases = {'default'}" + writes)
+    way = bench("python -m django test --settings settings", {"settings.py": settings, "test_shop.py": tests}).way
+    assert [way("total", "abs(price)", new) for new in ("price", "-price", "0")] == ["late", None, "late"]
+
+
 @pytest.mark.parametrize("test", ["child", "text"])
 def test_an_edit_reaches_those_who_take_the_file_from_the_disk(bench, test):
     assert bench().way(test, "abs(price)", "price") == "early"

@@ -1,0 +1,99 @@
+"""The rule for edge inputs, on outcomes that are written down."""
+
+from itertools import count
+
+import pytest
+
+from spike_hooks.change.change import Change
+from spike_hooks.judge.edges import EdgeInputs
+from spike_hooks.judge.runs import Runs
+from spike_hooks.model import Reading, Region, ToRead
+from spike_hooks.policy import Policy
+from spike_hooks.record.edges import Argument, Call, Edge, EdgeReport, Effect
+from spike_hooks.record.outcome import Coverage, Outcome
+from spike_hooks.record.record import Record
+from spike_hooks.syntax.python.signs import kinds_taken
+
+TEST, LINE = "test_shop.py::test_page", ("shop.py", 2)
+CRASH, REFUSAL = ("crashed", "IndexError: out of range"), ("refused", "ValueError: empty")
+
+
+def argument(kind):
+    return Argument("page", "size", "", kind)
+
+
+@pytest.fixture
+def rule(workspace):
+    workspace.commit({"shop.py": "def page(rows, size):\n    return rows[:size]\n"})
+    workspace.commit({"shop.py": "def page(rows, size):\n    return rows[: size or 2]\n"})
+    change = Change(workspace.patch(), Policy("pytest"), "pytest")
+
+    def make(before, now, given=()):
+        """`before` and `now` have the ending and the value for each kind of edge."""
+        possible = tuple(Edge(TEST, "shop.py", argument(kind), Call("page", 0), Call("page", 0)) for kind in now)
+        clock = count()
+
+        def bench(trial):
+            outcome = Outcome({TEST: "passed"}, {}, coverage=Coverage({"shop.py": {2: frozenset([TEST])}}))
+            side, ran = (now, (LINE,)) if trial.variant.tree == change.patch.tree else (before, ())
+            endings = {edge: side[edge.argument.kind] for edge in trial.edges.tried} if trial.edges else {}
+            effects = {it: Effect("page(0)", how, text.format(next(clock)), ran) for it, (how, text) in endings.items()}
+            return outcome._replace(edges=EdgeReport(possible, frozenset(map(argument, given)), effects))
+
+        return EdgeInputs(Runs(change, Record(bench)))
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "given", "sentence"),
+    [
+        (("returned", "[]"), CRASH, (), "`page(0)` raises IndexError here. On the base it returned []"),
+        (REFUSAL, CRASH, (), "`page(0)` raises IndexError here. On the base it raised ValueError: empty"),
+        (CRASH, CRASH, (), None),
+        (("returned", "[]"), REFUSAL, (), None),
+        (("returned", "[]"), CRASH, ("empty",), None),
+        (("returned", "[]"), ("returned", "[1]"), (), None),
+    ],
+)
+def test_only_a_new_accident_that_no_test_knows_of_is_listed(rule, before, now, given, sentence):
+    marks = rule({"empty": before}, {"empty": now}, given).marks()
+    assert [mark.status.detail for mark in marks] == [sentence] * bool(sentence)
+
+
+def test_another_type_needs_a_sign(rule):
+    assert not list(rule({"none": ("returned", "[]")}, {"none": CRASH}).marks())
+
+
+@pytest.mark.parametrize(("with_none", "is_listed"), [("[1, 2]", True), ("[1, 2, 3]", False)])
+def test_a_truth_test_that_takes_zero_for_none(rule, with_none, is_listed):
+    now = {"empty": ("returned", "[1, 2]"), "none": ("returned", with_none)}
+    assert bool(list(rule({"empty": ("returned", "[]")}, now, ["none"]).marks())) == is_listed
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "now"), [("unproven", "1", "returns 1"), ("unproven", "{}", None), ("proven", "1", None)]
+)
+def test_a_listed_line_gains_the_call_unless_a_clock_or_the_fix_is_the_cause(rule, kind, value, now):
+    reading = Reading((ToRead("shop.py", 2, 1, "unproven", "why"),), (Region("shop.py", (2,), (), kind),))
+    (place,) = rule({"empty": ("returned", "[]")}, {"empty": ("returned", value)}).with_calls(reading).read
+    assert place.now == now
+
+
+@pytest.mark.parametrize(
+    ("function", "kinds"),
+    [
+        ("f(x): return [x]", set()),
+        ("f(x: list[str] | None): pass", {"none"}),
+        ("f(x: 'Optional[Union[int, str]]'): pass", {"none", "text"}),
+        ("f(y, x=0.5, *, z=None): pass", {"float"}),
+        ("f(x): return int(x)", {"text", "float"}),
+        ("f(x): return x or 1", {"none"}),
+        ("f(x): return 1 or x", set()),
+        ("f(x): return x is not None", {"none"}),
+        ("f(x): return isinstance(x, (str, bytes))", {"text"}),
+    ],
+)
+def test_signs(function, kinds):
+    found = kinds_taken(f"class A:\n    def {function}".encode())
+    assert {kind for *parameter, kind in found if parameter == ["A.f", "x"]} == kinds
