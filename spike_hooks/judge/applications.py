@@ -5,12 +5,13 @@ Tests migrate an empty database, and no test can show that a check is missing.
 
 import ast
 from collections.abc import Iterable, Iterator
+from functools import partial
 from posixpath import dirname
 
 from spike_hooks.change.change import Change
 from spike_hooks.change.files import ChangedFile, added_lines, removed_lines
 from spike_hooks.judge.marks import Mark, Status
-from spike_hooks.project.frameworks import RoutePart, alembic, django, express, python_routes
+from spike_hooks.project.frameworks import RoutePart, alembic, django, express, other_migrations, python_routes
 from spike_hooks.syntax.python.syntax import parse
 
 WITH_MIGRATIONS = (django, alembic)
@@ -49,16 +50,18 @@ def routes(change: Change) -> Iterator[Mark]:
 
 def migrations(change: Change) -> Iterator[Mark]:
     for file in change.code_files:
-        for framework in (one for one in WITH_MIGRATIONS if one.is_migration(file.path, file.contents[1])):
+        operations = other_migrations.risks(file.path, file.contents[1])
+        if framework := next((it for it in WITH_MIGRATIONS if it.is_migration(file.path, file.contents[1])), None):
             before, after = map(parse, file.contents)
             if after is None or before is None:
                 yield from marked(file, Status("migration", "we cannot read this migration"), _WHOLE_FILE, _WHOLE_FILE)
             elif not file.old:
-                for lines, risk in framework.risks(after, lambda file=file: _earlier(change, file.path)):
-                    yield from marked(file, Status("migration", f"this {risk}, and tests migrate no rows"), [lines])
+                operations = framework.risks(after, partial(_earlier, change, file.path))
             elif ast.dump(before) != ast.dump(after):
                 status = Status("migration", "a database that has run this migration will not run it again")
                 yield from marked(file, status, _WHOLE_FILE, _WHOLE_FILE)
+        for lines, risk in operations:
+            yield from marked(file, Status("migration", f"this {risk}, and tests migrate no rows"), [lines])
 
 
 def _earlier(change: Change, migration: str) -> Iterator[bytes]:

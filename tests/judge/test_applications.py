@@ -224,6 +224,16 @@ def test_alembic_operations(listed, upgrade, downgrade):
     listed(migrations, "db/versions/b_next.py", new_file(text))
 
 
+def test_a_migration_in_sql(listed):
+    text = """-- Drop nothing
+CREATE TABLE tag (updated_at date NOT NULL, item int REFERENCES item ON DELETE CASCADE);
+ALTER TABLE item ADD COLUMN stock int;
+ALTER TABLE item ADD COLUMN price int NOT NULL;!
+UPDATE item SET name = '';!
+ALTER TABLE item DROP COLUMN note;!"""
+    listed(migrations, "prisma/migrations/2_stock/migration.sql", new_file(text))
+
+
 def read(change):
     places = judge(change, Record(), Terms(may_run=False)).reading.read
     return [(place.path, place.line, place.kind) for place in places]
