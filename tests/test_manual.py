@@ -74,9 +74,10 @@ def play(workspace, example, commits=None, env=None):
         commits |= zip(re.findall(COMMIT, shown), found.groups(), strict=True)
 
 
-def test_readme(branches):
-    [example] = examples("README.md")
-    play(branches, example)
+def test_readme(shop):
+    for edit, example in zip([{}, *(files for _, files in TURNS)], examples("README.md"), strict=True):
+        shop.write(edit)
+        play(shop, example)
 
 
 def test_gating_a_workspace(shop):
