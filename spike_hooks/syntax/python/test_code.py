@@ -17,6 +17,8 @@ _BUILDERS = re.compile(
 )
 _PATCHERS = ("setattr", "delattr", "exec", "eval", "reload", "start", "__enter__")
 _MUTATORS = ("add", "append", "extend", "insert", "update", "pop", "clear", "remove", "discard", "setdefault")
+# These write rows, which a suite clears between its tests.
+_DATABASE = ("session", "objects", "query")
 
 
 def _tree(statement: Statement) -> ast.stmt:
@@ -92,7 +94,8 @@ def _changes_shared_state(code: ast.AST, source: Source) -> bool:
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _PATCHERS:
             written += node.args[:1]
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and last_name(node.value) in _MUTATORS:
-            written.append(node.value.func)
+            is_a_row = last_name(getattr(node.value.func, "value", None)) in _DATABASE
+            written += [] if is_a_row else [node.value.func]
         elif isinstance(node, ast.Call) and re.match(r"[\w.]*\bpatch\b.*\.start$", ast.unparse(node.func)):
             return True
     return not imported.isdisjoint(map(_root, written))
