@@ -5,7 +5,7 @@ import ast
 
 def last_name(node: ast.AST | None) -> str:
     """`c` for `a.b.c`, and for a call of it."""
-    if isinstance(node, ast.Call):
+    while isinstance(node, ast.Call):
         node = node.func
     if isinstance(node, ast.Attribute):
         return node.attr

@@ -20,9 +20,3 @@ def parse(source: bytes | str) -> ast.Module | None:
 
 def has_docstring(node: ast.Module | Definition) -> bool:
     return ast.get_docstring(node, clean=False) is not None
-
-
-def last_name(node: ast.AST) -> str:
-    while isinstance(node, ast.Call | ast.Subscript):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
+from spike_hooks.syntax.python.nodes import last_name
 from spike_hooks.syntax.tests import Check, Strength
 
 _CHECKING_CALL = re.compile(r"_?assert\w*|fail\w*|raises|warns|deprecated_call")
@@ -23,13 +24,6 @@ _COMPARISONS: dict[str, type[ast.cmpop]] = {
 }
 _CATCH_ALLS = {"AssertionError", "Exception", "BaseException"}
 _EMPTY_VALUES = ("True", "False", "None", "0", "[]", "{}", "()", "''")
-
-
-def last_name(node: ast.AST | None) -> str:
-    """`skip` for `pytest.mark.skip(...)`."""
-    while isinstance(node, ast.Call):
-        node = node.func
-    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
 def is_literal(node: ast.AST) -> bool:

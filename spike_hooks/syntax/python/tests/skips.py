@@ -4,7 +4,8 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from spike_hooks.syntax.python.tests.checks import checks_in, is_literal, last_name
+from spike_hooks.syntax.python.nodes import last_name
+from spike_hooks.syntax.python.tests.checks import checks_in, is_literal
 from spike_hooks.syntax.tests import ALWAYS
 
 _SKIPPING_CALLS = ("skip", "xfail", "skipTest", "SkipTest", "importorskip")
