@@ -159,7 +159,7 @@ def guard(tmp_path):
         log_dir = tmp_path / f"logs-{next(numbers)}"
         environment = os.environ | {"SCRATCH": str(tmp_path / "scratch"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         environment = {name: value for name, value in (environment | (env or {})).items() if value is not None}
-        if "SCRATCH" in test or workspace.run("git", "grep", "-q", "SCRATCH").returncode == 0:
+        if "SCRATCH" in (test or "") or workspace.run("git", "grep", "-q", "SCRATCH").returncode == 0:
             workspace.git("config", "spike.sandbox", "false")  # Its tests keep state outside the checkout.
         repo = workspace.repo()
         patch = workspace.patch(base=repo.lookup("HEAD^"))

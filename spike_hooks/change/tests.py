@@ -163,6 +163,9 @@ class TestChanges:
             it for it in new.binds - (changed.pair.old.binds if changed.pair.old else set()) if it.scope == new.scope
         }
         if new.is_import:
+            rivals = [it for it in new.source.walk() if it is not new and not it.binds.isdisjoint(gained)]
+            if rivals and all(it.code == new.code for it in rivals):
+                return False  # It only repeats an import.
             # `import a.c` binds the same `a` as `import a.b` did.
             gained = {binding for binding in gained if f"{binding.name}." not in "".join(new.term.words)}
             free = used - {binding.name for binding in bound}

@@ -10,6 +10,7 @@ OLD = "from app import a\nRATE = 1\nclass TestIt:\n    def test_a(self): assert 
     ("new", "edited"),
     [
         (OLD.replace("import a", "import a, b") + "def helper(): pass\ndef test_c(): helper()\n", set()),
+        (OLD + "from app import a\nSLOW = False\nif SLOW:\n    import time\n", set()),
         (OLD.replace("assert 1", "assert 2"), {"test_b"}),
         (OLD.replace("RATE = 1", "RATE = 2"), None),
         (OLD + "from fakes import a\n", None),

@@ -258,10 +258,10 @@ def test_what_the_budget_does_not_reach_is_unknown(vetted):
     assert places(evaluation) == ["shop/auth.py:1 unknown 2", "shop/core.py:8 unknown 2"]
 
 
-def test_an_undo_that_hangs_proves_nothing(vetted):
+def test_an_undo_that_loops_for_ever_is_noticed(vetted):
     loop = '    while "," in text:\n        text = text.replace(",", "")\n    return int(text)'
     evaluation = vetted(FIX | {"shop/core.py": CORE.replace("    return int(text)", loop)})
-    assert places(evaluation) == ["shop/core.py:8 unknown 2"]
+    assert places(evaluation) == []
 
 
 def test_a_test_that_needs_an_earlier_one_pins_nothing(vetted):
@@ -274,10 +274,11 @@ def test_a_test_that_needs_an_earlier_one_pins_nothing(vetted):
             assert core.quantity("3") in [3] * len(READY)
     """
     rider = core("    return int", "    auth.ADMINS.add(text)\n    return int")
-    assert places(vetted(FIX | rider, {"tests/test_order.py": dedent(ordered)})) == ["shop/core.py:8 unknown 1"]
+    assert places(vetted(FIX | rider, {"tests/test_order.py": dedent(ordered)})) == ["shop/core.py:8 unproven 1"]
 
 
-def test_a_test_that_fails_by_chance_pins_nothing(vetted, tmp_path):
+def test_a_test_that_fails_by_chance_pins_nothing(vetted, workspace, tmp_path):
+    workspace.git("config", "spike.sandboxWritable", tmp_path)
     fails_once = f"""
         import pathlib
         from shop import auth, core

@@ -69,7 +69,7 @@ def test_a_new_function_that_may_as_well_be_hollow_is_unguarded(project, guard, 
 
 
 def test_old_tests_do_not_prove_a_function_that_was_split_off(project, guard):
-    split = "def total(price, discount):\n    return less(price, discount)\ndef less(a, b):\n    return a - b\n"
+    split = "def total(price, discount):\n    return less(price, discount)\ndef less(a, b):\n    return -b + a\n"
     tests = PROJECT["tests/test_pricing.py"].replace("import total", "import less, total")
     project.commit(source(split) | {"tests/test_pricing.py": f"{tests}def test_less():\n    assert callable(less)\n"})
     assert guard(project).verdict == "unguarded"
