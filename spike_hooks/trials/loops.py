@@ -11,7 +11,7 @@ from math import inf
 from typing import NamedTuple
 
 from spike_hooks.record.outcome import Outcome
-from spike_hooks.record.trial import Edit, Trial, Variant, edited
+from spike_hooks.record.trial import Edit, Selection, Trial, Variant, edited
 from spike_hooks.syntax.javascript import grammar_of
 from spike_hooks.syntax.languages import language_of
 from spike_hooks.syntax.treesitter import parse, walk
@@ -49,21 +49,23 @@ class EndlessLoops:
         self._checkout = checkout
         self._durations: dict[str, float] = {}
         self._start_up: dict[bool, float] = {}  # the longest, of whole runs and of narrowed ones
-        self._counted: dict[Variant, Variant] = {}
+        self._counted: dict[Variant, tuple[Selection | None, Variant]] = {}
 
     def run(self, trial: Trial, attempt: Callable[[Trial, Patience], Outcome]) -> Outcome:
         if trial.edges:
             return attempt(trial, Patience())
         variant = trial.variant
-        if variant not in self._counted:
+        # A limit holds only for the tests that it was found with.
+        only, counted = self._counted.get(variant, (None, None))
+        if not (counted and _is_within(trial.only, only)):
             can_count = bool(variant.edits) and all(_counter_for(edit.path) for edit in variant.edits)
             outcome = attempt(trial, self._patience(trial) if can_count else Patience())
             if outcome.rc is not None:
                 self._learn(trial, outcome)
             if outcome.rc is not None or not can_count:
                 return outcome
-            self._counted[variant] = self._limited(trial, attempt)
-        return attempt(replace(trial, variant=self._counted[variant]), Patience())
+            self._counted[variant] = (trial.only, counted := self._limited(trial, attempt))
+        return attempt(replace(trial, variant=counted), Patience())
 
     def _learn(self, trial: Trial, outcome: Outcome) -> None:
         self._durations |= {test: max(took, self._durations.get(test, 0)) for test, took in outcome.durations.items()}
@@ -102,6 +104,10 @@ class EndlessLoops:
             counted = counter(path, edited(original, edits), list(_spans(edits)), limit)
             whole_files.append(Edit(path, 0, len(original), counted))
         return Variant(variant.tree, tuple(whole_files))
+
+
+def _is_within(inner: Selection | None, outer: Selection | None) -> bool:
+    return outer is None or (inner is not None and {*inner.tests, *inner.files} <= {*outer.tests, *outer.files})
 
 
 def _spans(edits: Sequence[Edit]) -> Iterator[_Span]:

@@ -20,6 +20,7 @@ from spike_hooks.record.trial import Selection
 from spike_hooks.trials.prepared import PreparedCheckout
 from spike_hooks.trials.runners import joint, python
 from spike_hooks.trials.runners.launch import Launch
+from spike_hooks.trials.warm.family import Family
 from spike_hooks.trials.warm.leftovers import Contents
 
 _POLL_SECONDS = 0.02
@@ -48,20 +49,19 @@ class WarmProcess:
         self._thread = Thread(target=self._run, args=[{**launch.environment, "SPIKE_WARM": settings}], daemon=True)
         self._thread.start()
         self._is_open = True
-        try:
-            reply, self._first_output = self._follow(timeout)
-        except BaseException:
+        self._family: Family | None = None
+        checkout.residents.callback(self.close)
+        reply, self._first_output = self._follow(timeout)
+        self._family = Family(self._thread)
+        if reply is None or not self._rest():
             self.close()
-            raise
         checkout.enclosure.remove_traps(launch.scratch)
         # Each fork appends to the runner's files. We hold them open, since it could also put a link in their place.
-        for file in filter(Path.is_file, launch.scratch.iterdir()):
+        for file in filter(Path.is_file, launch.scratch.iterdir()) if self._is_open else ():
             with suppress(OSError):
                 descriptor = os.open(file, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
                 self._sizes[descriptor] = os.fstat(descriptor).st_size
         self._own_files = Contents([checkout.enclosure.turn.home, checkout.enclosure.turn.temporary])
-        if reply is None:
-            self.close()
 
     @property
     def is_usable(self) -> bool:
@@ -75,8 +75,9 @@ class WarmProcess:
         texts = {path: source.decode("latin-1") for path, source in sources.items()}
         settings = {"only": to_json(only), "edges": edges and edges._asdict()}
         request = json.dumps({"settings": settings, "sources": texts, "timeout": timeout})
+        self._release()
         reply, output = self._follow(timeout + _GRACE_SECONDS, request.encode() + b"\n")
-        if reply is None or reply.get("left_a_process") or not self._own_files.restore():
+        if reply is None or not self._rest() or not self._own_files.restore():
             self.close(is_gentle=False)
         self._checkout.enclosure.remove_traps(launch.scratch)
         rc, seconds = (reply or {}).get("rc"), time.monotonic() - started
@@ -91,12 +92,22 @@ class WarmProcess:
         """With no more requests to come, the runner cleans up and ends."""
         if self._is_open:
             self._is_open = False
+            self._release()
             os.close(self._requests)
             self._thread.join(_GRACE_SECONDS if is_gentle else 0)
             self._must_stop.set()
             self._thread.join()
             for descriptor in (self._replies, self._output, *self._sizes):
                 os.close(descriptor)
+
+    def _rest(self) -> bool:
+        """Whether no process has been left behind, and a stranger's code cannot run until the next trial."""
+        assert self._family
+        return (not self._checkout.confinement.hides or self._family.hold()) and self._family.is_unchanged()
+
+    def _release(self) -> None:
+        if self._family:
+            self._family.release()
 
     def _pipe(self, name: str) -> int:
         os.mkfifo(self.launch.scratch / name)

@@ -86,7 +86,7 @@ class WarmRuns:
         key = (0 if has_one_order else trial.repeat, *(files[path] for path in files if path.endswith(_SETTINGS)))
         launch = self._switch_to(trial.variant, trial.only)
         if not (key in self._early and self._early[key].is_usable):
-            self._early[key] = self._start(launch, False, trial.timeout)
+            self._early[key] = WarmProcess(self._checkout, joint.prepare(launch), False, trial.timeout)
         process = self._use(self._early[key])
         forked = process.fork(trial.only, {}, patience, trial.edges) if process.is_usable else None
         self._has_early = bool(forked and forked.is_faithful)
@@ -98,11 +98,6 @@ class WarmRuns:
     def _switch_to(self, variant: Variant, only: Selection | None) -> Launch:
         root, environment, scratch = self._checkout.switch_to(variant)
         return Launch(self._checkout.localize(self._command), environment, root, scratch, only)
-
-    def _start(self, launch: Launch, is_late: bool, timeout: float) -> WarmProcess:
-        process = WarmProcess(self._checkout, joint.prepare(launch), is_late, timeout)
-        self._checkout.residents.callback(process.close)
-        return process
 
     def _use(self, process: WarmProcess) -> WarmProcess:
         self._processes = [*(other for other in self._processes if other is not process and other.is_usable), process]
@@ -125,7 +120,7 @@ class WarmRuns:
         if not (late and late.process.is_usable):
             if key in self._late:
                 self._late[key].process.close()
-            process = self._start(self._switch_to(tree, wanted), True, trial.timeout)
+            process = WarmProcess(self._checkout, joint.prepare(self._switch_to(tree, wanted)), True, trial.timeout)
             late = _Late(process, wanted, Contents([process.launch.checkout]))
         self._late[key], self._in_place = late, (late, self._checkout.enclosure.turn.scratch)
         return late if self._use(late.process).is_usable else None

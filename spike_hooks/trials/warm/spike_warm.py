@@ -7,7 +7,6 @@ An early pause comes before anything of the project is imported. A late one come
 from __future__ import annotations
 
 import atexit
-import ctypes
 import gc
 import importlib
 import json
@@ -28,7 +27,6 @@ else:
 
 PLUGIN = "spike_warm_pytest"
 _NO_TESTS = {"tests": [], "files": [], "stop_at_failure": False}
-_PR_SET_CHILD_SUBREAPER = 36
 
 pause: Pause | None = None
 
@@ -102,8 +100,6 @@ class Pause:
 
     def _serve(self) -> dict[str, Any] | None:
         """Returns the request in each fork, and None here when there are no more."""
-        # Then a process that a test leaves behind becomes our child, and we can tell.
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
         gc.freeze()  # or each fork's first collection would copy all of memory
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
         self._replies.write(b"{}\n")
@@ -113,8 +109,7 @@ class Pause:
                 assert self._loaded
                 self._loaded.prepare(path, source)
             if child := os.fork():
-                rc = _wait(child, request["timeout"])
-                self._replies.write(json.dumps({"rc": rc, "left_a_process": _has_child()}).encode() + b"\n")
+                self._replies.write(json.dumps({"rc": _wait(child, request["timeout"])}).encode() + b"\n")
                 continue
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             self._requests.close()

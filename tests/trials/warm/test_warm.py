@@ -2,13 +2,14 @@
 
 import os
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
 from spike_hooks.policy import Policy
 from spike_hooks.record.trial import Edit, Selection, Trial, Variant
+from spike_hooks.trials.confinement.choice import for_branches
 from spike_hooks.trials.loops import ENDLESS
 from spike_hooks.trials.prepared import PreparedCheckout
 from spike_hooks.trials.suite import Suite
@@ -73,13 +74,15 @@ PYTEST, UNITTEST = "python -m pytest -q", "python -m unittest"
 
 
 class Bench:
-    def __init__(self, workspace, command, stack, log):
+    def __init__(self, workspace, command, stack, log, confinement):
         self.repo, self.log = workspace.repo(), log
         self.tree = self.repo.tree_of("HEAD")
         self.prefix = "test_shop.py::T::test_" if command == PYTEST else "test_shop.T.test_"
         environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         environment.pop("PYTHONHASHSEED", None)
-        checkout = stack.enter_context(PreparedCheckout(self.repo, [self.tree], command, Policy(command), environment))
+        checkout = stack.enter_context(
+            PreparedCheckout(self.repo, [self.tree], command, Policy(command), environment, confinement=confinement)
+        )
         if not checkout.confinement.allows_variants:
             pytest.skip(checkout.confinement.no_fence)
         self.suite = Suite(checkout, command, Policy(command))
@@ -100,9 +103,9 @@ class Bench:
 def bench(workspace, tmp_path):
     with ExitStack() as stack:
 
-        def make(command=PYTEST, files=()):
+        def make(command=PYTEST, files=(), confinement=None):
             workspace.commit({"shop.py": SHOP, "test_shop.py": TESTS, **dict(files)})
-            return Bench(workspace, command, stack, tmp_path / "log")
+            return Bench(workspace, command, stack, tmp_path / "log", confinement)
 
         yield make
 
@@ -158,6 +161,17 @@ def test_no_fork_finds_what_another_has_left(bench):
 )
 def test_what_a_fork_cannot_share_makes_the_trial_start_earlier(bench, conftest):
     assert bench(files={"conftest.py": conftest}).way("total", "abs(price)", "price") == "early"
+
+
+def test_a_branchs_runner_is_held_still_between_its_trials(bench, bubblewrap, workspace):
+    trials = bench(confinement=for_branches(workspace.repo(), True))
+    assert [trials.way("total", *edit) for edit in (("+ 0", "+ 1"), ("tax=1", "tax=2")) * 2] == ["late", "early"] * 2
+    states = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "cwd").readlink() == trials.suite.root:
+                states.append((process / "stat").read_text().rpartition(")")[2].split()[0])
+    assert set(states) == {"t"}
 
 
 def test_each_repeat_has_its_own_order_of_sets(bench):
