@@ -38,6 +38,7 @@ from spike_hooks.store import ledger, runs
 from spike_hooks.store.audit import read_audit
 from spike_hooks.store.queue import Job, settle
 from spike_hooks.store.secrets import is_secret
+from spike_hooks.store.spikes import read_spike
 from spike_hooks.trials.confinement.choice import for_commits
 
 # A job that has taken this many workers down with it gets a receipt that says so.
@@ -63,6 +64,10 @@ def _bypass_flags(repo: Repo, commit: str | None) -> tuple[Flag, ...]:
     if audit and any(made.commit == commit and made.bypassed for made in audit.made):
         return (Flag("gate-bypassed", "", "this commit was made here, but the gate did not see it"),)
     return ()
+
+
+def _is_unattended(repo: Repo, attempt: Attempt | None) -> bool:
+    return attempt is not None and attempt.counted and read_spike(repo, attempt.spike).unattended
 
 
 def _judge(repo: Repo, job: Job, progress: Progress) -> _Outcome:
@@ -91,7 +96,7 @@ def _judge(repo: Repo, job: Job, progress: Progress) -> _Outcome:
         budget=job.deep_budget or SHORT_BUDGET,
         on_verdict=save_verdict if job.tries and not job.attempt else None,  # A hook may be waiting for the worker.
         # Nobody has seen what an unattended agent wrote.
-        confinement=for_commits(repo, covers_real=bool(job.attempt and job.attempt.agent_seconds is not None)),
+        confinement=for_commits(repo, covers_real=_is_unattended(repo, job.attempt)),
     )
     gate, guard, reading = evaluate(submission, progress)
     return _Outcome(

@@ -147,15 +147,17 @@ def _settle_nonlocals(notes: Notes) -> Iterator[Ref]:
 
 
 def _statement_refs(notes: Notes) -> Iterator[Ref]:
-    probing = [scope for scope in notes.scopes if scope.probed]
+    looking = [scope for scope in notes.scopes if scope.looked_for]
     for ref in notes.refs:
-        scopes = [scope for scope in probing if scope.name in ("", ref.scope)]
-        is_probed = any(_is_probed(scope, *pair) for scope in scopes for pair in pairwise((TOP_LEVEL, *ref.parts)))
-        yield ref._replace(flags=ref.flags | _ANY_ABSENCE) if is_probed else ref
+        scopes = [scope for scope in looking if scope.name in ("", ref.scope)]
+        is_looked_for = any(
+            _is_looked_for(scope, *pair) for scope in scopes for pair in pairwise((TOP_LEVEL, *ref.parts))
+        )
+        yield ref._replace(flags=ref.flags | _ANY_ABSENCE) if is_looked_for else ref
 
 
-def _is_probed(scope: Scope, owner: str, name: str) -> bool:
-    return scope.has_probed(f"{owner}.{name}", f".{name}")
+def _is_looked_for(scope: Scope, owner: str, name: str) -> bool:
+    return scope.has_looked_for(f"{owner}.{name}", f".{name}")
 
 
 def _meaning(use: NameUse) -> Meaning:
@@ -197,13 +199,13 @@ def _class_facts(draft: ClassDraft) -> ClassFacts:
 
 
 def _ref(use: NameUse, kind: Kind, module: str, attrs: tuple[str, ...], imported: int = 0, flags: int = 0) -> Ref:
-    guard = model.MAY_LACK_GLOBAL if use.scope.has_probed(use.name) else 0
+    guard = model.MAY_LACK_GLOBAL if use.scope.has_looked_for(use.name) else 0
     return Ref(kind, module, attrs, imported, use.flags | flags | guard, use.line, use.scope.name)
 
 
 def _sure_attributes(use: NameUse) -> tuple[str, ...]:
     """Up to the first that the code tests for."""
-    pairs = takewhile(lambda pair: not _is_probed(use.scope, *pair), pairwise((use.name, *use.attrs)))
+    pairs = takewhile(lambda pair: not _is_looked_for(use.scope, *pair), pairwise((use.name, *use.attrs)))
     return tuple(name for _, name in pairs)
 
 

@@ -124,7 +124,7 @@ class ExpressionWalker(Notes):
     def _name(self, node: ast.Name, parent: ast.AST) -> None:
         scope = self.scope
         if node.id == "TypeError" and not isinstance(parent, ast.Raise) and getattr(parent, "func", None) is not node:
-            scope.frame.probed.add(values.EXPECTS_TYPE_ERROR)
+            scope.frame.looked_for.add(values.EXPECTS_TYPE_ERROR)
         if not (scope.kind == "function" and node.id in scope.live and node.id in scope.at_run_time):
             self.use(node.id, (), node.lineno)
 
@@ -174,7 +174,7 @@ class ExpressionWalker(Notes):
 
     def _compare(self, node: ast.Compare, _parent: ast.AST) -> Iterable[ast.AST]:
         if last_name(node.comparators[0]) in ("globals", "locals", "vars", "dir", "__dict__"):
-            self.probe(node.comparators[0], text_of(node.left))
+            self.look_for(node.comparators[0], text_of(node.left))
         return (node.left, *node.comparators)
 
     def _choice(self, node: ast.IfExp, _parent: ast.AST) -> None:

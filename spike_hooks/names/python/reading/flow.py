@@ -145,9 +145,9 @@ class FlowWalker(ExpressionWalker):
     def _note_look_up(self, node: ast.expr) -> None:
         """`try: name` tests for a name as hasattr does."""
         if isinstance(node, ast.Name):
-            self.scope.frame.probed.add(node.id)
+            self.scope.frame.looked_for.add(node.id)
         elif isinstance(node, ast.Attribute):
-            self.probe(node.value, node.attr)
+            self.look_for(node.value, node.attr)
 
     def _handle(self, handler: ast.ExceptHandler, live: set[str], flags: int) -> _Exit:
         self._start(live)
@@ -161,7 +161,7 @@ class FlowWalker(ExpressionWalker):
 
     def _on_Match(self, node: ast.Match) -> None:
         self.walk(node.subject)
-        self.probe(node.subject, "*")
+        self.look_for(node.subject, "*")
         live = self.scope.live
         flags = CONDITIONAL if guards.depends_on_environment(node.subject) else 0
         exits: list[_Exit] = []

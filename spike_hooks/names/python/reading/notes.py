@@ -40,15 +40,17 @@ class Scope:
         self.is_reachable = True
         self.history: list[str] = []  # every binding so far, in order
         self.early_uses: list[NameUse] = []  # uses ahead of any binding, which a loop may still put right
-        self.probed: set[str] = set()  # what the code tests for: "name", "owner.name", or ".name" on any owner
+        self.looked_for: set[str] = set()  # what the code tests for: "name", "owner.name", or ".name" on any owner
 
     def meaning(self, name: str) -> Meaning:
         """What a name stands for, if all its bindings agree."""
         meanings = self.meanings.get(name, ())
         return next(iter(meanings)) if len(meanings) == 1 else None
 
-    def has_probed(self, *spellings: str) -> bool:
-        return not self.probed.isdisjoint(spellings) or (self.parent is not None and self.parent.has_probed(*spellings))
+    def has_looked_for(self, *spellings: str) -> bool:
+        return not self.looked_for.isdisjoint(spellings) or (
+            self.parent is not None and self.parent.has_looked_for(*spellings)
+        )
 
     def enclosing_function_with(self, name: str) -> "Scope | None":
         """The scope that `nonlocal name` refers to here."""
@@ -223,15 +225,15 @@ class Notes:
     def refer(self, kind: Kind, module: str, attrs: tuple[str, ...], line: int, flags: int = 0) -> None:
         self.refs.append(Ref(kind, module, attrs, 0, self.flags | flags, line, self.scope.name))
 
-    def probe(self, owner: ast.expr | None, name: str | None) -> None:
+    def look_for(self, owner: ast.expr | None, name: str | None) -> None:
         """The code tests whether something has an attribute, so it is ready for a no."""
         holder = last_name(owner)
         if name == "*":  # its type, which says nothing about any other object
-            self.scope.frame.probed.add(f"{holder}.*")
+            self.scope.frame.looked_for.add(f"{holder}.*")
         elif holder.strip("_") in ("builtins", "builtin", "globals", "locals", "vars", "dir"):
-            self.scope.frame.probed.update((name or "", f".{name}"))
+            self.scope.frame.looked_for.update((name or "", f".{name}"))
         else:
-            self.scope.frame.probed.add(
+            self.scope.frame.looked_for.add(
                 f"{'' if holder in ('cls', 'type', '__class__', '__dict__') else holder}.{name}"
             )
 

@@ -46,7 +46,7 @@ def _patch(notes: Notes, call: ast.Call) -> None:
     owner, _, name = (notes.text(target) or "").rpartition(".")
     if _may_set(call, "create", False):
         notes.refer_by_path(owner, call.lineno)
-        notes.probe(None, name)
+        notes.look_for(None, name)
     elif owner:
         _note_dotted(notes, target, MOCKED)
 
@@ -54,7 +54,7 @@ def _patch(notes: Notes, call: ast.Call) -> None:
 def _patch_object(notes: Notes, call: ast.Call) -> None:
     name = _argument(call, 1, "attribute", "name")
     if _may_set(call, "create", False):
-        notes.probe(None, text_of(name))
+        notes.look_for(None, text_of(name))
     else:
         _note_attribute(notes, _argument(call, 0, "target"), name, MOCKED)
 
@@ -71,7 +71,7 @@ def _patch_multiple(notes: Notes, call: ast.Call) -> None:
 def _monkeypatch(notes: Notes, call: ast.Call) -> None:
     target, name = _argument(call, 0, "target"), _argument(call, 1, "name")
     if _may_set(call, "raising", True) or len(call.args) > 3:
-        notes.probe(None, (text_of(target) or text_of(name) or "").rpartition(".")[2])
+        notes.look_for(None, (text_of(target) or text_of(name) or "").rpartition(".")[2])
     elif notes.text(target):
         _note_dotted(notes, target)
     else:
@@ -86,16 +86,16 @@ def _getattr(notes: Notes, call: ast.Call) -> None:
 
 
 def _hasattr(notes: Notes, call: ast.Call) -> None:
-    notes.probe(_argument(call, 0), text_of(_argument(call, 1)))
+    notes.look_for(_argument(call, 0), text_of(_argument(call, 1)))
 
 
 def _type_test(notes: Notes, call: ast.Call) -> None:
-    notes.probe(_argument(call, 0), "*")
+    notes.look_for(_argument(call, 0), "*")
 
 
 def _find_spec(notes: Notes, call: ast.Call) -> None:
     parts = [TOP_LEVEL, *(text_of(_argument(call, 0)) or "").split(".")]
-    notes.scope.frame.probed.add(".".join(parts[-2:]))
+    notes.scope.frame.looked_for.add(".".join(parts[-2:]))
 
 
 def _import_module(notes: Notes, call: ast.Call) -> None:

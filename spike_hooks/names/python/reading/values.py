@@ -228,12 +228,12 @@ def _is_on_instance(steps: tuple[str, ...]) -> bool:
 def _is_tested(found: Chain, scope: Scope) -> bool:
     """Whether the code asks for the type of something in the chain, or for one of its attributes."""
     names = (found.root.name if isinstance(found.root, NameUse) else "", *found.steps)
-    return any(scope.has_probed(f"{owner}.{name}", f".{name}", f"{owner}.*") for owner, name in pairwise(names))
+    return any(scope.has_looked_for(f"{owner}.{name}", f".{name}", f"{owner}.*") for owner, name in pairwise(names))
 
 
 def _expects_type_error(scope: Scope) -> bool:
     """At the top level, a mention says nothing about the functions below."""
-    while EXPECTS_TYPE_ERROR not in scope.frame.probed:
+    while EXPECTS_TYPE_ERROR not in scope.frame.looked_for:
         if scope.frame.parent is None or scope.frame.parent.frame.parent is None:
             return False
         scope = scope.frame.parent

@@ -1,4 +1,4 @@
-"""Asks the probe about the standard library, and remembers its answers."""
+"""Asks a Python about the standard library, and remembers its answers."""
 
 import os
 import re
@@ -10,9 +10,9 @@ from spike_hooks.names.python.tree import Tree
 from spike_hooks.store.cache import Cache
 
 _FORMAT = 2
-_PROBE = os.path.join(os.path.dirname(__file__), "stdlib_probe.py")
+_QUERY = os.path.join(os.path.dirname(__file__), "stdlib_query.py")
 _AT_ROOT = "<any>.py"
-# Names that exist only on some platforms, in some builds or at some times, so our own Python is no witness.
+# Names that exist only on some platforms, in some builds or at some times, so our own Python cannot tell.
 _VARIABLE = (
     r".*\._\w*|_[^_].*"
     r"|(os|posix|signal|socket|select|errno|mmap|termios|fcntl|resource|time|stat|subprocess|locale|ssl|syslog|tty"
@@ -49,7 +49,7 @@ class StandardLibrary:
         if key not in self._answers:
             answer = self._cache.get(key)
             if answer is None:
-                answer = self._tree.interpreters.ask(python, (_PROBE,), line.encode())
+                answer = self._tree.interpreters.ask(python, (_QUERY,), line.encode())
                 if answer is not None:
                     self._cache.put(key, answer or b" ")
             self._answers[key] = None if answer in (None, b"?") else (answer or b"").decode().split()
