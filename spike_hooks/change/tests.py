@@ -132,8 +132,8 @@ class TestChanges:
 
     def _only_gains(self, changed: Changed, old: Statement, new: Statement) -> bool:
         assert changed.file.language
-        if old.is_import and new.is_import:
-            keeps_all = old.words <= new.words
+        if _is_import(old) and _is_import(new):
+            keeps_all = old.words <= new.words and all(_taken_for(old, it) == _taken_for(new, it) for it in old.binds)
             return keeps_all and old.binds <= new.binds and not self._takes_old_name(changed, new)
         return changed.file.language.dialect.only_adds_cases(old, new)
 
@@ -162,7 +162,7 @@ class TestChanges:
         gained = {
             it for it in new.binds - (changed.pair.old.binds if changed.pair.old else set()) if it.scope == new.scope
         }
-        if new.is_import:
+        if _is_import(new):
             rivals = [it for it in new.source.walk() if it is not new and not it.binds.isdisjoint(gained)]
             if rivals and all(it.code == new.code for it in rivals):
                 return False  # It only repeats an import.
@@ -177,6 +177,17 @@ class TestChanges:
         is_seen_elsewhere = ask_other_files and (new.scope or not is_test_module(changed.file.path))
         folder = changed.file.path.rpartition("/")[0]
         return bool(is_seen_elsewhere) and any(self._old_tests_mention(binding.name, folder) for binding in gained)
+
+
+def _is_import(statement: Statement) -> bool:
+    return statement.is_import or (bool(statement.binds) and statement.term.words[-3:-1] == ["=", "require"])
+
+
+def _taken_for(statement: Statement, binding: Binding) -> str:
+    """The name that an import asks for, to bind it to this one."""
+    words = statement.term.words
+    aliases = zip(words, words[1:], words[2:], strict=False)
+    return next((name for name, link, alias in aliases if link in ("as", ":") and alias == binding.name), binding.name)
 
 
 def _role(file: ChangedFile, statement: Statement) -> TestRole:

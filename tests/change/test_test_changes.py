@@ -33,3 +33,18 @@ def test_which_old_tests_an_edit_alters(scratch, new, edited):
 )
 def test_a_new_test_can_hide_an_old_one(scratch, new, namesakes):
     assert change_of(scratch, {"test_it.py": OLD}, {"test_it.py": new}).test_changes.namesakes == namesakes
+
+
+@pytest.mark.parametrize(
+    ("line", "effect"),
+    [
+        ("const { isMatch, makeRe } = require('..');", "new"),
+        ("const { isMatch, makeRe } = require('./stub');", "edited"),
+        ("const { makeRe: isMatch } = require('..');", "edited"),
+    ],
+)
+def test_a_require_that_only_gains_a_name(scratch, line, effect):
+    test = "\ntest('a', () => { isMatch('a') })\n"
+    before = {"test/a.test.js": "const { isMatch } = require('..');" + test}
+    tests = change_of(scratch, before, {"test/a.test.js": line + test}).test_changes
+    assert [tests.effect_of(changed) for file in tests.files for changed in file.changed] == [effect]

@@ -12,6 +12,7 @@ from spike_hooks.change.equal import extraction, files, imports, inert, moves, n
 from spike_hooks.change.equal.javascript.module import ScriptModule
 from spike_hooks.change.equal.module import Module
 from spike_hooks.change.equal.python.reflection import PythonModule
+from spike_hooks.change.equal.python.spellings import respell
 from spike_hooks.change.equal.rewrite import Place, Rewrite, Status
 from spike_hooks.change.equal.tree import Tree
 from spike_hooks.git.patch import Patch
@@ -30,6 +31,7 @@ _STEPS = (
     renames.rename_locals,
     inert.find_read,  # once the definitions of the two sides have the same names and files
     extraction.inline_and_extract,
+    respell,
     imports.arrange_imports,
     order.reorder_methods,
     order.reorder_definitions,

@@ -33,6 +33,15 @@ def can_follow(module: Module, string: Node) -> bool:
     return bool(re.fullmatch(r"[\w.]+", string.text)) and (is_listed or module.tree.class_of(module.path) == "test")
 
 
+def loader_of(module: Module) -> str:
+    """A file that names this one other than in an import, as a list of plugins does."""
+    for path in module.tree.mentioning(module.stem):
+        other = module.tree.module(path)
+        if not other or not all(map(other.is_in_import, other.strings_with(module.stem))):
+            return path
+    return ""
+
+
 def doubt(module: Module, name: Node, strings_follow: bool = False) -> str:
     """Why what is bound at `name` may have users that we cannot see; "" if it has none."""
     variable = module.variable_of.get(name)
@@ -40,6 +49,9 @@ def doubt(module: Module, name: Node, strings_follow: bool = False) -> str:
         return module.reflection(name)
     if not module.is_private(name) and not (module.tree.class_of(module.path) == "test" and variable and variable.uses):
         return "it is public"
+    is_plain = variable and not variable.uses and not name.text.startswith("_") and module.can_be_imported(name)
+    if is_plain and (path := loader_of(module)):
+        return f"{path} may load its file and look for it"
     return unseen_use(module, name, strings_follow)
 
 
@@ -49,7 +61,7 @@ def unseen_use(module: Module, name: Node, strings_follow: bool = False) -> str:
     is_sealed = not module.is_member(name) and not module.can_be_imported(name)
     for path in [] if is_sealed else tree.mentioning(word):
         other = tree.module(path)
-        strings = (it for it in other.strings_with(word) if not _is_type_variable(it, name)) if other else ()
+        strings = (it for it in other.strings_with(word) if not _is_type_variable(it)) if other else ()
         if not other or any(not (strings_follow and can_follow(other, it)) for it in strings):
             return f"{path} may name it"
         if not module.is_member(name) and _may_hold(other, module, word):
@@ -61,9 +73,9 @@ def unseen_use(module: Module, name: Node, strings_follow: bool = False) -> str:
     return module.reflection(name)
 
 
-def _is_type_variable(string: Node, name: Node) -> bool:
+def _is_type_variable(string: Node) -> bool:
     """`T = TypeVar("T")` spells its own name."""
-    return name.field == "left" and name.parent in string.ancestors()
+    return any(it.type == "assignment" and it.children[0].text == string.text for it in string.ancestors())
 
 
 def _may_hold(other: Module, module: Module, word: str) -> bool:

@@ -92,7 +92,7 @@ def _extract(rewrite: Rewrite, old: Module, new: Module, label: _Label) -> None:
     if not chosen or not _is_harmless(new, variable):
         return
     first = min(chosen, key=lambda node: node.start)
-    scope = old.root if variable.scope is new.root else old.around(first, old.GRAMMAR_FUNCTIONS)
+    scope = old.root if variable.scope is new.root else old.around(first, old.FUNCTIONS)
     if not scope or not old.is_free(variable.name, scope):
         return
     status: Status = ("equal", f"`{variable.name}` extracted")

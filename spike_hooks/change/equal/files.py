@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from spike_hooks.change.equal.doubts import loader_of
 from spike_hooks.change.equal.imports import spelled
 from spike_hooks.change.equal.module import Import, Meaning, Module
 from spike_hooks.change.equal.placement import before
@@ -76,10 +77,7 @@ def _doubt(old: Module, new: Module) -> str:
         return "users whom we cannot see may import it"
     if any(not it.bindings and old.unbound(it.name).path for it in old.top.values()) or b"import.meta" in old.content:
         return "it may depend on where it is"
-    for module in (old, new):
-        for path in module.tree.mentioning(module.stem):
-            other = module.tree.module(path)
-            if not other or not all(map(other.is_in_import, other.strings_with(module.stem))):
-                return f"{path} may name it"
+    if path := loader_of(old) or loader_of(new):
+        return f"{path} may name it"
     names = (it.bindings[0] for it in old.top.values() if it.bindings and it.bindings[0] not in old.import_of)
     return next(filter(None, map(old.reflection, names)), "")

@@ -4,14 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from spike_hooks.change.equal.module import Inert, Module
+from spike_hooks.change.equal.module import Module
+from spike_hooks.change.equal.parsed import Inert
 from spike_hooks.change.equal.rewrite import Rewrite, Subject
 
 _Texts = list[tuple[Module, Inert]]
 
 
 def _subject(module: Module, inert: Inert) -> Subject:
-    return inert.kind, module.owner(inert.owner or module.root)
+    owner = inert.owner or module.root
+    is_statement = owner is not module.root and not module.title(owner)  # as `from __future__ import annotations`
+    return owner.type if is_statement else inert.kind, module.owner(owner)
 
 
 def find_read(rewrite: Rewrite) -> None:
@@ -33,7 +36,7 @@ def _changed(old: Module | None, new: Module | None) -> Iterator[tuple[Subject, 
         module, inert = (before or after)[0]
         # What comes or goes as a whole has nothing to differ from. But the annotations of a class may be its fields.
         is_kept = old and new and owner in old.by_owner and owner in new.by_owner
-        is_field = kind == "types" and inert.owner and inert.owner.type in module.GRAMMAR_CLASSES
+        is_field = kind == "types" and inert.owner and inert.owner.type in module.CLASSES
         if (is_kept or is_field) and _text(before) != _text(after):
             yield (kind, owner), before, after
 

@@ -75,7 +75,7 @@ def _is_first(module: Module, use: Node, statement: Node) -> bool:
         if node is statement:
             return True
         earlier = [it for it in node.parent.named if it.start < node.start and not module.is_inert(it)]
-        earlier = [it for it in earlier if it.place not in module.GRAMMAR_EVALUATED_LAST]
+        earlier = [it for it in earlier if it.place not in module.EVALUATED_LAST]
         if not module.is_always_evaluated(node) or not all(_is_stable(module, sibling) for sibling in earlier):
             return False
     return False
@@ -85,7 +85,7 @@ def _is_stable(module: Module, node: Node) -> bool:
     """Whether it gives the same, and does nothing, whenever in its statement it is evaluated."""
     if variable := module.variable_of.get(node):
         return not module.is_rebound(variable)
-    if node.type == module.GRAMMAR_ATTRIBUTE:
+    if node.type == module.ATTRIBUTE:
         is_method = node.field == "function" and not node.named[0].children and not node.has("optional_chain")
         return (is_method and _is_stable(module, node.named[0])) or (
             node.field == "function" and bool(module.outside(node))
@@ -137,7 +137,7 @@ def _returned(module: Module, helper: Definition, is_discarded: bool) -> Node | 
     function, body = helper.node, helper.node.get("body")
     if not body or function.has("async", "*") or helper.statement.has("decorator"):
         return None
-    if body.type in module.GRAMMAR_BLOCKS:
+    if body.type in module.BLOCKS:
         statements = [statement for statement in body.named if not module.is_inert(statement)]
         kinds = ("return_statement", *(["expression_statement"] if is_discarded else []))
         if len(statements) != 1 or statements[0].type not in kinds or len(statements[0].named) != 1:

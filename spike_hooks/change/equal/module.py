@@ -1,15 +1,13 @@
-"""What the steps need to know of a source file. Each language fills in the abstract part."""
+"""A source file's names: where each is bound, and what it means. Each language fills in the abstract part."""
 
-import re
-from abc import ABC, abstractmethod
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from spike_hooks.change.equal.nodes import Node, Range, with_commas
+from spike_hooks.change.equal.parsed import Inert, Parsed
 
 if TYPE_CHECKING:
     from spike_hooks.change.equal.tree import Tree
@@ -55,30 +53,13 @@ class Definition(NamedTuple):
     node: Node  # the function, the class or the value
 
 
-class Inert(NamedTuple):
-    """Text that does nothing, unless the program reads it back."""
-
-    start: int
-    end: int
-    kind: Literal["types", "docstring", ""] = ""  # "": nothing can read it
-    owner: Node | None = None  # the function, class or module that holds on to it
-
-
-class Module(ABC):
-    GRAMMAR_FUNCTIONS: ClassVar[tuple[str, ...]]
-    GRAMMAR_CLASSES: ClassVar[tuple[str, ...]]
-    GRAMMAR_BLOCKS: ClassVar[tuple[str, ...]]
-    GRAMMAR_STRING: ClassVar[str]  # a run of characters inside a string
-    GRAMMAR_ATTRIBUTE: ClassVar[str]
-    GRAMMAR_CONSTANTS: ClassVar[frozenset[str]]  # what a value that nothing can change is made of
-    GRAMMAR_EVALUATED_LAST: ClassVar[tuple[str, ...]]  # the places that are written before, but used after, a value
+class Module(Parsed):
     has_live_imports = False  # an importer sees it when a variable is assigned again
 
     def __init__(self, tree: "Tree", path: str, content: bytes, root: Node) -> None:
+        super().__init__(path, content, root)
         self.tree = tree
-        self.path = path
-        self.content = content
-        self.root = root
+        self._is_read = cache(self.is_read)
 
     @abstractmethod
     def scope_of(self, token: Node) -> tuple[Node, bool] | None:
@@ -96,9 +77,6 @@ class Module(ABC):
 
     @abstractmethod
     def find_imports(self) -> Iterator[Import]: ...
-
-    @abstractmethod
-    def find_inert(self) -> Iterator[Inert]: ...
 
     @abstractmethod
     def target(self, item: Import, tree: "Tree") -> Meaning:
@@ -152,18 +130,16 @@ class Module(ABC):
         """Whether the program may go through the names beside this one, and so see their order."""
         return False
 
-    def is_constant(self, node: Node) -> bool:
-        return all(inner.type in self.GRAMMAR_CONSTANTS for inner in node.walk() if inner.is_named)
+    def is_unread(self, node: Node) -> bool:
+        """Whether it lies in inert text that the program does not read back."""
+        inert = self.inert_at(node)
+        return inert is not None and not (inert.kind and self._is_read(inert._replace(start=0, end=0)))
 
     def is_rebound(self, variable: Variable) -> bool:
         """Whether a call may assign to it."""
-        home = (
-            variable.scope
-            if variable.scope.type in self.GRAMMAR_FUNCTIONS
-            else self.around(variable.scope, self.GRAMMAR_FUNCTIONS)
-        )
+        home = variable.scope if variable.scope.type in self.FUNCTIONS else self.around(variable.scope, self.FUNCTIONS)
         stores = (token for token in variable.occurrences if self.is_assigned(token) and token.field != "name")
-        return any(self.around(token, self.GRAMMAR_FUNCTIONS) is not home for token in stores)
+        return any(self.around(token, self.FUNCTIONS) is not home for token in stores)
 
     def loads_submodule(self, item: Import) -> bool:
         """Whether code that never asks for a module counts on this import to have loaded it."""
@@ -193,10 +169,6 @@ class Module(ABC):
     def bases(self, owner: Node) -> list[Node]: ...
 
     @cached_property
-    def tokens(self) -> list[Node]:
-        return [node for node in self.root.walk() if not node.children or node.type == self.GRAMMAR_STRING]
-
-    @cached_property
     def variable_of(self) -> Mapping[Node, Variable]:
         places = [(token, found) for token in self.tokens if token.is_named and (found := self.scope_of(token))]
         variables = {(scope, token.text): Variable(token.text, scope) for token, (scope, binds) in places if binds}
@@ -217,41 +189,6 @@ class Module(ABC):
     def top(self) -> Mapping[str, Variable]:
         """The variables of the file itself, and those that it uses but never binds."""
         return {variable.name: variable for variable in self.variables if variable.scope is self.root}
-
-    @cached_property
-    def spelled(self) -> Mapping[str, list[Node]]:
-        """By word: the names that are that word, and the strings that hold it."""
-        found = defaultdict(list)
-        for token in self.tokens:
-            if token.type == self.GRAMMAR_STRING and not self.is_inert(token):
-                for word in {*re.findall(r"\w+", token.text)}:
-                    found[word].append(token)
-            elif "identifier" in token.type:
-                found[token.text].append(token)
-        return dict(found)
-
-    @cached_property
-    def _code_tokens(self) -> list[Node]:
-        return [token for token in self.tokens if not self.is_inert(token)]
-
-    def beside(self, node: Node, count: int) -> tuple[list[Node], list[Node]]:
-        """The tokens of code before a node, and those after it."""
-        first, last = (bisect_left(self._code_tokens, it, key=lambda token: token.start) for it in node.range)
-        return self._code_tokens[max(first - count, 0) : first], self._code_tokens[last : last + count]
-
-    @property
-    def stem(self) -> str:
-        """The word by which other files import it."""
-        return re.sub(r"(/__init__|/index)?\.\w+$", "", self.path).rpartition("/")[2]
-
-    def attribute_of(self, token: Node) -> Node | None:
-        """`a.b`, given its `b`."""
-        return (
-            token.parent if token.parent.type == self.GRAMMAR_ATTRIBUTE and token.start > token.parent.start else None
-        )
-
-    def strings_with(self, word: str) -> list[Node]:
-        return [token for token in self.spelled.get(word, ()) if token.type == self.GRAMMAR_STRING]
 
     def members(self, name: str) -> list[Node]:
         return [token for token in self.spelled.get(name, ()) if self.is_member(token)]
@@ -280,7 +217,7 @@ class Module(ABC):
 
     def meaning(self, node: Node, depth: int = 0) -> Meaning | None:
         """Of a name, or of a chain of attributes on one. None if that is only known at run time."""
-        if node.type == self.GRAMMAR_ATTRIBUTE:
+        if node.type == self.ATTRIBUTE:
             owner = self.meaning(node.named[0], depth)
             return owner and self.followed(self.attribute(owner, node.named[-1].text), depth)
         if (variable := self.variable_of.get(node)) is None:
@@ -328,10 +265,6 @@ class Module(ABC):
                     pending.append(parent[1].node)
         return found
 
-    def at_load(self, statement: Node) -> Iterator[Node]:
-        """The nodes that run with a statement, and not later when a function is called."""
-        return statement.walk(lambda node: node.field == "body" and node.parent.type in self.GRAMMAR_FUNCTIONS)
-
     def reach(self, nodes: Iterable[Node]) -> set[Variable]:
         """The top-level variables that these nodes use, and those that their definitions use in turn."""
         found: set[Variable] = set()
@@ -344,58 +277,6 @@ class Module(ABC):
                 pending += [node for binding in bindings for node in [*binding.ancestors()][-1].walk()]
         return found
 
-    def around(self, node: Node, types: Collection[str]) -> Node | None:
-        return next((outer for outer in node.parent.ancestors() if outer.type in types), None)
-
-    def statement_of(self, node: Node) -> Node:
-        return next(outer for outer in node.ancestors() if outer.parent.type in self.GRAMMAR_BLOCKS)
-
-    def title(self, node: Node) -> str:
-        """Of a function or class; "" if it has none."""
-        name = node.get("name") if node.type in (*self.GRAMMAR_FUNCTIONS, *self.GRAMMAR_CLASSES) else None
-        return name.text if name else ""
-
-    def owner(self, node: Node) -> tuple[str, ...]:
-        """The titles of what it is in, by which its counterpart in another version is found."""
-        return tuple(filter(None, map(self.title, node.ancestors())))[::-1]
-
     @cached_property
     def by_label(self) -> Mapping[tuple[tuple[str, ...], str], Variable]:
         return {(self.owner(it.scope), it.name): it for it in self.variables if it.bindings}
-
-    @cached_property
-    def by_owner(self) -> Mapping[tuple[str, ...], list[Node]]:
-        found = defaultdict(list)
-        pending: list[tuple[Node, tuple[str, ...]]] = [(self.root, ())]
-        while pending:
-            node, owner = pending.pop()
-            owner = (*owner, title) if node.children and (title := self.title(node)) else owner
-            found[owner].append(node)
-            pending += [(child, owner) for child in reversed(node.named)]
-        return found
-
-    @cached_property
-    def inert(self) -> list[Inert]:
-        """In order, and none inside another."""
-        found: list[Inert] = []
-        for inert in sorted(self.find_inert(), key=lambda inert: (inert.start, -inert.end)):
-            if not found or inert.start >= found[-1].end:
-                found.append(inert)
-        return found
-
-    def inert_at(self, node: Node) -> Inert | None:
-        index = bisect_right(self.inert, node.start, key=lambda inert: inert.start)
-        return self.inert[index - 1] if index and node.end <= self.inert[index - 1].end else None
-
-    def is_inert(self, node: Node) -> bool:
-        return self.inert_at(node) is not None
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in re.finditer(b"\n", self.content))]
-
-    def line(self, offset: int) -> int:
-        return bisect_right(self._line_starts, offset)
-
-    def lines(self, start: int, end: int) -> range:
-        return range(self.line(start), self.line(max(start, end - 1)) + 1)

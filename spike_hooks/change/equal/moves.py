@@ -1,6 +1,7 @@
 """Top-level definitions go to the file in which the patch has them."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,6 +14,9 @@ from spike_hooks.change.equal.module import Definition, Import, Meaning, Module,
 from spike_hooks.change.equal.nodes import Node
 from spike_hooks.change.equal.placement import as_in_patch, before, below_imports
 from spike_hooks.change.equal.rewrite import Impossible, Replacement, Rewrite, Status, Text
+from spike_hooks.project.paths import is_test_module
+
+_SHARED_BY_TESTS = r"(?i)set_?up|tear_?down|pytest|load_tests|__test__"
 
 
 class _Move(NamedTuple):
@@ -67,10 +71,26 @@ def _guesses(rewrite: Rewrite) -> Iterator[_Move]:
         was, now = (it.module.sole_definition(it.module.top[it.name.text]) for it in (old, new))
         is_plain = was and was.statement.parent is old.module.root and now and not now.statement.indent
         path = old_path[new.module.path]
-        # Where a test or a fixture stands decides what it applies to.
         is_helper = rewrite.base.class_of(old.module.path) != "test" or len(old.occurrences) > 1
-        if was and now and is_plain and is_helper and (target := rewrite.module_or_empty(path)):
+        if was and now and is_plain and (is_helper or _is_test(old, new)) and (target := rewrite.module_or_empty(path)):
             yield _Move(old, new, was, now, target)
+
+
+def _is_test(old: Candidate, new: Candidate) -> bool:
+    """One that its runner finds in both places. A fixture is none: where it stands decides what it applies to."""
+    return old.name.text.lower().startswith("test") and all(is_test_module(it.module.path) for it in (old, new))
+
+
+def _set_up_differs(move: _Move) -> bool:
+    """Whether other fixtures or marks may apply to a test in its new place."""
+    modules = (move.old.module, move.new.module)
+    parameters = {
+        it.text for it in move.before.statement.walk() if it.parent.type.endswith(("parameter", "parameters"))
+    }
+    defined = (name for module in modules for name, it in module.top.items() if module.sole_definition(it))
+    is_set_up = any(name in parameters or re.match(_SHARED_BY_TESTS, name) for name in defined)
+    is_marked = any(word in module.spelled for module in modules for word in ("autouse", "usefixtures"))
+    return is_set_up or is_marked or len({posixpath.dirname(module.path) for module in modules}) > 1
 
 
 class _Planner:
@@ -101,6 +121,9 @@ class _Planner:
             item = module.import_of.get(token)
             nodes = module.variable_of[item.bound].uses if item and item.bound else [] if item else [token.parent]
             self._redirect(move, module, nodes, item, plan, is_needed=not old_path_works)
+        if _is_test(move.old, move.new):
+            plan.doubt = plan.doubt or ("other fixtures may apply to it here" if _set_up_differs(move) else "")
+            return plan
         unseen = source.reflection(move.old.name) if old_path_works else doubt(source, move.old.name)
         plan.doubt = plan.doubt or self._depends_on_place(move) or unseen
         return plan
@@ -114,7 +137,7 @@ class _Planner:
 
     def _free_variables(self, move: _Move) -> Iterator[Variable]:
         source = move.old.module
-        for node in move.before.statement.walk(None if move.new.module.evaluates_types else source.is_inert):
+        for node in move.before.statement.walk(None if move.new.module.evaluates_types else source.is_unread):
             variable = source.variable_of.get(node)
             if variable and variable.scope is source.root and variable.name != move.old.name.text:
                 yield variable

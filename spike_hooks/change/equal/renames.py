@@ -136,7 +136,7 @@ def _class_of(module: Module, token: Node) -> Node | None:
     """The class whose member a token names, if we can tell."""
     attribute = module.attribute_of(token)
     is_own = attribute.named[0].text in SELVES if attribute else module.declares_member(token)
-    return module.around(token, module.GRAMMAR_CLASSES) if is_own else None
+    return module.around(token, module.CLASSES) if is_own else None
 
 
 def _members(module: Module) -> dict[Node, dict[str, Candidate]]:
@@ -176,7 +176,7 @@ def rename_members(rewrite: Rewrite) -> None:
 def _mangling(edits: Sequence[_Edit], old: Candidate) -> str:
     """Python gives each class its own `__name`."""
     is_mangled = old.name.text.startswith("__") or edits[0][2].startswith("__")
-    classes = {module.around(node, module.GRAMMAR_CLASSES) for module, node, _ in edits}
+    classes = {module.around(node, module.CLASSES) for module, node, _ in edits}
     return "it means something else in each class" if is_mangled and len(classes) > 1 else ""
 
 

@@ -10,6 +10,7 @@ from spike_hooks.change.equal.module import Module
 from spike_hooks.git.files import TreeFiles
 from spike_hooks.git.repo import Repo, split_nul
 from spike_hooks.model import PathClass
+from spike_hooks.project.paths import kind_of
 from spike_hooks.syntax.source import LARGEST_PARSED
 
 Reader = Callable[["Tree", str, bytes], Module | None]
@@ -95,7 +96,7 @@ class Tree:
             if done.returncode > 1 or b"unable to read" in done.stderr:
                 for word in wanted:
                     self._mentions[word].add("a file that this clone lacks")
-        paths = {path for path in paths if self.class_of(path) != "docs"}
+        paths = {path for path in paths if kind_of(path) != "prose" or self.class_of(path) != "docs"}
         self.files.load(paths)
         for path in paths:
             self._index(path, {*wanted})
@@ -106,7 +107,7 @@ class Tree:
             self._mentions[word].add(path)
 
     def mentioning(self, *words: str) -> list[str]:
-        """The files, other than documentation, that hold one of these words, or did before they were rewritten."""
+        """The files, other than prose, that hold one of these words, or did before they were rewritten."""
         self.search(words)
         return sorted(set().union(*(self._mentions[word] for word in words)) - self.moved.keys())
 

@@ -8,6 +8,7 @@ from spike_hooks.change.equal.module import Import, Module
 from spike_hooks.change.equal.nodes import Node
 from spike_hooks.change.equal.rewrite import Rewrite, Status
 
+_TYPING = ("typing", "typing_extensions", "collections.abc")
 _DEAD: Status = ("equal", "private code that nothing used")
 _IMPORT: Status = ("inert", "an import that does nothing, and that no code uses")
 _TYPE: Status = ("inert", "only types use it")
@@ -89,8 +90,10 @@ def _unused(rewrite: Rewrite, module: Module, candidates: dict[Node, Node]) -> d
     owners = {node: name for name, node in candidates.items()}
     needs: dict[Node | None, list[Node]] = {None: [], **{name: [] for name in candidates}}
     for name in candidates:
+        # An annotation that stays as it is changes all the same if a name in it comes to mean something else.
+        is_typing = name in module.import_of and module.import_of[name].source in _TYPING
         for use in _uses(module, name):
-            if not is_skipped(rewrite, module, module.inert_at(use)):
+            if not is_skipped(rewrite, module, module.inert_at(use)) or not (is_typing or module.is_unread(use)):
                 # What lies inside unused code goes with the outermost.
                 users = [owners[outer] for outer in use.ancestors() if outer in owners and use not in module.import_of]
                 needs[users[0] if users else None].append(name)
@@ -106,7 +109,7 @@ def _can_go(module: Module, name: Node, statement: Node, other: Module | None, i
     if item := module.import_of.get(name):
         return _import_can_go(module, item, name, other)
     is_local = not module.is_member(name) and module.variable_of[name].scope is not module.root
-    if not module.is_quiet(statement):
+    if not module.is_quiet(statement) or name.text.endswith("__"):
         return False
     # A new alias takes nothing from users whom we cannot see.
     if is_new and name.field == "left" and not module.is_member(name):
@@ -120,7 +123,7 @@ def _can_go(module: Module, name: Node, statement: Node, other: Module | None, i
 
 
 def _import_can_go(module: Module, item: Import, name: Node, other: Module | None) -> bool:
-    is_conditional = item.statement.parent is not module.root and not module.around(name, module.GRAMMAR_FUNCTIONS)
+    is_conditional = item.statement.parent is not module.root and not module.around(name, module.FUNCTIONS)
     if is_conditional or item.source == "__future__" or module.re_exports(name) or _is_asked_for(module, name):
         return False
     if item.statement.parent is not module.root and item.statement.parent.field != "body":

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from spike_hooks.change.equal.module import Inert
 from spike_hooks.change.equal.nodes import Node, with_commas
+from spike_hooks.change.equal.parsed import Inert
 
 _TYPES = {
     *("type_annotation", "type_predicate_annotation", "asserts_annotation", "type_parameters", "type_arguments"),

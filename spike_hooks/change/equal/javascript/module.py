@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from spike_hooks.change.equal.javascript.inert import find_inert
-from spike_hooks.change.equal.module import Definition, Import, Inert, Meaning, Module, Variable
+from spike_hooks.change.equal.module import Definition, Import, Meaning, Module, Variable
 from spike_hooks.change.equal.nodes import Node
+from spike_hooks.change.equal.parsed import Inert
 from spike_hooks.change.equal.tree import Tree
 
 _DECLARED_FUNCTIONS = ("function_declaration", "generator_function_declaration")
@@ -37,18 +38,18 @@ _LIST_MEMBERS = r"JSON\.stringify|structuredClone|Object\.(keys|entries|values|a
 
 
 class ScriptModule(Module):
-    GRAMMAR_FUNCTIONS = (*_DECLARED_FUNCTIONS, *_FUNCTION_VALUES, "method_definition")
-    GRAMMAR_CLASSES = (*_DECLARED_CLASSES, "class")
-    GRAMMAR_BLOCKS = ("program", "statement_block", "class_body", "switch_case", "switch_default")
-    GRAMMAR_STRING = "string_fragment"
-    GRAMMAR_ATTRIBUTE = "member_expression"
-    GRAMMAR_CONSTANTS = frozenset(
+    FUNCTIONS = (*_DECLARED_FUNCTIONS, *_FUNCTION_VALUES, "method_definition")
+    CLASSES = (*_DECLARED_CLASSES, "class")
+    BLOCKS = ("program", "statement_block", "class_body", "switch_case", "switch_default")
+    STRING = "string_fragment"
+    ATTRIBUTE = "member_expression"
+    CONSTANTS = frozenset(
         (
             *("number", "string", "string_fragment", "escape_sequence", "true", "false", "null", "unary_expression"),
             *("binary_expression", "parenthesized_expression"),
         )
     )
-    GRAMMAR_EVALUATED_LAST = ("variable_declarator.name", "for_in_statement.left")
+    EVALUATED_LAST = ("variable_declarator.name", "for_in_statement.left")
     has_live_imports = True
 
     def scope_of(self, token: Node) -> tuple[Node, bool] | None:
@@ -69,16 +70,14 @@ class ScriptModule(Module):
             return holder, True
         if pattern.place == "variable_declarator.name" or (pattern.field == "left" and holder.get("kind")):
             is_hoisted = holder.parent.type == "variable_declaration" or holder.has("var")
-            return (
-                self.around(token, self.GRAMMAR_FUNCTIONS) or self.root if is_hoisted else self.outer_scope(token)
-            ), True
+            return (self.around(token, self.FUNCTIONS) or self.root if is_hoisted else self.outer_scope(token)), True
         if pattern.field == "name" and holder.type.endswith(("_declaration", "_module", "_signature")):
             return self.outer_scope(holder), True
         return self.outer_scope(token), False
 
     def outer_scope(self, scope: Node) -> Node:
-        outer = self.around(scope, (*self.GRAMMAR_FUNCTIONS, *_BLOCK_SCOPES)) or self.root
-        return outer.parent if outer.field == "body" and outer.parent.type in self.GRAMMAR_FUNCTIONS else outer
+        outer = self.around(scope, (*self.FUNCTIONS, *_BLOCK_SCOPES)) or self.root
+        return outer.parent if outer.field == "body" and outer.parent.type in self.FUNCTIONS else outer
 
     def is_assigned(self, node: Node) -> bool:
         while node.place in _PATTERN_PLACES:
@@ -103,9 +102,9 @@ class ScriptModule(Module):
         elif name.field != "name" or node.type not in (*_DECLARED_FUNCTIONS, *_DECLARED_CLASSES, "method_definition"):
             return None
         statement = statement.parent if statement.parent.type == "export_statement" else statement
-        if statement.parent.type not in self.GRAMMAR_BLOCKS:
+        if statement.parent.type not in self.BLOCKS:
             return None
-        is_class, is_function = node.type in self.GRAMMAR_CLASSES, node.type in self.GRAMMAR_FUNCTIONS
+        is_class, is_function = node.type in self.CLASSES, node.type in self.FUNCTIONS
         return Definition(statement, "class" if is_class else "function" if is_function else "value", node)
 
     def title(self, node: Node) -> str:
@@ -249,14 +248,14 @@ class ScriptModule(Module):
         if variable := self.variable_of.get(name):
             if "eval" in self.top or "with" in (token.type for token in self.tokens):
                 return "`eval` or `with` may find it by name"
-            is_class = name.parent.type in self.GRAMMAR_CLASSES
+            is_class = name.parent.type in self.CLASSES
             is_asked = any(use.field == "object" and use.parent.named[-1].text == "name" for use in variable.uses)
             is_shown = is_class and (
                 ("constructor" in self.spelled and b"constructor.name" in self.content) or self.bases(name.parent)
             )
-            is_definition = is_class or name.parent.type in self.GRAMMAR_FUNCTIONS
+            is_definition = is_class or name.parent.type in self.FUNCTIONS
             return "other code may read its name" if (is_asked and is_definition) or is_shown else ""
-        owner = self.around(name, self.GRAMMAR_CLASSES)
+        owner = self.around(name, self.CLASSES)
         if name.text.startswith("#"):
             return ""
         lineage = self.lineage(owner) if owner else {}

@@ -4,8 +4,9 @@ import posixpath
 from collections.abc import Iterator
 from functools import cached_property
 
-from spike_hooks.change.equal.module import Import, Inert, Meaning
+from spike_hooks.change.equal.module import Import, Meaning
 from spike_hooks.change.equal.nodes import Node
+from spike_hooks.change.equal.parsed import Inert
 from spike_hooks.change.equal.python.inert import find_inert
 from spike_hooks.change.equal.python.scopes import Scopes, is_stored
 
@@ -59,7 +60,7 @@ class Effects(Scopes):
 
     def is_blind(self, node: Node) -> bool:
         """Of a call or a decorator."""
-        is_accessor = node.type == "decorator" and node.text.endswith((".setter", ".getter", ".deleter"))
+        is_accessor = node.type == "decorator" and node.named[0].text.endswith((".setter", ".getter", ".deleter"))
         return is_accessor or self.outside(node).startswith(BLIND)
 
     def is_quiet(self, node: Node) -> bool:
@@ -120,7 +121,7 @@ class Effects(Scopes):
         return False
 
     def _runs_at_load(self, statement: Node) -> bool:
-        return not self.around(statement, self.GRAMMAR_FUNCTIONS) and not self.is_inert(statement)
+        return not self.around(statement, self.FUNCTIONS) and not self.is_inert(statement)
 
     def _library_acts(self, item: Import) -> bool:
         """We cannot see into a library. One whose name is never used is there for what it does."""

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from spike_hooks.change.equal.module import Inert
 from spike_hooks.change.equal.nodes import Node
+from spike_hooks.change.equal.parsed import Inert
 from spike_hooks.change.equal.python.scopes import Scopes
 
 _CONSTANTS = ("string", "concatenated_string", "ellipsis")
@@ -15,7 +15,7 @@ def find_inert(module: Scopes) -> Iterator[Inert]:
             yield from _annotation(module, node)
         elif node.type == "call" and _is_typing(module, node.children[0], "cast"):
             yield from _cast(module, node)
-        elif node.parent.type in module.GRAMMAR_BLOCKS and node.is_named:
+        elif node.parent.type in module.BLOCKS and node.is_named:
             yield from _statement(module, node)
 
 
@@ -70,7 +70,7 @@ def _statement(module: Scopes, node: Node) -> Iterator[Inert]:
 
 def _is_overload(module: Scopes, node: Node) -> bool:
     decorators = node.children[:-1] if node.type == "decorated_definition" else []
-    if not any(_is_typing(module, decorator, "overload") for decorator in decorators):
+    if not any(_is_typing(module, decorator.named[0], "overload") for decorator in decorators):
         return False
     name = node.children[-1].get("name")
     is_replaced = name and any(binding.start > node.end for binding in module.variable_of[name].bindings)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from spike_hooks.change.equal.module import SELVES, Inert, Module, Variable
+from spike_hooks.change.equal.module import SELVES, Module, Variable
 from spike_hooks.change.equal.nodes import Node
+from spike_hooks.change.equal.parsed import Inert
 from spike_hooks.change.equal.python.effects import Effects
 
 _READERS = {
@@ -16,6 +17,7 @@ _READERS = {
 _FIND_VARIABLES = ("globals", "locals", "eval", "exec", "_getframe", "currentframe")
 _LIST_MEMBERS = ("vars", "dir", "__dict__", "getmembers")
 _TAKE_NAME = ("getattr", "setattr", "hasattr", "delattr", "attrgetter", "methodcaller")
+_LOOKUPS = ("globals", "getattr", *_LIST_MEMBERS)
 _STORE_OBJECTS = ("pickle", "shelve", "dill", "cloudpickle", "jsonpickle", "joblib")
 _ONLY_CALL = ("pytest.", "dataclasses.", "threading.", "concurrent.", "atexit.", "signal.", "asyncio.", "os.", "json.")
 
@@ -29,14 +31,34 @@ class PythonModule(Effects):
             return any(map(self.is_read, others.values()))
         if owner is self.root:
             return any(word in self.top for word in readers) or self._is_inspected(readers)
-        holder = owner if owner.type == "class_definition" else self.around(owner, self.GRAMMAR_CLASSES)
+        holder = owner if owner.type == "class_definition" else self.around(owner, self.CLASSES)
         if holder and inert.kind == "types" and self._class_reads_types(holder, owner):
             return True
-        return bool(holder and self._class_spells(holder, readers)) or self._is_handed_out(owner, readers)
+        is_found = (holder and self._class_spells(holder, readers)) or self._is_come_upon(owner, holder, readers)
+        return is_found or self._is_handed_out(owner, readers)
+
+    def _is_come_upon(self, owner: Node, holder: Node | None, readers: tuple[str, ...]) -> bool:
+        """Whether code that reads such things may get there by way of an instance, or of a list of names."""
+        words = [self.title(it) for it in self.lineage(holder)] if holder else [self.stem]
+        near = {self.path, *self.tree.mentioning(*words)} & {*self.tree.mentioning(*readers)}
+        for module in filter(None, (self.tree.module(path) for path in near if self.tree.class_of(path) == "source")):
+            lookups = [
+                token
+                for word in _LOOKUPS
+                for token in module.spelled.get(word, ())
+                if token.field == "function" or module.attribute_of(token)
+            ]
+            for reading in _readings(module, readers):
+                function = module.around(reading, module.FUNCTIONS) or module.root
+                is_named = module.attribute_of(reading) and module.defined(module.meaning(reading.parent.named[0]))
+                if not is_named and (owner is holder or any(map(function.holds, lookups))):
+                    return True
+        return False
 
     def _class_reads_types(self, holder: Node, owner: Node) -> bool:
         if holder is owner:  # its fields
-            return self.has_foreign_base(holder) or not all(map(self.is_blind, _decorators(holder)))
+            is_plain = not self.has_foreign_base(holder) and all(map(self.is_blind, _decorators(holder)))
+            return not is_plain or self._source_spells(("__annotations__", "get_type_hints", "get_annotations"))
         return not all(map(self.is_quiet, _decorators(holder)))
 
     def _class_spells(self, owner: Node, words: tuple[str, ...]) -> bool:
@@ -46,6 +68,8 @@ class PythonModule(Effects):
         """Whether a function or class gets to code that may look at it."""
         is_function = owner.type == "function_definition"
         receivers = [(self, decorator) for decorator in _decorators(owner) if not self.is_blind(decorator)]
+        if readers is not _READERS["name"]:
+            receivers = [it for it in receivers if self.outside(it[1]) != "pytest.fixture"]
         is_kept = False
         for module, value in self._values(owner):
             if value.place == "attribute.object" and value.parent.named[-1].text in readers:
@@ -110,9 +134,7 @@ class PythonModule(Effects):
         variable = self.variable_of.get(name)
         if not variable or variable.scope.type == "class_definition":
             return self._member_reflection(name)
-        outermost = [variable.scope, *(it for it in variable.scope.ancestors() if it.type in self.GRAMMAR_FUNCTIONS)][
-            -1
-        ]
+        outermost = [variable.scope, *(it for it in variable.scope.ancestors() if it.type in self.FUNCTIONS)][-1]
         if word := self._lookup(outermost, (*_FIND_VARIABLES, *_LIST_MEMBERS, *_TAKE_NAME), is_of_variables=True):
             return f"`{word}` may find it by name"
         if variable.scope is not self.root and self._is_in_query(variable):
@@ -138,7 +160,7 @@ class PythonModule(Effects):
         return any(item.source in _STORE_OBJECTS for item in imports)
 
     def _member_reflection(self, name: Node) -> str:
-        owner = self.around(name, self.GRAMMAR_CLASSES)
+        owner = self.around(name, self.CLASSES)
         is_method = name.place == "function_definition.name"
         if (
             not owner
@@ -174,7 +196,7 @@ class PythonModule(Effects):
 
     def _is_in_query(self, local: Variable) -> bool:
         """As in `frame.query("cents > @floor")`, which reads the local from its caller's frame."""
-        function = self.around(local.bindings[0], self.GRAMMAR_FUNCTIONS) or self.root
+        function = self.around(local.bindings[0], self.FUNCTIONS) or self.root
         strings = [string for string in self.strings_with(local.name) if function.holds(string)]
         if strings and any(self.tree.sources_using("f_locals")):
             return True

@@ -42,25 +42,25 @@ def is_parameter(token: Node) -> bool:
 
 
 class Scopes(Module):
-    GRAMMAR_FUNCTIONS = ("function_definition", "lambda")
-    GRAMMAR_CLASSES = ("class_definition",)
-    GRAMMAR_BLOCKS = ("module", "block")
-    GRAMMAR_STRING = "string_content"
-    GRAMMAR_ATTRIBUTE = "attribute"
-    GRAMMAR_CONSTANTS = frozenset(
+    FUNCTIONS = ("function_definition", "lambda")
+    CLASSES = ("class_definition",)
+    BLOCKS = ("module", "block")
+    STRING = "string_content"
+    ATTRIBUTE = "attribute"
+    CONSTANTS = frozenset(
         (
             *("integer", "float", "true", "false", "none", "tuple", "unary_operator", "binary_operator"),
             *("string", "concatenated_string", "string_start", "string_content", "string_end", "escape_sequence"),
             "parenthesized_expression",
         )
     )
-    GRAMMAR_EVALUATED_LAST = ("assignment.left", "for_statement.left", "conditional_expression.")
+    EVALUATED_LAST = ("assignment.left", "for_statement.left", "conditional_expression.")
 
     def scope_of(self, token: Node) -> tuple[Node, bool] | None:
         if token.type != "identifier" or (binds := self._binds(token)) is None:
             return None
         if is_parameter(token):
-            return self.around(token, self.GRAMMAR_FUNCTIONS) or self.root, True
+            return self.around(token, self.FUNCTIONS) or self.root, True
         scope = self._scope_around(token)
         while token.place == "named_expression.name" and scope.type in _COMPREHENSIONS:
             scope = self._scope_around(scope)
@@ -129,11 +129,7 @@ class Scopes(Module):
     def respelled(self, token: Node, name: str) -> tuple[Node, str] | None:
         # f"{x=}" prints the name.
         is_printed = any(outer.type == "interpolation" and outer.has("=") for outer in token.ancestors())
-        return (
-            None
-            if is_printed or (name.startswith("__") and self.around(token, self.GRAMMAR_CLASSES))
-            else (token, name)
-        )
+        return None if is_printed or (name.startswith("__") and self.around(token, self.CLASSES)) else (token, name)
 
     def find_imports(self) -> Iterator[Import]:
         for statement in (token.parent for token in self.tokens if token.type == "import"):
@@ -242,12 +238,14 @@ class Scopes(Module):
         return bool(title and is_private and not function.field and self._is_passed_by_position(title, name.text))
 
     def _is_passed_by_position(self, function: Node, parameter: str) -> bool:
+        is_called = False  # if we see no call, a framework may make it
         for module in map(self.tree.module, self.tree.mentioning(function.text)):
             if not module:
                 return False
             for token in module.spelled.get(function.text, ()):
                 node = module.attribute_of(token) or token
                 arguments = node.parent.named[1].named if node.place == "call.function" else []
+                is_called |= node.field == "function"
                 if node.field not in ("function", "name") and token not in module.import_of:
                     return False
                 if any(
@@ -255,7 +253,7 @@ class Scopes(Module):
                     for it in arguments
                 ):
                     return False
-        return True
+        return is_called
 
     def loads_submodule(self, item: Import) -> bool:
         words = [*item.source.strip(".").split("."), *([item.name.text] if item.name else [])]
