@@ -42,7 +42,7 @@ PEERS: dict[str, tuple[str, Callable[[str], int]]] = {
     ),
     "catchscore": (
         "catchscore --base HEAD^ --max-mutants 1000 --json 2>/dev/null",
-        lambda output: len(json.loads(output)["mutants"]),
+        lambda output: json.loads(output)["injected"],
     ),
 }
 

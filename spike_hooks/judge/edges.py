@@ -1,60 +1,71 @@
 """The case that the author forgot: what the tests' own calls do at their edges, with the patch and without it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spike_hooks.judge.marks import Mark, Status
 from spike_hooks.judge.runs import Runs
 from spike_hooks.model import Reading, ToRead
-from spike_hooks.record.edges import Argument, Edge, EdgeReport, Edges, Effect
+from spike_hooks.record.edges import Edge, EdgeReport, Edges, Effect
 from spike_hooks.record.trial import Selection, Trial, Variant
-from spike_hooks.syntax.python.signs import kinds_taken, truth_tests
+from spike_hooks.syntax.python.signs import kinds_taken, parameters, truth_tests
 
 _MOST_TESTS, _MOST_EDGES, _MOST_SHOWN = 100, 200, 5
 _TESTS_SECONDS = 2.0
 _TRIAL_SECONDS = 20.0  # beyond what the whole suite took
 _LONGEST_CALL, _LONGEST_VALUE = 200, 80
 _NOTHING = EdgeReport((), frozenset(), {})
+# The errors by which new code shows that it has forgotten the empty value of a type.
+_NO_ITEMS = r"^(ZeroDivision|UnboundLocal|StopIteration)|empty sequence|is empty"
+_NO_SIZE = r"^UnboundLocal|math domain|positive input"
+_FORGOTTEN = {
+    **dict.fromkeys(("dict", "set", "tuple"), _NO_ITEMS),
+    **dict.fromkeys(("int", "float"), _NO_SIZE),
+    "list": rf"{_NO_ITEMS}|list index|empty list",
+    "str": rf"{_NO_ITEMS}|string index",
+}
 
 _Line = tuple[str, int]
 
 
 class Difference(NamedTuple):
     edge: Edge
-    before: Effect
+    before: Effect | None  # None: the base cannot be called in that way
     now: Effect
 
     @property
     def fields(self) -> dict[str, str]:
-        before, now = self.before, self.now
         return {
-            "call": _cut(now.call, _LONGEST_CALL),
-            "now": f"{'returns' if now.ending == 'returned' else 'raises'} {_cut(now.value, _LONGEST_VALUE)}",
-            "before": f"{'returned' if before.ending == 'returned' else 'raised'} {_cut(before.value, _LONGEST_VALUE)}",
+            "call": _cut(self.now.call, _LONGEST_CALL),
+            "now": _in_words(self.now, "returns", "raises"),
+            "before": _in_words(self.before, "returned", "raised") if self.before else "could not be called so",
         }
 
     def sentence(self, remark: str = "") -> str:
         call, now, before = self.fields.values()
         now = now if self.now.ending == "returned" else now.partition(":")[0]
-        return f"`{call}` {now} here{remark}. On the base it {before}"
+        return f"`{call}` {now} here{remark}" + (f". On the base it {before}" if self.before else ", in new code")
 
 
 class EdgeInputs:
-    """Each edge is tried on the base first, since only what worked there can have been broken."""
+    """Each edge is tried on the base first, since what crashed there is not the patch's doing."""
 
     def __init__(self, runs: Runs, flaky: Collection[str] = ()) -> None:
         self._runs, self._change, self._flaky = runs, runs.change, flaky
         watched = self._change.watched_lines
         self._lines = tuple((path, line) for path in watched if path.endswith(".py") for line in sorted(watched[path]))
         self._kinds_taken = cache(lambda path: kinds_taken(self._source(self._change.without_source, path)))
+        sides = (self._change.without_source, runs.patch)
+        self._parameters = cache(lambda path: [parameters(self._source(side, path)) for side in sides])
         self._truth_tests = cache(lambda path: truth_tests(self._source(runs.patch, path)))
 
     def marks(self) -> Iterator[Mark]:
         """For the calls that crash by accident, and for those that take 0 or empty for None."""
-        crashes = {it.now.ran[-1]: it for it in reversed(self._differences) if it.now.ending == "crashed"}
+        crashes = {it.now.ran[-1]: it for it in reversed(self._differences) if _is_a_new_crash(it)}
         mistaken = {at: it for it in reversed(self._differences) if (at := self._takes_for_none(it))}
         files = {file.path: file for file in self._change.source_files}
         for (path, line), found in [*(mistaken | crashes).items()][::-1][:_MOST_SHOWN]:
@@ -68,7 +79,8 @@ class EdgeInputs:
     def with_calls(self, reading: Reading) -> Reading:
         """A listed line gains a call that returns something else through it, unless a proven line may be why."""
         proven = {(it.path, line) for it in reading.regions if it.kind in ("proven", "edge") for line in it.added}
-        unexplained = [it for it in self._differences if it.now.ending == "returned" and proven.isdisjoint(it.now.ran)]
+        returning = (it for it in self._differences if it.before and it.before.ending == it.now.ending == "returned")
+        unexplained = [it for it in returning if proven.isdisjoint(it.now.ran)]
         read = list(reading.read)
         shown = {index: it for it in reversed(unexplained) for index in _places_of(it.now.ran, read)[-1:]}
         for index in sorted(shown)[:_MOST_SHOWN]:
@@ -101,55 +113,61 @@ class EdgeInputs:
         """But for those that a test passes already, and other types of which the base gives no sign."""
         alike = defaultdict(list)
         for edge in self._survey.possible:
-            argument = edge.argument
-            if argument.kind == "empty" and argument in self._survey.given:
-                continue
-            if argument.kind == "empty" or (argument not in self._survey.given and self._is_meant(edge)):
-                alike[argument, edge.until.function].append(edge)
+            function, parameter, _, kind = edge.argument
+            is_meant = kind == "empty" or (function, parameter, kind) in self._kinds_taken(edge.path)
+            if is_meant and edge.argument not in self._survey.given:
+                alike[edge.argument, edge.until.function].append(edge)
         # A new test may not get as far as its call on the base, so each edge has a second chance.
         return [edge for edges in alike.values() for edge in dict.fromkeys((edges[0], edges[-1]))][:_MOST_EDGES]
 
-    def _is_meant(self, edge: Edge) -> bool:
-        function, parameter, _, kind = edge.argument
-        return (function, parameter, kind) in self._kinds_taken(edge.path)
-
     @cached_property
-    def _effects(self) -> tuple[Mapping[Edge, Effect], Mapping[Edge, Effect]]:
-        """On the base, and with the patch."""
-        before = self._try_edges(self._change.without_source, self._edges())
-        worked = [edge for edge, effect in before.items() if effect.ending != "crashed"]
-        return before, self._try_edges(self._runs.patch, [*worked, *filter(None, map(self._with_none, worked))])
+    def _effects(self) -> tuple[Mapping[Edge, Effect], Mapping[Edge, Effect], list[Edge]]:
+        """On the base and with the patch, and the edges that may differ."""
+        edges = self._edges()
+        old = [edge for edge in edges if edge.call.function not in self._new_functions(edge.path)]
+        before = self._try_edges(self._change.without_source, old)
+        edges = [it for it in edges if (before[it].ending != "crashed" if it in before else self._is_new(it))]
+        twins = [_with(edge, kind) for edge in edges if self._may_be_none(edge) for kind in ("none", "true zero")]
+        return before, self._try_edges(self._runs.patch, list(dict.fromkeys([*edges, *twins]))), edges
+
+    def _new_functions(self, path: str) -> set[str]:
+        old, new = self._parameters(path)
+        return new.keys() - old.keys()
+
+    def _is_new(self, edge: Edge) -> bool:
+        """Whether the base lacks the function, or one of its parameters. A private one relies on its callers."""
+        (old, new), name = self._parameters(edge.path), edge.call.function
+        is_public = not re.search(r"(^|\.)_(?!_)", name)
+        return edge.argument.kind == "empty" and is_public and name in new and not new[name] <= old.get(name, set())
 
     @cached_property
     def _differences(self) -> list[Difference]:
-        before, now = self._effects
-        found = (Difference(edge, before[edge], now[edge]) for edge in before if edge in now and now[edge].ran)
+        before, now, edges = self._effects
+        found = (Difference(edge, before.get(edge), now[edge]) for edge in edges if edge in now and now[edge].ran)
         return [
-            it
-            for it in found
-            if it.before.call == it.now.call
-            and it.before.ending != "crashed"
-            and (it.now.ending == "crashed" or (it.before.ending == "returned" and it.before.value != it.now.value))
+            it for it in found if not it.before or (it.before.call == it.now.call and it.before[1:3] != it.now[1:3])
         ]
 
-    def _with_none(self, edge: Edge) -> Edge | None:
-        """The same call with None in place of the empty value, if some test passes that."""
-        none = Argument(edge.argument.function, edge.argument.parameter, "", "none")
-        is_wanted = edge.argument == none._replace(kind="empty") and none in self._survey.given
-        return edge._replace(argument=none) if is_wanted else None
+    def _may_be_none(self, edge: Edge) -> bool:
+        """Whether it empties a parameter for which some test passes None."""
+        return edge.argument[2:] == ("", "empty") and _with(edge, "none").argument in self._survey.given
 
     def _takes_for_none(self, found: Difference) -> _Line | None:
-        """The changed truth test by which an empty value now gives what None does."""
-        twin = self._with_none(found.edge)
-        with_none = twin and self._effects[1].get(twin)
-        if not with_none or found.now.ending != "returned" or with_none[1:3] != found.now[1:3]:
+        """The changed truth test by which an empty value gives what None does, where it would give something else."""
+        with_none, true_zero = (self._effects[1].get(_with(found.edge, kind)) for kind in ("none", "true zero"))
+        otherwise = found.before or true_zero
+        if not (self._may_be_none(found.edge) and with_none and otherwise):
+            return None
+        if {found.now.ending, otherwise.ending} != {
+            "returned"
+        } or not with_none.value == found.now.value != otherwise.value:
             return None
         return next(((path, line) for path, line in found.now.ran if line in self._truth_tests(path)), None)
 
     def _is_steady(self, found: Difference) -> bool:
         """It is the same once more, and on its own: a clock or an earlier edge was not the cause."""
         sides = ((self._change.without_source, found.before), (self._runs.patch, found.now))
-        return all(self._try_edges(variant, [found.edge]).get(found.edge) == effect for variant, effect in sides)
+        return all(self._try_edges(side, [found.edge]).get(found.edge) == effect for side, effect in sides if effect)
 
     def _try_edges(self, variant: Variant, edges: list[Edge]) -> Mapping[Edge, Effect]:
         step = "at their edges, " + ("with the patch" if variant == self._runs.patch else "without the patch")
@@ -170,6 +188,25 @@ class EdgeInputs:
 
     def _source(self, variant: Variant, path: str) -> bytes:
         return self._change.content(self._change.patch.repo.files(variant.tree).get(path))
+
+
+def _with(edge: Edge, kind: Any) -> Edge:
+    return edge._replace(argument=edge.argument._replace(kind=kind))
+
+
+def _is_a_new_crash(found: Difference) -> bool:
+    """New code promised nothing. To divide by a zero that it is given, or to miss a key or a field, is its refusal."""
+    now = found.now
+    if found.before or now.ending != "crashed":
+        return now.ending == "crashed"
+    forgotten = _FORGOTTEN.get(now.type_name)
+    return bool(
+        forgotten and now.is_in_changed_line and not found.edge.argument.inside and re.search(forgotten, now.value)
+    )
+
+
+def _in_words(effect: Effect, returns: str, raises: str) -> str:
+    return f"{returns if effect.ending == 'returned' else raises} {_cut(effect.value, _LONGEST_VALUE)}"
 
 
 def _places_of(lines: Iterable[_Line], read: list[ToRead]) -> list[int]:

@@ -10,7 +10,8 @@ class Argument(NamedTuple):
     function: str  # its qualified name
     parameter: str
     inside: str  # the index or key of one item of a container, as Python writes it; "" for the whole
-    kind: Literal["empty", "none", "text", "float"]  # zero is empty, and text is a number's
+    # Zero is empty, and text is a number's. A true zero is 0 in all but a truth test.
+    kind: Literal["empty", "none", "text", "float", "true zero"]
 
 
 class Call(NamedTuple):
@@ -43,6 +44,8 @@ class Effect(NamedTuple):
     ending: Literal["returned", "refused", "crashed"]  # a crash is an error that nobody raised on purpose
     value: str  # or the error
     ran: tuple[tuple[str, int], ...]  # the changed lines; last, the one that an error came through
+    type_name: str = ""  # of the argument at its edge
+    is_in_changed_line: bool = False  # the error arose there, not in other code of the project that it called
 
 
 class EdgeReport(NamedTuple):

@@ -1,5 +1,6 @@
 """The rule for edge inputs, on outcomes that are written down."""
 
+from functools import partial
 from itertools import count
 
 import pytest
@@ -15,29 +16,31 @@ from spike_hooks.record.record import Record
 from spike_hooks.syntax.python.signs import kinds_taken
 
 TEST, LINE = "test_shop.py::test_page", ("shop.py", 2)
+NEW = "def new(size): pass\ndef _new(size): pass\n"
 CRASH, REFUSAL = ("crashed", "IndexError: out of range"), ("refused", "ValueError: empty")
-
-
-def argument(kind):
-    return Argument("page", "size", "", kind)
 
 
 @pytest.fixture
 def rule(workspace):
     workspace.commit({"shop.py": "def page(rows, size):\n    return rows[:size]\n"})
-    workspace.commit({"shop.py": "def page(rows, size):\n    return rows[: size or 2]\n"})
+    workspace.commit({"shop.py": "def page(rows, size):\n    return rows[: size or 2]\n" + NEW})
     change = Change(workspace.patch(), Policy("pytest"), "pytest")
 
-    def make(before, now, given=()):
+    def make(before, now, given=(), function="page", type_name="int"):
         """`before` and `now` have the ending and the value for each kind of edge."""
-        possible = tuple(Edge(TEST, "shop.py", argument(kind), Call("page", 0), Call("page", 0)) for kind in now)
+        argument, call = partial(Argument, function, "size", ""), Call(function, 0)
+        possible = tuple(Edge(TEST, "shop.py", argument(kind), call, call) for kind in now)
         clock = count()
 
         def bench(trial):
             outcome = Outcome({TEST: "passed"}, {}, coverage=Coverage({"shop.py": {2: frozenset([TEST])}}))
             side, ran = (now, (LINE,)) if trial.variant.tree == change.patch.tree else (before, ())
-            endings = {edge: side[edge.argument.kind] for edge in trial.edges.tried} if trial.edges else {}
-            effects = {it: Effect("page(0)", how, text.format(next(clock)), ran) for it, (how, text) in endings.items()}
+            tried = trial.edges.tried if trial.edges else ()
+            endings = {edge: side[edge.argument.kind] for edge in tried if edge.argument.kind in side}
+            effects = {
+                it: Effect("page(0)", how, text.format(next(clock)), ran, type_name, True)
+                for it, (how, text) in endings.items()
+            }
             return outcome._replace(edges=EdgeReport(possible, frozenset(map(argument, given)), effects))
 
         return EdgeInputs(Runs(change, Record(bench)))
@@ -59,6 +62,21 @@ def rule(workspace):
 def test_only_a_new_accident_that_no_test_knows_of_is_listed(rule, before, now, given, sentence):
     marks = rule({"empty": before}, {"empty": now}, given).marks()
     assert [mark.status.detail for mark in marks] == [sentence] * bool(sentence)
+
+
+@pytest.mark.parametrize(
+    ("function", "type_name", "error", "is_listed"),
+    [
+        ("new", "list", "ZeroDivisionError: division by zero", True),
+        ("new", "int", "ZeroDivisionError: division by zero", False),
+        ("new", "str", "IndexError: list index out of range", False),
+        ("new", "dict", "KeyError: 'net'", False),
+        ("_new", "list", "ZeroDivisionError: division by zero", False),
+        ("page", "list", "ZeroDivisionError: division by zero", False),
+    ],
+)
+def test_without_an_answer_from_the_base_only_a_slip_in_new_code_is_listed(rule, function, type_name, error, is_listed):
+    assert bool(list(rule({}, {"empty": ("crashed", error)}, (), function, type_name).marks())) == is_listed
 
 
 def test_another_type_needs_a_sign(rule):

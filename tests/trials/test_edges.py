@@ -102,6 +102,6 @@ def test_calls_are_repeated_at_their_edges_and_nothing_outside_is_touched(try_ed
         "login('', '<SHOP_TOKEN>')": "crashed",
         "login('ann', '')": "returned",
     }
-    assert effects["Basket([]).mean()"][2:] == ("ZeroDivisionError: division by zero", (("shop.py", 6),) * 2)
+    assert effects["Basket([]).mean()"][2:4] == ("ZeroDivisionError: division by zero", (("shop.py", 6),) * 2)
     assert functions.isdisjoint({"clear", "purge", "shell"}) and {"sweep", "spin"} <= functions
     assert (tmp_path / "outside/keep").exists()

@@ -42,6 +42,12 @@ def truth_tests(source: bytes) -> set[int]:
     return {value.lineno for value in _tested_for_truth(_parsed(source))}
 
 
+def parameters(source: bytes) -> dict[str, set[str]]:
+    """Of each function, by its qualified name."""
+    found = _functions(_parsed(source))
+    return {name: {node.arg for node in ast.walk(it.args) if isinstance(node, ast.arg)} for name, it in found}
+
+
 def kinds_taken(source: bytes) -> set[tuple[str, str, str]]:
     """Each function, by its qualified name, with a parameter and a kind of value that there is a sign of."""
     return {

@@ -18,7 +18,8 @@ def read_edges(events: Iterable[Json]) -> EdgeReport:
                 given.update(Argument(*fields) for fields in event["given"])
             elif event["event"] == "effect":
                 ran = tuple((str(path), int(line)) for path, line in event["ran"])
-                effects[_edge(event["edge"])] = Effect(str(event["call"]), event["ending"], str(event["value"]), ran)
+                call, ending, value, *others = event["effect"]
+                effects[_edge(event["edge"])] = Effect(str(call), ending, str(value), ran, *others)
     return EdgeReport(tuple(possible), frozenset(given), effects)
 
 

@@ -33,7 +33,7 @@ _CONSTRUCTORS = ("__init__", "__new__")
 # Python chooses the arguments of the other special methods.
 _IMPLICIT = r"__(?!(init|new|call|contains|[gs]etitem)__)\w+__"
 _ACCIDENTS = (TypeError, AttributeError, LookupError, ZeroDivisionError, NameError, StopIteration)
-_ACCIDENTAL_VALUES = r"values to unpack|empty sequence|argument is empty|not be zero|not in list|substring not found"
+_ACCIDENTAL_VALUES = r"to unpack|empty sequence|is empty|not be zero|not in list|not found|math domain|positive input"
 
 
 class _Call:
@@ -62,6 +62,7 @@ class EdgeTrial:
         self._tried = tried
         self._path_of = lru_cache(maxsize=None)(lambda file: run.relative(os.path.normpath(file)))
         self._edge: list[Any] | None = None  # in a fork
+        self._type_name = ""
         self._begin("")
         self._outside = Outside(os.path.dirname(os.path.dirname(run.checkout)), run.scratch, self._on_reach)
         self._progress, run.progress = run.progress, self._on_progress  # type: ignore[method-assign]
@@ -147,7 +148,7 @@ class EdgeTrial:
                     with suppress(ChildProcessError):
                         os.waitpid(child, 0)
                     continue
-                self._edge = edge
+                self._edge, self._type_name = edge, type(value).__name__
                 # If the test ends before the call that we wait for, its runner must not go on.
                 self._run.write = self._run.progress = lambda *_, **__: os._exit(0)  # type: ignore[method-assign,assignment]
                 signal.signal(signal.SIGALRM, signal.SIG_DFL)
@@ -176,16 +177,17 @@ class EdgeTrial:
 
     def _report(self, call: _Call, error: BaseException | None, value: object) -> NoReturn:
         try:
-            ending, ran = "returned", list(call.ran)
+            ending, ran, places = "returned", list(call.ran), []
             text = f"{type(error).__name__}: {error}".rstrip(": ")[:_LONGEST_ERROR] if error else text_of(value)
             if error and error.__traceback__:
                 ending = "crashed" if _is_accident(error, error.__traceback__) else "refused"
                 steps = traceback.walk_tb(error.__traceback__)
-                places = [(self._path_of(frame.f_code.co_filename), line) for frame, line in steps]
+                places = [(path, line) for frame, line in steps if (path := self._path_of(frame.f_code.co_filename))]
                 ran += [place for place in places if place in self._changed][-1:]
             own = rf"{re.escape(self._run.checkout)}|{re.escape(os.environ['TMPDIR'])}(/pytest-of-[^/]+/[^/]+)?"
             call_text, text = (re.sub(own, ".", each) for each in (call.text, text))
-            self._write("effect", edge=self._edge, call=call_text, ending=ending, value=text, ran=ran)
+            effect = [call_text, ending, text, self._type_name, bool(self._changed.intersection(places[-1:]))]
+            self._write("effect", edge=self._edge, effect=effect, ran=ran)
         finally:
             os._exit(0)
 

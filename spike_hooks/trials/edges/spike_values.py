@@ -22,6 +22,11 @@ vars(_short).update({name: 300 if name in ("maxstring", "maxother") else 20 for 
 _short.maxlevel = 4
 
 
+class _TrueZero(int):
+    def __bool__(self) -> bool:
+        return True
+
+
 def _is_empty(value: Any) -> bool:
     return _has_an_empty(value) and not value
 
@@ -69,7 +74,9 @@ class Arguments:
                 yield (name, "", "empty"), type(value)()
             if type(value) is float or (type(value) is int and value.bit_length() < 53):
                 yield (name, "", "text"), str(value)
-                yield from [((name, "", "float"), float(value))] if type(value) is int else ()
+            if type(value) is int and value.bit_length() < 53:
+                yield (name, "", "float"), float(value)
+                yield (name, "", "true zero"), _TrueZero()
 
     def given(self) -> Iterator[tuple[str, str, str]]:
         """The edges that they are at already."""
