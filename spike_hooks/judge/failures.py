@@ -90,7 +90,7 @@ class _Sorter:
     def _update_base(self, tests: list[str]) -> None:
         """Stored results hold only if the tests that matter give the same results now."""
         stored = self._runs.base
-        if not stored.is_stored:
+        if not stored.is_presumed:
             return
         if self._runs.select(tests):
             old = self._on_base(tests)
@@ -106,7 +106,7 @@ class _Sorter:
         runs = self._runs
         suspects = [test for test in suspects if test not in {*self._flaky, *self._unsteady}]
         old = self._on_base(suspects)
-        before = [] if only or runs.base.is_stored else [runs.base]
+        before = [] if only or runs.base.is_presumed else [runs.base]
         after: list[Outcome] = []
         step = "again with the patch" if only else "in full again with the patch"
 

@@ -74,7 +74,7 @@ def guard(runs: Runs, broken_earlier: Mapping[str, str], is_thorough: bool) -> G
         flags=tuple(flags),
         known_failures=known,
         flaky=flaky,
-        notices=(_STORED,) if patched.is_stored else (),
+        notices=(_STORED,) if patched.is_presumed else (),
     )
     return Guarded(result, notices, proof.failing, failures.broken, failures.untried)
 

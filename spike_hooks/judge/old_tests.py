@@ -77,7 +77,7 @@ def _fail_in_old_form(runs: Runs, tests: list[str] | None) -> list[str]:
     broken = [test for test in outcome.failures if test and test not in excused and _living(test, patched)]
     if not broken or outcome.rc is None or runs.change.depth != "code":
         return broken
-    control = runs.base if tests is None and not runs.base.is_stored else runs.run_old_tests(tests)
+    control = runs.base if tests is None and not runs.base.is_presumed else runs.run_old_tests(tests)
     red = [test for test in broken if control.result_of(test) == "failed"]
     if tests and any(runs.base.result_of(test) != "failed" for test in red):
         return _fail_in_old_form(runs, None)  # it cannot run without the others
@@ -108,7 +108,7 @@ def stopped_tests(runs: Runs) -> list[Flag]:
     now = {test: patched.result_of(test) for test in ran if patched.results.get(test) not in ("passed", "failed")}
     gone = _unexplained([test for test in now if now[test] is None], runs.change, base, patched)
     stopped = gone + [test for test in now if now[test] == "skipped"]
-    if stopped and base.is_stored:
+    if stopped and base.is_presumed:
         outcome = runs.run_old_tests(stopped)
         stopped = [test for test in stopped if outcome.results.get(test) in ("passed", "failed")]
     functions = {ids.without_parameters(test): test for test in stopped}

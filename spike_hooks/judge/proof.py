@@ -63,7 +63,7 @@ class Search:
 
     def _find(self, may_hollow: bool) -> Proof | None:
         is_the_base = self._change.without_source.tree == self._change.patch.base
-        if self._patched.results and is_the_base and not self._runs.base.is_stored and not self._own:
+        if self._patched.results and is_the_base and not self._runs.base.is_presumed and not self._own:
             self._outcome = self._runs.base
             if not self._outcome.problem and THE_COMMAND not in self._outcome.failures:
                 return None
@@ -143,7 +143,7 @@ class Search:
 
     def _note_flips(self, was_red: list[str]) -> None:
         """These pass without the patch. If they are as they were, and the base has just run, they are flaky."""
-        if not self._runs.base.is_stored and self._change.test_changes.is_contained:
+        if not self._runs.base.is_presumed and self._change.test_changes.is_contained:
             unchanged = self._runs.base.failures.keys() - old_tests.edited_in(self._change, self._patched)
             self._unconfirmed += (flaky := [test for test in was_red if test in unchanged])
             self._notices.flaky |= dict.fromkeys(flaky)

@@ -12,6 +12,7 @@ from spike_hooks.record.record import Record
 from spike_hooks.record.trial import Selection, Trial, Variant
 
 _ON_THE_BASE = "on the base"
+_SLOW_SECONDS = 20
 
 
 class Runs:
@@ -50,7 +51,7 @@ class Runs:
 
     @cached_property
     def base(self) -> Outcome:
-        """The whole suite on the base. If it `is_stored`, it decides nothing."""
+        """The whole suite on the base. If it `is_presumed`, it decides nothing."""
         return self._base_by_own_ids.renamed(self._new_ids | self._moved_files(self._base_by_own_ids))
 
     def refresh_base(self) -> Outcome:
@@ -80,7 +81,9 @@ class Runs:
         if patch.base == patch.repo.empty_tree:
             return Outcome({}, {}, NO_TESTS)
         trial = Trial(Variant(patch.base), self._suite, is_real=True, may_be_stored=may_be_stored, step=_ON_THE_BASE)
-        return self._record.outcome(trial)
+        # The rules run those of the base's tests that turn out to matter.
+        is_slow = self.patched.seconds > _SLOW_SECONDS and self.patched.is_green and self.change.depth == "code"
+        return self._record.outcome(replace(trial, may_only_list=may_be_stored and is_slow))
 
     @cached_property
     def _new_ids(self) -> dict[str, str]:

@@ -59,7 +59,8 @@ class Outcome(NamedTuple):
     seconds: float = 0.0
     # The failures and skips that may be for want of something that we took away, each with the remedy.
     withheld: Mapping[str, str] = MappingProxyType({})
-    is_stored: bool = False  # it comes from an earlier receipt, so it may spare work but decides nothing
+    # It is from the store, or takes tests that were only listed to pass. So it may spare work, but decides nothing.
+    is_presumed: bool = False
     edges: EdgeReport | None = None  # of an edge trial
 
     @property

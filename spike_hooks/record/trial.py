@@ -50,6 +50,7 @@ class Trial:
     is_real: bool = False
     is_watched: bool = False  # the outcome says which changed lines each test ran
     may_be_stored: bool = False  # an earlier receipt's outcome will do
+    may_only_list: bool = False  # a runner that can list its tests need not run them
     is_optional: bool = False  # it is made only while the budget lasts
     command: str = ""  # a question to the project's framework, which runs in place of the tests
     edges: Edges | None = None  # the tests only serve to make calls, which are tried at their edges

@@ -95,6 +95,6 @@ class Bench(ExitStack):
             outcome = outcome._replace(problem=stale_build(self._change, self.checkout.ignored, self._suite.root))
         if not trial.is_optional:
             self.last_failure = self.checkout.last_failure
-        if trial.is_real and not trial.only:
+        if trial.is_real and not trial.only and not outcome.is_presumed:
             self._store.keep(trial, outcome)
         return outcome

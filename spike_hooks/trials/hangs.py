@@ -26,7 +26,7 @@ class Hangs:
         self._seconds, self._tests = 0.0, set[str]()  # over the base and the patch
 
     def learn(self, trial: Trial, outcome: Outcome) -> None:
-        if trial.is_real and not trial.only and outcome.results and not outcome.problem:
+        if trial.is_real and not trial.only and outcome.results and not outcome.problem and not outcome.is_presumed:
             self._seconds = max(self._seconds, outcome.seconds)
             self._tests.update(outcome.results)
             self._cache.put(self._command, json.dumps([self._seconds, list(self._tests)]).encode())

@@ -81,11 +81,8 @@ class Suite:
                 cause = f"`setup` {_ending(built)}, so no test ran; see the log"
                 return self.explained(Outcome({}, {}, cause, seconds=built.seconds), built.output)
             command = self.checkout.localize(self._command)
-            launch = joint.prepare(
-                Launch(
-                    command, environment, self.root, scratch, trial.only, watch, self._policy.results, edges=trial.edges
-                )
-            )
+            launch = Launch(command, environment, self.root, scratch, trial.only, watch, self._policy.results)
+            launch = joint.prepare(launch._replace(edges=trial.edges, may_only_list=trial.may_only_list))
             finished, hanging = self._hangs.run(launch, timeout)
             finished = finished._replace(output=plain_text(finished.output))
             report = joint.read(launch, finished)

@@ -176,3 +176,10 @@ def test_a_test_that_skips_for_being_confined_might_have_noticed(play):
 
     result = play(edit=skipped).result
     assert (result.verdict, "the remedy" in result.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(("seconds", "old", "is_listed"), [(60, True, True), (2, True, False), (60, False, False)])
+def test_the_base_of_a_slow_green_suite_is_only_listed(play, seconds, old, is_listed):
+    play(old=lambda _: old, edit=lambda trial, it: it._replace(seconds=seconds, is_presumed=trial.may_only_list))
+    on_base = [trial for trial in play.record.outcomes if trial.variant.tree == play.change.patch.base]
+    assert [trial.may_only_list for trial in on_base] == [is_listed]

@@ -26,6 +26,7 @@ class Launch(NamedTuple):
     results: tuple[str, ...] = ()  # patterns for the JUnit XML files that the command writes
     old_results: Mapping[Path, int] = MappingProxyType({})  # those that were there before, with their dates
     edges: Edges | None = None
+    may_only_list: bool = False
 
     @property
     def progress(self) -> Path:

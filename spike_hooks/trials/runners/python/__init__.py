@@ -57,6 +57,7 @@ def prepare(launch: Launch) -> Launch:
         "progress": str(launch.progress),
         "only": to_json(launch.share_of("python")),
         "edges": launch.edges and launch.edges._asdict(),
+        "only_lists": launch.may_only_list,
         "option": option,
         "probes": probes,
     }
@@ -115,7 +116,18 @@ def read(launch: Launch, finished: Finished) -> Outcome | None:
     coverage = None if launch.watch is None else _coverage(launch, events, ran)
     reads = _reads(ran, {test: paths.get(test) or test.partition("::")[0] for test in durations})
     problem, edges = _problem(events, bool(failures)), read_edges(events) if launch.edges else None
-    return Outcome(outcomes, failures, problem, coverage, durations, paths, reads, suites, edges=edges)
+    return Outcome(
+        outcomes,
+        failures,
+        problem,
+        coverage,
+        durations,
+        paths,
+        reads,
+        suites,
+        is_presumed=launch.may_only_list,
+        edges=edges,
+    )
 
 
 def events_of(launch: Launch) -> list[Json]:

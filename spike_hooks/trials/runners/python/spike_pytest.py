@@ -30,14 +30,14 @@ def install(config: Any, run: Run) -> None:
     config.option.maxfail = 0
     config.option.continue_on_collection_errors = True
     config.option.reuse_db = False  # or pytest-django would leave our test database behind
-    config.pluginmanager.register(_Witness(run))
+    config.pluginmanager.register(_Observer(run))
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(_Recorder(run))
-    if run.only:
-        config.pluginmanager.register(_Narrower(run, **run.only))
+    if run.only or run.only_lists:
+        config.pluginmanager.register(_Narrower(run, **run.only) if run.only else _Lister(run))
         if getattr(config.option, "numprocesses", None):
             config.option.numprocesses = 0
-        if run.only["stop_at_failure"]:
+        if run.only and run.only["stop_at_failure"]:
             config.option.maxfail = 1
         # A few tests cannot reach the project's coverage limit.
         if getattr(coverage := config.pluginmanager.get_plugin("_cov"), "cov_controller", None):
@@ -50,7 +50,7 @@ def _id(node: Any, run: Run) -> str:
     return str(node.nodeid.replace(run.checkout, "."))
 
 
-class _Witness:
+class _Observer:
     """Reports what only the process that runs the tests can know."""
 
     def __init__(self, run: Run) -> None:
@@ -145,6 +145,17 @@ class _Recorder:
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
         self._run.write("end", status=2 if self._interrupted else int(exitstatus))
+
+
+class _Lister:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> bool:
+        for item in session.items:
+            self._run.write("test", id=_id(item, self._run), outcome="passed", seconds=0)
+        return True
 
 
 class _Narrower:

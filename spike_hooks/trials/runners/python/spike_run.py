@@ -43,6 +43,7 @@ class Run:
         self.scratch = os.path.dirname(settings_file)
         self.only: dict[str, Any] | None = settings["only"]
         self.edges: dict[str, Any] | None = settings["edges"]
+        self.only_lists: bool = settings["only_lists"]
         self.option: str = settings["option"]
         # A warm run pauses here, and may come back with another selection. It is told whether forks would be sound.
         self.when_collected: Callable[[bool], None] | None = None

@@ -69,13 +69,15 @@ def _record(module: Any, run: Run) -> None:
         make_result = runner._makeResult
         runner._makeResult = lambda: _Recorder(run, hasattr(test, "subsuites")).attach(make_result())
         run.write("start", root="")
+        if run.only_lists:
+            test = _listed(test, run)
         os.environ["SPIKE_REPORTING"] = "1"  # a runner that a test starts is that test's business
         try:
             result = usual(runner, test)
         finally:
             os.environ[VARIABLE], runner._makeResult = settings, make_result
             os.environ.pop("SPIKE_REPORTING", None)
-        if run.only:
+        if run.only or run.only_lists:
             # Since Python 3.12 a suite without tests fails, but those that matter may all be in the next one.
             result.testsRun = result.testsRun or 1
         run.write("end", status=_INTERRUPTED if result.shouldStop and not stops else 0)
@@ -116,6 +118,14 @@ def _id(test: Any) -> str:
 
 def _path(test: Any, run: Run) -> str:
     return run.relative(os.path.abspath(getattr(sys.modules.get(type(test).__module__), "__file__", None) or os.sep))
+
+
+def _listed(suite: Any, run: Run) -> Any:
+    """Report each test as passed, and leave only the modules that did not load to be run."""
+    tests = list(_tests(suite))
+    for test in (test for test in tests if not _is_stand_in(test)):
+        run.write("test", id=_id(test), outcome="passed", path=_path(test, run), seconds=0)
+    return sys.modules["unittest"].TestSuite(filter(_is_stand_in, tests))
 
 
 def _narrow(suite: Any, run: Run, in_order: bool) -> None:

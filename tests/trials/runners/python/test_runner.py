@@ -156,3 +156,13 @@ def test_a_change_between_statements_counts_for_its_function_or_module():
     assert [probe[::3] for probe in probes_for(source, {7})] == [(6, False)]
     assert [probe[::3] for probe in probes_for(source, {4})] == [(3, True)]
     assert probes_for(PRICING.encode() + b"(", {1}) == []
+
+
+@pytest.mark.parametrize("runner", ["pytest -p xdist -n 2 test_it.py test_gone.py", "unittest"])
+def test_a_runner_can_list_its_tests_without_running_them(project, tmp_path, runner):
+    case = "import unittest\nclass T(unittest.TestCase):\n  def test_a(self): pass\n  def test_b(self): assert False\n"
+    project.commit(UNPROVEN_FIX | {"test_it.py": case, "test_gone.py": "import gone\n"})
+    with watched(project, f"python -m {runner}", tmp_path) as runs:
+        listed = runs.run(Trial(runs.patch, is_real=True, may_only_list=True))
+    assert listed.results == dict.fromkeys(runs.patched.results, "passed")
+    assert (listed.is_presumed, [failure.partition(".")[0] for failure in listed.failures]) == (True, ["test_gone"])
