@@ -8,7 +8,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
-from spike_hooks.change.equal import extraction, files, imports, inert, moves, nodes, order, renames, settings, unused
+from spike_hooks.change.equal import (
+    extraction,
+    files,
+    imports,
+    inert,
+    members,
+    moves,
+    nodes,
+    order,
+    renames,
+    settings,
+    unused,
+)
 from spike_hooks.change.equal.javascript.module import ScriptModule
 from spike_hooks.change.equal.module import Module
 from spike_hooks.change.equal.python.reflection import PythonModule
@@ -25,7 +37,7 @@ from spike_hooks.syntax.languages import language_of
 _STEPS = (
     settings.copy_inert_settings,
     renames.rename_top_level,
-    renames.rename_members,
+    members.rename_members,
     files.move_files,
     moves.move_definitions,
     renames.rename_locals,

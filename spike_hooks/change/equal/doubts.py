@@ -1,10 +1,14 @@
 """Who else refers to a name: the uses that we can see, and the reasons to think that there are more."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from spike_hooks.change.equal.module import SELVES, Meaning, Module
 from spike_hooks.change.equal.nodes import Node
+
+FOR_RUNNER = (
+    r"(?i)set_?up|tear_?down|pytest|load_tests|__test__"  # how the names begin that apply to all tests of a file
+)
 
 
 def fragments(word: str) -> set[str]:
@@ -27,6 +31,12 @@ def references(module: Module, name: str) -> Iterator[tuple[Module, Node]]:
                 yield other, token
 
 
+def is_replaced(module: Module, name: str) -> bool:
+    """Whether another file assigns to a top-level name of `module`."""
+    attributes = ((other, other.attribute_of(token)) for other, token in references(module, name))
+    return any(attribute and other.is_assigned(attribute) for other, attribute in attributes)
+
+
 def can_follow(module: Module, string: Node) -> bool:
     """Whether a string is sure to stand for the name in it: in `__slots__`, or in `mock.patch("shop.core._clean")`."""
     is_listed = module.statement_of(string).text.startswith(("__slots__", "__all__"))
@@ -42,8 +52,11 @@ def loader_of(module: Module) -> str:
     return ""
 
 
-def doubt(module: Module, name: Node, strings_follow: bool = False) -> str:
-    """Why what is bound at `name` may have users that we cannot see; "" if it has none."""
+def doubt(module: Module, name: Node, followed: Collection[Node] = ()) -> str:
+    """Why what is bound at `name` may have users that we cannot see; "" if it has none.
+
+    The strings in `followed` are known to stand for it.
+    """
     variable = module.variable_of.get(name)
     if (variable and variable.scope is not module.root and not module.is_member(name)) or name.text.startswith("#"):
         return module.reflection(name)
@@ -52,17 +65,17 @@ def doubt(module: Module, name: Node, strings_follow: bool = False) -> str:
     is_plain = variable and not variable.uses and not name.text.startswith("_") and module.can_be_imported(name)
     if is_plain and (path := loader_of(module)):
         return f"{path} may load its file and look for it"
-    return unseen_use(module, name, strings_follow)
+    return unseen_use(module, name, followed)
 
 
-def unseen_use(module: Module, name: Node, strings_follow: bool = False) -> str:
+def unseen_use(module: Module, name: Node, followed: Collection[Node] = ()) -> str:
     """Like `doubt`, but only of users inside the project."""
     tree, word = module.tree, name.text
     is_sealed = not module.is_member(name) and not module.can_be_imported(name)
     for path in [] if is_sealed else tree.mentioning(word):
         other = tree.module(path)
         strings = (it for it in other.strings_with(word) if not _is_type_variable(it)) if other else ()
-        if not other or any(not (strings_follow and can_follow(other, it)) for it in strings):
+        if not other or any(string not in followed for string in strings):
             return f"{path} may name it"
         if not module.is_member(name) and _may_hold(other, module, word):
             return f"{path} may use it"
@@ -81,8 +94,10 @@ def _is_type_variable(string: Node) -> bool:
 def _may_hold(other: Module, module: Module, word: str) -> bool:
     """Whether a file gets at a top-level name in a way that we cannot follow."""
     variable = other.top.get(word)
-    is_starred = any(item.name and item.name.text == "*" for item in other.imports)
-    if other is not module and variable and not variable.bindings and is_starred:
+    stars = (item for item in other.imports if item.name and item.name.text == "*")
+    if variable and not word.startswith("_") and any(other.target(it, other.tree).path == module.path for it in stars):
+        return True
+    if other is not module and variable and not variable.bindings and "__all__" in module.top:
         return True
     attributes = filter(None, map(other.attribute_of, other.members(word)))
     return any(it.named[0].text not in SELVES and not other.meaning(it) for it in attributes)

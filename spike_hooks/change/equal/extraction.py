@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from spike_hooks.change.equal.doubts import doubt, references, unseen_use
+from spike_hooks.change.equal.doubts import doubt, is_replaced, references, unseen_use
 from spike_hooks.change.equal.inert import is_skipped
 from spike_hooks.change.equal.inlining import Site, sites
 from spike_hooks.change.equal.module import Definition, Module, Variable
@@ -116,11 +116,8 @@ def _is_harmless(module: Module, variable: Variable) -> bool:
     name = variable.bindings[0]
     if variable.scope is not module.root:
         return not module.reflection(name)
-    is_replaced = any(
-        other.is_assigned(token.parent) for other, token in references(module, name.text) if other.attribute_of(token)
-    )
     is_setting = not module.is_private(name) and re.search(_SETTINGS, module.path)
-    return not (is_replaced or is_setting or name.text.endswith("__") or unseen_use(module, name))
+    return not (is_replaced(module, name.text) or is_setting or name.text.endswith("__") or unseen_use(module, name))
 
 
 def _counterparts(old: Module, new: Module, found: list[Site]) -> dict[Node, Site]:

@@ -80,4 +80,4 @@ def _doubt(old: Module, new: Module) -> str:
     if path := loader_of(old) or loader_of(new):
         return f"{path} may name it"
     names = (it.bindings[0] for it in old.top.values() if it.bindings and it.bindings[0] not in old.import_of)
-    return next(filter(None, map(old.reflection, names)), "")
+    return next(filter(None, (old.reflection(it) or old.introspection(it, is_moved=True) for it in names)), "")

@@ -96,13 +96,9 @@ def _obstacle(module: Module, before: list[Import], after: list[Import]) -> Impo
             passed = [
                 other for other in before if (other.node.start < item.node.start) != (places[other] < places[item])
             ]
-            if _clashes(module, item) or any(_file(module, other) != _file(module, item) for other in passed):
+            if _clashes(module, item) or any(module.loaded_by(other) != module.loaded_by(item) for other in passed):
                 return item
     return None
-
-
-def _file(module: Module, item: Import) -> str:
-    return module.target(item, module.tree).path or item.source
 
 
 def _is_fixed(module: Module, item: Import) -> bool:

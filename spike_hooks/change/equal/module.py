@@ -162,6 +162,10 @@ class Module(Parsed):
         """How the program may come upon the name that is bound here without spelling it; "" if it cannot."""
 
     @abstractmethod
+    def introspection(self, name: Node, is_moved: bool) -> str:
+        """How the program may ask a function or class for its name or, if it moves, for its file; "" if it cannot."""
+
+    @abstractmethod
     def respelled(self, token: Node, name: str) -> tuple[Node, str] | None:
         """The node to replace and its new text, for a variable to get another name; None if it cannot."""
 
@@ -233,6 +237,10 @@ class Module(Parsed):
         """The dotted name of what is named or called here, if that is not the project's."""
         meaning = node and self.meaning(node)
         return meaning.name if meaning and not meaning.path else ""
+
+    def loaded_by(self, item: Import) -> str:
+        """The file, or the library."""
+        return self.target(item, self.tree).path or item.source
 
     def bound_by(self, item: Import) -> Meaning:
         return self.target(item, self.tree)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spike_hooks.change.equal.doubts import doubt, fragments, references
+from spike_hooks.change.equal.doubts import FOR_RUNNER, doubt, fragments, is_replaced, references
 from spike_hooks.change.equal.guesses import Candidate, gone_and_come, matches
 from spike_hooks.change.equal.imports import spelled
 from spike_hooks.change.equal.module import Definition, Import, Meaning, Module, Variable
@@ -15,8 +15,6 @@ from spike_hooks.change.equal.nodes import Node
 from spike_hooks.change.equal.placement import as_in_patch, before, below_imports
 from spike_hooks.change.equal.rewrite import Impossible, Replacement, Rewrite, Status, Text
 from spike_hooks.project.paths import is_test_module
-
-_SHARED_BY_TESTS = r"(?i)set_?up|tear_?down|pytest|load_tests|__test__"
 
 
 class _Move(NamedTuple):
@@ -88,7 +86,7 @@ def _set_up_differs(move: _Move) -> bool:
         it.text for it in move.before.statement.walk() if it.parent.type.endswith(("parameter", "parameters"))
     }
     defined = (name for module in modules for name, it in module.top.items() if module.sole_definition(it))
-    is_set_up = any(name in parameters or re.match(_SHARED_BY_TESTS, name) for name in defined)
+    is_set_up = any(name in parameters or re.match(FOR_RUNNER, name) for name in defined)
     is_marked = any(word in module.spelled for module in modules for word in ("autouse", "usefixtures"))
     return is_set_up or is_marked or len({posixpath.dirname(module.path) for module in modules}) > 1
 
@@ -98,6 +96,7 @@ class _Planner:
         self._rewrite = rewrite
         self._moves = moves
         self._leaving = {move.before.statement for move in moves.values()}
+        self._arriving = {(it.new.module.path, name) for it in moves.values() for name in ("", it.new.name.text)}
 
     def _later(self, meaning: Meaning | None) -> Meaning | None:
         """What the patch must call something of the base."""
@@ -125,7 +124,9 @@ class _Planner:
             plan.doubt = plan.doubt or ("other fixtures may apply to it here" if _set_up_differs(move) else "")
             return plan
         unseen = source.reflection(move.old.name) if old_path_works else doubt(source, move.old.name)
-        plan.doubt = plan.doubt or self._depends_on_place(move) or unseen
+        plan.doubt = (
+            plan.doubt or self._depends_on_place(move) or unseen or source.introspection(move.old.name, is_moved=True)
+        )
         return plan
 
     def _depends_on_place(self, move: _Move) -> str:
@@ -133,6 +134,8 @@ class _Planner:
         is_relative = any(it.source.startswith(".") and statement.holds(it.node) for it in source.imports)
         if is_relative and posixpath.dirname(source.path) != posixpath.dirname(move.new.module.path):
             return "its relative import means something else here"
+        if is_replaced(source, move.old.name.text):
+            return "other code assigns to it"
         return "" if source.is_quiet(statement) else "its definition runs code, now at another time"
 
     def _free_variables(self, move: _Move) -> Iterator[Variable]:
@@ -149,8 +152,11 @@ class _Planner:
         there, present = patched.top.get(variable.name), move.target.top.get(variable.name)
         if there is None:
             raise Impossible
-        is_rebound = source.is_rebound(variable) and not patched.has_live_imports
-        if is_rebound or patched.meaning(there.occurrences[0]) != self._later(meaning):
+        is_own = meaning == (source.path, variable.name) and variable.bindings
+        is_rebound = source.is_rebound(variable) or (is_own and is_replaced(source, variable.name))
+        if (is_rebound and not patched.has_live_imports) or patched.meaning(there.occurrences[0]) != self._later(
+            meaning
+        ):
             plan.doubt = f"`{variable.name}` means something else here"
         is_coming = meaning and meaning in self._moves and self._moves[meaning].new.module is patched
         if present and present.bindings and move.target.meaning(present.bindings[0]) != meaning and not plan.doubt:
@@ -164,15 +170,13 @@ class _Planner:
     def _exists(self, patched: Module, item: Import) -> bool:
         """Whether an import of the patch will work in the base."""
         path, name = patched.target(item, patched.tree)
-        if not path or any(
-            it.new.module.path == path and name in ("", it.new.name.text) for it in self._moves.values()
-        ):
+        if not path or (path, name) in self._arriving:
             return True
         module = self._rewrite.base.module(path)
         variable = module and module.top.get(name)
-        return bool(
-            module and (not name or (variable and variable.bindings and module.can_be_imported(variable.bindings[0])))
-        )
+        if module and variable and variable.bindings:
+            return module.can_be_imported(variable.bindings[0])
+        return bool(module) and not name
 
     def _redirect(
         self, move: _Move, module: Module, uses: list[Node], item: Import | None, plan: _Plan, is_needed: bool
@@ -185,25 +189,28 @@ class _Planner:
                 raise Impossible
             return
         expression, link = found
-        bound = link and link.bound and module.top.get(link.bound.text)
-        is_replaced = not bound or bound.bindings == [item.bound if item else move.old.name]
-        if link and is_replaced:
-            if not self._exists(patched, link):
-                raise Impossible
-            plan.imports.append((patched, link, module, item and item.statement))
-            if patched.import_acts(link) and not any(
-                module.target(it, module.tree).path == move.target.path for it in module.imports
-            ):
-                plan.doubt = f"{patched.path} now loads this file, which does something as it loads"
+        taken = module.top.get(link.bound.text) if link and link.bound else None
+        if link and (not taken or taken.bindings == [item.bound if item else move.old.name]):
+            self._add_import(move, module, patched, link, plan, item)
         elif (
             link
-            and bound
-            and self._later(module.meaning(bound.occurrences[0])) != patched.meaning(link.bound or link.node)
+            and taken
+            and self._later(module.meaning(taken.occurrences[0])) != patched.meaning(link.bound or link.node)
         ):
             raise Impossible
         plan.dropped += [(module, item)] if item else []
         plan.respelled += [(module, use, expression.source) for use in uses if use.source != expression.source]
         self._rewrite.explain(patched, [expression.range], move.status)
+
+    def _add_import(
+        self, move: _Move, module: Module, patched: Module, link: Import, plan: _Plan, old: Import | None
+    ) -> None:
+        if not self._exists(patched, link):
+            raise Impossible
+        plan.imports.append((patched, link, module, old and old.statement))
+        was_loaded = any(module.target(it, module.tree).path == move.target.path for it in module.imports)
+        if not was_loaded and patched.import_acts(link):
+            plan.doubt = f"{patched.path} now loads this file, which does something as it loads"
 
 
 def _spelling(module: Module, meaning: Meaning, like: Import | None) -> tuple[Node, Import | None] | None:

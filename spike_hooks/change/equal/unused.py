@@ -18,18 +18,9 @@ def hide_unused(rewrite: Rewrite) -> None:
     files = [(module, other) for old, new in rewrite.files() for module, other in ((old, new), (new, old)) if module]
     sides = [(module, _only_here(module, other), other) for module, other in files]
     for tree in (rewrite.base, rewrite.patch):
-        names = [
-            name.text for module, own, _ in sides if module.tree is tree for name in own if _looks_unused(module, name)
-        ]
-        stems = {module.stem for module, _, _ in sides}
-        words = {
-            it
-            for module, own, _ in sides
-            for name in own
-            if name in module.import_of
-            for it in re.findall(r"\w+", module.import_of[name].source)
-        }
-        tree.search(stems.union(names, words, *map(fragments, names)) if names else ())
+        tree.search(
+            it for module, own, _ in sides if module.tree is tree for name in own for it in _words(module, name)
+        )
     for module, own, other in sides:
         _hide(rewrite, module, own, other)
 
@@ -64,23 +55,22 @@ def _uses(module: Module, name: Node) -> list[Node]:
     return [token for token in tokens if token is not name]
 
 
-def _looks_unused(module: Module, name: Node) -> bool:
-    return name in module.import_of or name.text.startswith("_")
+def _words(module: Module, name: Node) -> list[str]:
+    """Those that other files will likely be searched for."""
+    if item := module.import_of.get(name):
+        return [module.stem, *re.findall(r"\w+", f"{item.source} {item.node.text}")]
+    return [name.text, *fragments(name.text)] if name.text.startswith("_") else []
 
 
 def _hide(rewrite: Rewrite, module: Module, candidates: dict[Node, Node], other: Module | None) -> None:
-    if is_new := module.tree is rewrite.patch:
-        # New code that nothing uses at all is not for us to excuse.
-        candidates = {
-            name: node for name, node in candidates.items() if name in module.import_of or _uses(module, name)
-        }
-    unused = _unused(rewrite, module, candidates)
-    unused = _unused(
-        rewrite, module, {name: node for name, node in unused.items() if _can_go(module, name, node, other, is_new)}
-    )
-    rewrite.hide(
-        module, module.without_imports([module.import_of[it] for it in unused if it in module.import_of]), _IMPORT
-    )
+    is_new = module.tree is rewrite.patch
+    # New code that nothing uses at all is not for us to excuse.
+    wanted = {it: node for it, node in candidates.items() if not is_new or it in module.import_of or _uses(module, it)}
+    unused = _unused(rewrite, module, wanted)
+    harmless = {name: node for name, node in unused.items() if _can_go(module, name, node, other, is_new)}
+    unused = _unused(rewrite, module, harmless)
+    imports = [module.import_of[name] for name in unused if name in module.import_of]
+    rewrite.hide(module, module.without_imports(imports), _IMPORT)
     definitions = [node.range for name, node in unused.items() if name not in module.import_of]
     rewrite.hide(module, definitions, _TYPE if is_new else _DEAD)
 
@@ -94,7 +84,6 @@ def _unused(rewrite: Rewrite, module: Module, candidates: dict[Node, Node]) -> d
         is_typing = name in module.import_of and module.import_of[name].source in _TYPING
         for use in _uses(module, name):
             if not is_skipped(rewrite, module, module.inert_at(use)) or not (is_typing or module.is_unread(use)):
-                # What lies inside unused code goes with the outermost.
                 users = [owners[outer] for outer in use.ancestors() if outer in owners and use not in module.import_of]
                 needs[users[0] if users else None].append(name)
     used = {*needs[None]}
@@ -123,25 +112,19 @@ def _can_go(module: Module, name: Node, statement: Node, other: Module | None, i
 
 
 def _import_can_go(module: Module, item: Import, name: Node, other: Module | None) -> bool:
-    is_conditional = item.statement.parent is not module.root and not module.around(name, module.FUNCTIONS)
+    holder = item.statement.parent
+    is_conditional = holder is not module.root and holder.parent.type not in module.FUNCTIONS
     if is_conditional or item.source == "__future__" or module.re_exports(name) or _is_asked_for(module, name):
-        return False
-    if item.statement.parent is not module.root and item.statement.parent.field != "body":
         return False
     target = module.target(item, module.tree)
     if module.is_standard(target):
         return not module.import_acts(item) and not module.loads_submodule(item)
-    kept = (
-        (it for it in other.imports if it.statement.parent is other.root and not other.is_inert(it.node))
-        if other
-        else ()
-    )
-    is_still_loaded = other and any(_loaded(other, it) == _loaded(module, item) for it in kept)
+    is_still_loaded = other and any(other.loaded_by(it) == module.loaded_by(item) for it in _at_top(other))
     return bool(is_still_loaded or (target.path and not module.import_acts(item))) and not module.loads_submodule(item)
 
 
-def _loaded(module: Module, item: Import) -> str:
-    return module.target(item, module.tree).path or item.source
+def _at_top(module: Module) -> list[Import]:
+    return [it for it in module.imports if it.statement.parent is module.root and not module.is_inert(it.node)]
 
 
 def _is_asked_for(module: Module, name: Node) -> bool:

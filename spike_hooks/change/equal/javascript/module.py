@@ -244,20 +244,26 @@ class ScriptModule(Module):
         )
         return {"computes": computes, "lists": lists}
 
+    def introspection(self, name: Node, is_moved: bool) -> str:
+        variable = self.variable_of.get(name)
+        definition = self.sole_definition(variable)
+        if is_moved or not variable or not definition or definition.kind == "value":
+            return ""
+        is_asked = any(use.field == "object" and use.parent.named[-1].text == "name" for use in variable.uses)
+        askers = self.tree.sources_using("constructor", "target") if definition.kind == "class" else ()
+        is_shown = any(re.search(rb"(constructor|new\.target)\??\.name", module.content) for module in askers)
+        return "other code may read its name" if is_asked or is_shown or self.bases(definition.node) else ""
+
     def reflection(self, name: Node) -> str:
-        if variable := self.variable_of.get(name):
-            if "eval" in self.top or "with" in (token.type for token in self.tokens):
-                return "`eval` or `with` may find it by name"
-            is_class = name.parent.type in self.CLASSES
-            is_asked = any(use.field == "object" and use.parent.named[-1].text == "name" for use in variable.uses)
-            is_shown = is_class and (
-                ("constructor" in self.spelled and b"constructor.name" in self.content) or self.bases(name.parent)
-            )
-            is_definition = is_class or name.parent.type in self.FUNCTIONS
-            return "other code may read its name" if (is_asked and is_definition) or is_shown else ""
+        if name in self.variable_of:
+            is_dynamic = "eval" in self.top or any(token.type == "with" for token in self.tokens)
+            return "`eval` or `with` may find it by name" if is_dynamic else ""
         owner = self.around(name, self.CLASSES)
         if name.text.startswith("#"):
             return ""
+        tokens = (token for module in self.tree.modules_using(name.text) for token in module.spelled.get(name.text, ()))
+        if any(token.type.startswith("shorthand") for token in tokens):
+            return "a variable of that name is taken from an object, or put into one"
         lineage = self.lineage(owner) if owner else {}
         bases = [
             module.defined(module.meaning(base)) for node, module in lineage.items() for base in module.bases(node)

@@ -12,7 +12,6 @@ from spike_hooks.change.equal.python.effects import Effects
 _READERS = {
     "docstring": ("__doc__", "getdoc"),
     "types": ("__annotations__", "get_type_hints", "get_annotations", "signature", "getfullargspec"),
-    "name": ("__name__", "__qualname__", "__module__"),
 }
 _FIND_VARIABLES = ("globals", "locals", "eval", "exec", "_getframe", "currentframe")
 _LIST_MEMBERS = ("vars", "dir", "__dict__", "getmembers")
@@ -68,7 +67,7 @@ class PythonModule(Effects):
         """Whether a function or class gets to code that may look at it."""
         is_function = owner.type == "function_definition"
         receivers = [(self, decorator) for decorator in _decorators(owner) if not self.is_blind(decorator)]
-        if readers is not _READERS["name"]:
+        if readers in _READERS.values():
             receivers = [it for it in receivers if self.outside(it[1]) != "pytest.fixture"]
         is_kept = False
         for module, value in self._values(owner):
@@ -102,9 +101,9 @@ class PythonModule(Effects):
     def _values(self, owner: Node) -> Iterator[tuple["PythonModule", Node]]:
         """Where source uses a function or class, other than by calling it."""
         variable = self.variable_of[owner.get("name") or owner]
-        is_method = variable.scope.type == "class_definition" and "property" not in "".join(
-            it.text for it in _decorators(owner)
-        )
+        is_property = any("property" in decorator.text for decorator in _decorators(owner))
+        is_method = variable.scope.type == "class_definition" and not is_property
+        holders = (*SELVES, self.title(variable.scope)) if is_method else ()
         others = self.tree.sources_using(variable.name) if variable.scope is self.root else []
         for module in {self, *others}:
             for token in module.spelled.get(variable.name, ()):
@@ -112,7 +111,7 @@ class PythonModule(Effects):
                 if node.field in ("function", "name") or token in module.import_of or module.is_inert(node):
                     continue
                 is_it = module.variable_of.get(token) is variable or (
-                    is_method and node is not token and node.named[0].text in (*SELVES, self.title(variable.scope))
+                    node is not token and node.named[0].text in holders
                 )
                 if isinstance(module, PythonModule) and (is_it or module.meaning(node) == (self.path, variable.name)):
                     yield module, node
@@ -141,19 +140,23 @@ class PythonModule(Effects):
             return "a string may name it"
         if variable.scope is self.root and self._is_inspected((*_LIST_MEMBERS, *_TAKE_NAME)):
             return "its module's names are looked up at run time"
-        return self._own_name_is_used(name.parent) if name.field == "name" and name.parent.get("body") else ""
+        return ""
 
     def lists_names(self, name: Node) -> bool:
         is_member = self.is_member(name)
         word = self._lookup(self.root, (*_FIND_VARIABLES, *_LIST_MEMBERS), is_of_variables=not is_member)
         return bool(word) or (not is_member and self._is_inspected(_LIST_MEMBERS))
 
-    def _own_name_is_used(self, owner: Node) -> str:
+    def introspection(self, name: Node, is_moved: bool) -> str:
+        owner, readers = name.parent, ("__module__",) if is_moved else ("__name__", "__qualname__")
+        if name.field != "name" or not owner.get("body"):
+            return ""
         is_class = owner.type == "class_definition"
         if is_class and self._stores_objects():
             return "stored objects may hold the name"
-        is_shown = is_class and (self.has_foreign_base(owner) or self._class_spells(owner, _READERS["name"]))
-        return "other code may read its name" if is_shown or self._is_handed_out(owner, _READERS["name"]) else ""
+        # Any instance leads to its class.
+        is_shown = is_class and (self.has_foreign_base(owner) or self._source_spells(readers))
+        return "other code may read its name" if is_shown or self._is_handed_out(owner, readers) else ""
 
     def _stores_objects(self) -> bool:
         imports = (item for module in self.tree.sources_using(*_STORE_OBJECTS) for item in module.imports)
@@ -162,11 +165,8 @@ class PythonModule(Effects):
     def _member_reflection(self, name: Node) -> str:
         owner = self.around(name, self.CLASSES)
         is_method = name.place == "function_definition.name"
-        if (
-            not owner
-            or self.has_foreign_base(owner)
-            or (name in self.variable_of and not is_method and _decorators(owner))
-        ):
+        is_field = name in self.variable_of and not is_method
+        if not owner or self.has_foreign_base(owner) or (is_field and _decorators(owner)):
             return "a base class or decorator may use it"
         if not is_method and self._stores_objects():
             return "stored objects may hold the name"
@@ -176,7 +176,7 @@ class PythonModule(Effects):
             words = (*_LIST_MEMBERS, *(_TAKE_NAME if module in near else ()))
             if word := isinstance(module, PythonModule) and module._lookup(module.root, words, is_of_variables=False):
                 return f"`{word}` may find it by name"
-        return self._own_name_is_used(name.parent) if is_method else ""
+        return ""
 
     def _lookup(self, scope: Node, words: tuple[str, ...], is_of_variables: bool) -> str:
         """A word with which code in `scope` lists names, or looks up one that it computes."""
