@@ -14,7 +14,7 @@ from spike_hooks.record.edges import Edge, EdgeReport, Edges, Effect
 from spike_hooks.record.trial import Selection, Trial, Variant
 from spike_hooks.syntax.python.signs import kinds_taken, parameters, truth_tests
 
-_MOST_TESTS, _MOST_EDGES, _MOST_SHOWN = 100, 200, 5
+_MOST_TESTS, _MOST_EDGES, _MOST_SHOWN = 50, 120, 5
 _TESTS_SECONDS = 2.0
 _TRIAL_SECONDS = 20.0  # beyond what the whole suite took
 _LONGEST_CALL, _LONGEST_VALUE = 200, 80
@@ -118,7 +118,7 @@ class EdgeInputs:
             if is_meant and edge.argument not in self._survey.given:
                 alike[edge.argument, edge.until.function].append(edge)
         # A new test may not get as far as its call on the base, so each edge has a second chance.
-        return [edge for edges in alike.values() for edge in dict.fromkeys((edges[0], edges[-1]))][:_MOST_EDGES]
+        return list(dict.fromkeys(edges[index] for index in (0, -1) for edges in alike.values()))[:_MOST_EDGES]
 
     @cached_property
     def _effects(self) -> tuple[Mapping[Edge, Effect], Mapping[Edge, Effect], list[Edge]]:

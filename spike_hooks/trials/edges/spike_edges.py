@@ -107,18 +107,16 @@ class EdgeTrial:
         return list(best.values())
 
     def _on_call(self, frame: FrameType, _event: str, _argument: object) -> Any:
-        path = self._path_of(frame.f_code.co_filename)
-        if self._current:
+        # Not by `f_code`, which is an audited event, and which has no file for the `__init__` of a dataclass.
+        path = self._path_of(str(frame.f_globals.get("__file__")))
+        if self._current or not path:
             return self._on_line if path in self._changed_files else None
-        if not frame.f_back or self._path_of(frame.f_back.f_code.co_filename) not in self._test_files:
+        caller = frame.f_back and self._path_of(frame.f_back.f_code.co_filename)
+        if caller not in self._test_files or path in self._test_files or len(self._calls) >= _MOST_CALLS:
             return None
         name = getattr(frame.f_code, "co_qualname", frame.f_code.co_name)
-        if frame.f_code.co_name == "__init__" and frame.f_code.co_filename.startswith("<"):  # as a dataclass has it
-            owner = type(frame.f_locals.get("self"))
-            path = self._path_of(getattr(sys.modules.get(owner.__module__), "__file__", None) or "")
-            name = f"{owner.__qualname__}.__init__"
-        if not path or path in self._test_files or len(self._calls) >= _MOST_CALLS:
-            return None
+        if frame.f_code.co_filename.startswith("<"):
+            name = f"{type(frame.f_locals.get('self')).__qualname__}.{frame.f_code.co_name}"
         self._enter(_Call(frame, path, name, self._numbers[name]), frame)
         return self._on_outermost
 
