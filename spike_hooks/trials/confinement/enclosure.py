@@ -111,6 +111,8 @@ class Enclosure:
         home.make_temporary(turn.temporary, self._caches)
         own = {"TMPDIR": str(turn.temporary), "GOCACHE": str(self._place_go_cache())}
         own |= {} if self._homes(turn) else {"HOME": str(turn.home)}
+        # Images often set this. Here bytecode cannot reach the user's folders, and every variant would compile it all.
+        own |= {} if is_real or "PYTHONDONTWRITEBYTECODE" not in environment else {"PYTHONDONTWRITEBYTECODE": ""}
         is_offline = kind == "sandbox" and not self._confinement.network
         if withheld := [*self._kept_out, *["network"] * is_offline]:
             own["SPIKE_WITHHELD"] = " ".join(withheld)
