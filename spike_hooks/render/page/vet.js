@@ -5,15 +5,14 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 
 // Moving. Where you are is where the page is scrolled to, however it got there.
 
-let destination;
-
 function goTo(target) {
   if (!target) return;
-  destination = target;
+  // Code just above it may be taller than its estimate. If that were laid out after the jump, it would push the target away.
+  const { top } = target.getBoundingClientRect();
+  const isNear = (run) => Math.abs(top - run.getBoundingClientRect().bottom) < 3 * innerHeight;
+  for (const run of all(".run.long").filter(isNear)) run.classList.remove("long");
   target.focus({ preventScroll: true });
   target.scrollIntoView();
-  // Code above it that was not laid out yet may turn out taller than its estimate.
-  requestAnimationFrame(() => requestAnimationFrame(() => destination.scrollIntoView()));
 }
 
 // How far an element is below the line where a jump would put it.
