@@ -101,6 +101,16 @@ def test_a_hooks_variant_gets_its_own_tmp_if_the_project_names_one(project, tmp_
     assert not os.path.exists(name)
 
 
+@under_vet
+def test_jest_runs_and_keeps_its_cache(project, npm_install, kind):
+    npm_install("jest")
+    project.commit({"package.json": "{}", "a.test.js": "test('adds', () => expect(1 + 1).toBe(2))\n"})
+    with checkout_of(project, kind) as (_, run):
+        done = run("npx jest")
+        assert done.rc == 0, done.output
+        assert "jest-transform-cache" in run("ls $TMPDIR/jest_*/").output
+
+
 @confined
 def test_a_run_signals_only_its_own_processes(project, kind):
     if kind != "sandbox" and "signals to your processes" in fence.gaps():
