@@ -83,7 +83,7 @@ def unseen_use(module: Module, name: Node, followed: Collection[Node] = ()) -> s
         for other in tree.sources_using(piece):
             if any(_is_joined(string, piece) for string in other.strings_with(piece)):
                 return f"{other.path} may build its name"
-    return module.reflection(name)
+    return module.reflection(name) or ("we could not search all of the project" if tree.has_gaps else "")
 
 
 def _is_type_variable(string: Node) -> bool:

@@ -152,6 +152,7 @@ def _defining(
     types = [(it.start, it.end) for it in new.inert if is_skipped(rewrite, new, it)]
     text = without(new, definition.statement, types)
     if definition.statement.parent is new.root:
-        place = min(as_in_patch(old, new, definition.statement), ([*first.ancestors()][-1].start,) * 2)
+        place = as_in_patch(old, new, definition.statement)
+        place = place if old.around(first, old.FUNCTIONS) else min(place, ([*first.ancestors()][-1].start,) * 2)
         return Replacement(old.path, place, Text(b"\n%s\n" % text), status)
     return Replacement(old.path, *before(old.statement_of(first), text), status)

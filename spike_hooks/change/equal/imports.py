@@ -63,10 +63,11 @@ def _loads_the_same(old: Module, item: Import, new: Module, other: Import) -> bo
 def _arranged(
     rewrite: Rewrite, old: Module, new: Module, run: list[Import], common: dict[Import, Import]
 ) -> Iterator[Replacement]:
-    # An import that the patch drops stays behind the one before it.
-    places, place = {}, -1
+    # An import that the patch drops stays behind the statement before it.
+    places, end = {}, -1
     for item in run:
-        place = places[item] = _position(common[item]) if item in common else place
+        end = common[item].statement.end if item in common else end
+        places[item] = _position(common[item]) if item in common else end
     order = sorted(run, key=places.__getitem__)
     if obstacle := _obstacle(old, run, order):
         if obstacle in common:

@@ -50,7 +50,7 @@ def _matters(kind: str, old: _Texts, new: _Texts) -> bool:
     if kind == "docstring" and not _examples(_text(old)) <= _examples(_text(new)):
         return True
     by_owner = {inert.owner: (module, inert) for module, inert in (*old, *new)}
-    return any(module.is_read(inert) for module, inert in by_owner.values())
+    return any(module.is_read(inert) or module.tree.lacks_files for module, inert in by_owner.values())
 
 
 def _examples(docstring: str) -> set[tuple[str, str]]:

@@ -48,9 +48,8 @@ def _names(module: Module, block: Node) -> dict[Node, Node]:
 
 def _labelled(module: Module, block: Node) -> dict[tuple[str, int], Node]:
     names, counts, found = _names(module, block), dict[str, int](), {}
-    imports = {item.statement for item in module.imports}
     for statement in block.named:
-        if statement not in imports and not module.is_inert(statement):
+        if not module.is_inert(statement):
             label = names[statement].text if statement in names else statement.key()
             counts[label] = counts.get(label, 0) + 1
             found[label, counts[label]] = statement

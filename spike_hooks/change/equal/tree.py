@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 from spike_hooks.change.equal.module import Module
 from spike_hooks.git.files import TreeFiles
@@ -17,6 +17,7 @@ Reader = Callable[["Tree", str, bytes], Module | None]
 
 # A byte of source takes about sixty as a syntax tree. Files beyond this count as ones that we cannot read.
 MOST_PARSED = 4_000_000
+_FEW_WORDS = 20
 _WORDS_PER_SEARCH = 500
 
 
@@ -31,6 +32,8 @@ class Tree:
         self._read = read
         self._modules: dict[str, Module | None] = {}
         self._parsed = 0
+        self.lacks_files = False
+        self._grep = cache(self._ask_git)
         self._searched: set[str] = set()
         self._mentions: defaultdict[str, set[str]] = defaultdict(set)
 
@@ -84,22 +87,29 @@ class Tree:
         self._modules.pop(path, None)
 
     def search(self, words: Iterable[str]) -> None:
-        """Find in one go the files that `mentioning` will be asked for."""
-        wanted = sorted({*words} - self._searched)
-        self._searched.update(wanted)
+        """Prepare for many calls of `mentioning`, by reading each file once. For a few, git is quicker."""
+        wanted = {*words} - self._searched
+        if len(wanted) > _FEW_WORDS:
+            self._searched |= wanted
+            paths = self._grep(tuple(sorted(wanted)))
+            self.files.load(paths)
+            for path in paths:
+                self._index(path, wanted)
+
+    def _ask_git(self, words: tuple[str, ...]) -> set[str]:
         paths: set[str] = set()
-        for start in range(0, len(wanted), _WORDS_PER_SEARCH):
-            pattern = "|".join(map(re.escape, wanted[start : start + _WORDS_PER_SEARCH]))
+        for start in range(0, len(words), _WORDS_PER_SEARCH):
+            pattern = "|".join(map(re.escape, words[start : start + _WORDS_PER_SEARCH]))
             query = ("grep", "-z", "-l", "-w", "-E", "--no-color", "--no-recurse-submodules", "-e", pattern, self._tree)
             done = self._repo.attempt(*query, extra_env={"GIT_NO_LAZY_FETCH": "1"})
             paths.update(name.partition(":")[2] for name in split_nul(done.stdout))
-            if done.returncode > 1 or b"unable to read" in done.stderr:
-                for word in wanted:
-                    self._mentions[word].add("a file that this clone lacks")
-        paths = {path for path in paths if kind_of(path) != "prose" or self.class_of(path) != "docs"}
-        self.files.load(paths)
-        for path in paths:
-            self._index(path, {*wanted})
+            self.lacks_files |= done.returncode > 1 or b"unable to read" in done.stderr
+        return {path for path in paths if kind_of(path) != "prose" or self.class_of(path) != "docs"}
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether a search may have missed something: this clone lacks a file, or there was too much to parse."""
+        return self.lacks_files or self._parsed >= MOST_PARSED
 
     def _index(self, path: str, wanted: set[str] | None) -> None:
         words = {*re.findall(r"\w+", self.content(path).decode(errors="replace"))}
@@ -108,8 +118,8 @@ class Tree:
 
     def mentioning(self, *words: str) -> list[str]:
         """The files, other than prose, that hold one of these words, or did before they were rewritten."""
-        self.search(words)
-        return sorted(set().union(*(self._mentions[word] for word in words)) - self.moved.keys())
+        found = self._grep(tuple(word for word in words if word not in self._searched))
+        return sorted(found.union(*(self._mentions[word] for word in words)) - self.moved.keys())
 
     def modules_using(self, *words: str) -> Iterator[Module]:
         return filter(None, map(self.module, self.mentioning(*words)))

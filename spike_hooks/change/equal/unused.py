@@ -137,7 +137,7 @@ def _is_asked_for(module: Module, name: Node) -> bool:
         other = tree.module(path) if word.encode() in content or b"*" in content else None
         if other and other is not module and _takes(other, module, word):
             return True
-    return bool(module.reflection(name))
+    return bool(module.reflection(name)) or tree.has_gaps
 
 
 def _takes(other: Module, module: Module, word: str) -> bool:
