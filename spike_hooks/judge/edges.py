@@ -74,7 +74,8 @@ class EdgeInputs:
                     "" if (path, line) in crashes else f", as it does with None for `{found.edge.argument.parameter}`"
                 )
                 status = Status("edge", found.sentence(remark), tuple(found.fields.items()))
-                yield Mark(files[path], frozenset([line]), frozenset(), status, line)
+                replaced = frozenset[int]().union(*(it.removed for it in files[path].changed if line in it.added))
+                yield Mark(files[path], frozenset([line]), replaced, status, line)
 
     def with_calls(self, reading: Reading) -> Reading:
         """A listed line gains a call that returns something else through it, unless a proven line may be why."""
