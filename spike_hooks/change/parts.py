@@ -93,6 +93,10 @@ def _own_parts(statement: Statement, term: Term, holder: Term) -> Iterator[Part]
     source, dialect = statement.source, statement.source.dialect
     if "condition" in term.tags and holder is not statement.term:
         yield from (replacing(source, term.start, term.end, it, CONDITION) for it in (dialect.true, dialect.false))
+    if "filter" in term.tags and (given := next((it for it in term.tagged("input") if it is not term), None)):
+        # Tests whose values were tidy already would pass without it. In a chain, the step is on its last lines.
+        part = replacing(source, term.start, term.end, movable(source, given), CONDITION)
+        yield part._replace(added=part.added - source.lines(*given.outer) or part.added)
     # Moving the boundary asks about a number that is compared.
     is_compared = any("boundary" in it.tags for it in holder.children[:3])
     if "boundary" in term.tags and not _is_clamp(statement, holder):

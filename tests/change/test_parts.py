@@ -41,6 +41,11 @@ TWINS = {
     "swapped": ("g(a, b, 1)", "g(b, a, 2)", {"with (a, b, 1) for (b, a, 2)": "2)"}),
     "new number": ("g()", "g()\nh(a, 150)", {"with 151 for 150": "h(a, 151)", "without h(a, 150)": "g()"}),
     "new boundary": ("g()", "g()\nh(a < 32)", {"with <= for <": "a <= 32", "not": ["with 33 for 32"]}),
+    "step of a new chain": (
+        "g()",
+        "g()\nh(a.replace(b, '').replace('-', b))",
+        {"with a for a.replace(b, '')": "h(a.replace('-'"},
+    ),
     "check dropped": ("check(a)\nreturn a", "return a", {"with check(a) put back": "check(a)"}),
 }
 

@@ -60,6 +60,10 @@
 [(true) (false)] @truth
 [(null) (undefined)] @nothing
 (call_expression) @call
+((call_expression function: (member_expression object: (_) @input property: (_) @_method)) @filter
+ (#match? @_method "^(trim(Start|End)?|to(Lower|Upper)Case|replace(All)?|filter|sort|toSorted|reverse|toReversed)$"))
+((call_expression function: (_) @_function arguments: (arguments . (_) @input)) @filter
+ (#match? @_function "^(Math\\.abs|(en|de)codeURI(Component)?|path\\.normalize)$"))
 ((call_expression function: (_) @_each arguments: (arguments (array) @table)) (#match? @_each "\\.(each|for)$"))
 
 ((new_expression constructor: (_) @_error arguments: (arguments . (_) @message)) (#match? @_error "(Error|Exception)$"))

@@ -54,6 +54,10 @@
 [(true) (false)] @truth
 (none) @nothing
 (call) @call
+((call function: (attribute object: (_) @input attribute: (_) @_method)) @filter
+ (#match? @_method "^([lr]?strip|lower|upper|casefold|replace|remove(pre|suf)fix)$"))
+((call function: (_) @_function arguments: (argument_list . (_) @input)) @filter
+ (#match? @_function "^(\\w+\\.)*(sorted|reversed|abs|(abs|norm|real)path|expanduser|escape|(un)?quote)$"))
 
 ((raise_statement (call function: (_) @_error arguments: (argument_list (_) @message)))
  (#match? @_error "(Error|Exception|Warning|Exit)$"))
