@@ -23,6 +23,7 @@ def parser(description: str) -> argparse.ArgumentParser:
     made.add_argument("repo", type=Path, metavar="REPO", help="a clone with the project installed in its .venv")
     made.add_argument("--test", default="python -m pytest -q")
     made.add_argument("--changes", type=int, default=10, help="how many of the latest that change Python source")
+    made.add_argument("--commits", nargs="+", default=(), help="these in place of the latest")
     made.add_argument("--skip", type=int, default=0)
     made.add_argument("--budget", type=float, default=300)
     return made
@@ -31,7 +32,10 @@ def parser(description: str) -> argparse.ArgumentParser:
 def changes(options: argparse.Namespace) -> Iterator[Change]:
     """Those that change what the code does."""
     repo = Repo.discover(options.repo, dict(os.environ))
-    patches = ((it, Patch(repo, repo.tree_of(f"{it}^"), repo.tree_of(it))) for it in source_changes(options.repo))
+    patches = (
+        (it, Patch(repo, repo.tree_of(f"{it}^"), repo.tree_of(it)))
+        for it in options.commits or source_changes(options.repo)
+    )
     found = (Change(patch, Policy(options.test), options.test, commit) for commit, patch in patches)
     return islice((it for it in found if it.depth == "code"), options.skip, options.skip + options.changes)
 
