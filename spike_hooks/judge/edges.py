@@ -126,7 +126,8 @@ class EdgeInputs:
         """On the base and with the patch, and the edges that may differ."""
         edges = self._edges()
         old = [edge for edge in edges if edge.call.function not in self._new_functions(edge.path)]
-        before = self._try_edges(self._change.without_source, old)
+        nones = [_with(edge, "none") for edge in old if self._may_be_none(edge)]
+        before = self._try_edges(self._change.without_source, [*old, *nones])
         edges = [it for it in edges if (before[it].ending != "crashed" if it in before else self._is_new(it))]
         twins = [_with(edge, kind) for edge in edges if self._may_be_none(edge) for kind in ("none", "true zero")]
         return before, self._try_edges(self._runs.patch, list(dict.fromkeys([*edges, *twins]))), edges
@@ -156,7 +157,9 @@ class EdgeInputs:
     def _takes_for_none(self, found: Difference) -> _Line | None:
         """The changed truth test by which an empty value gives what None does, where it would give something else."""
         with_none, true_zero = (self._effects[1].get(_with(found.edge, kind)) for kind in ("none", "true zero"))
-        otherwise = found.before or true_zero
+        otherwise, old_none = found.before or true_zero, self._effects[0].get(_with(found.edge, "none"))
+        if found.before and old_none and old_none[1:3] == found.before[1:3]:
+            return None  # The base took it for None too.
         if not (self._may_be_none(found.edge) and with_none and otherwise):
             return None
         if {found.now.ending, otherwise.ending} != {

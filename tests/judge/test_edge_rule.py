@@ -83,10 +83,13 @@ def test_another_type_needs_a_sign(rule):
     assert not list(rule({"none": ("returned", "[]")}, {"none": CRASH}).marks())
 
 
-@pytest.mark.parametrize(("with_none", "is_listed"), [("[1, 2]", True), ("[1, 2, 3]", False)])
-def test_a_truth_test_that_takes_zero_for_none(rule, with_none, is_listed):
-    now = {"empty": ("returned", "[1, 2]"), "none": ("returned", with_none)}
-    assert bool(list(rule({"empty": ("returned", "[]")}, now, ["none"]).marks())) == is_listed
+@pytest.mark.parametrize(
+    ("old_none", "new_none", "is_listed"), [("[3]", "[1, 2]", True), ("[3]", "[3]", False), ("[]", "[1, 2]", False)]
+)
+def test_a_truth_test_that_now_takes_zero_for_none(rule, old_none, new_none, is_listed):
+    before = {"empty": ("returned", "[]"), "none": ("returned", old_none)}
+    now = {"empty": ("returned", "[1, 2]"), "none": ("returned", new_none)}
+    assert bool(list(rule(before, now, ["none"]).marks())) == is_listed
 
 
 @pytest.mark.parametrize(
