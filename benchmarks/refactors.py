@@ -132,7 +132,7 @@ def measure(source: Path, scratch: Path, each: int, rng: random.Random, counts: 
         for path, node in rng.sample(found, min(each, len(found))):
             try:
                 files = refactored(project, kind, path, node)
-            except (RopeError, SyntaxError, AttributeError):
+            except (RopeError, SyntaxError, AttributeError, ValueError):
                 continue  # rope declines, or fails
             result, change = judged(repo, base, files)
             counts[kind, result] += 1

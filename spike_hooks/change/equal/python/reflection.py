@@ -50,7 +50,9 @@ class PythonModule(Effects):
             for reading in _readings(module, readers):
                 function = module.around(reading, module.FUNCTIONS) or module.root
                 is_named = module.attribute_of(reading) and module.defined(module.meaning(reading.parent.named[0]))
-                if not is_named and (owner is holder or any(map(function.holds, lookups))):
+                is_caught = module.around(reading, ["except_clause"])
+                is_of_class = is_caught or re.search(r"\btype\(|\b(cls|__class__)\b", reading.parent.text)
+                if not is_named and ((owner is holder and is_of_class) or any(map(function.holds, lookups))):
                     return True
         return False
 
@@ -75,11 +77,17 @@ class PythonModule(Effects):
                 return True
             argument = value.parent if value.place == "keyword_argument.value" else value
             call = argument.parent.parent if argument.parent.place == "call.arguments" else None
-            receivers += [(module, call)] if call and not module.is_blind(call) else []
+            if call and not module.is_blind(call) and (is_function or module._callee_spells(call, readers)):
+                receivers.append((module, call))
             is_kept |= is_function and not call and value.place != "attribute.object"
         if any(module._is_library(it) for module, it in receivers if is_function or it.type == "decorator"):
             return True
         return bool(receivers or is_kept) and self._source_spells(readers)
+
+    def _callee_spells(self, call: Node, words: tuple[str, ...]) -> bool:
+        """Classes are passed around so much that only the file of the callee counts."""
+        found = self.defined(self.meaning(call.named[0]))
+        return any(_readings(found[0], words)) if found else bool(self.outside(call))
 
     def _source_spells(self, words: tuple[str, ...]) -> bool:
         modules = chain([self], self.tree.sources_using(*words))
