@@ -13,6 +13,8 @@ _BOUNDARIES = {"<": b"<=", "<=": b"<", ">": b">=", ">=": b">"}
 _PLAIN_DECORATORS = {"wraps", "override", "final"}
 _SECRET = re.compile(r"(?i)token|secret|passw|credential|key|auth|cookie|header|session|environ|body|request")
 _NUMBER = re.compile(r"(0|[1-9](?:_?\d){0,30})(\.\d*|n)?|(0[xXoObB](?:_?[\da-fA-F]){1,30})")
+# A list of marks says what a string of them would, and a new string is not taken apart.
+_CHARACTER = re.compile(rb"""(["'])(\\.|[\W_])\1""")
 # The order in which to ask, so that a budget cuts the least useful questions.
 UNDO, STATEMENT, BOUNDARY, CONDITION, DETAIL = range(5)
 
@@ -83,7 +85,7 @@ def _parts_as_child(source: Source, term: Term, holder: Term) -> Iterator[Part]:
         other = next(it for it in holder.children if "operand" in it.tags and it is not term)
         edit = source.edit(holder.start, holder.end, movable(source, other))
         yield replacing(source, term.start, term.end, b"", CONDITION)._replace(edits=(edit,))
-    elif term.tags & {"row", "keyword"}:
+    elif term.tags & {"row", "keyword"} and not _CHARACTER.fullmatch(source.text(term)):
         yield removing(source, term, holder, DETAIL)
     elif "decorator" in term.tags and _PLAIN_DECORATORS.isdisjoint(term.words):
         yield replacing(source, term.start, term.end, b"", CONDITION)

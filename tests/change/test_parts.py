@@ -46,6 +46,7 @@ TWINS = {
         "g()\nh(a.replace(b, '').replace('-', b))",
         {"with a for a.replace(b, '')": "h(a.replace('-'"},
     ),
+    "new list": ("g()", "g()\nh([',', 'x', 'y'])", {"without 'x'": "[',',  'y']", "not": ["without ','"]}),
     "check dropped": ("check(a)\nreturn a", "return a", {"with check(a) put back": "check(a)"}),
 }
 
