@@ -6,14 +6,16 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from pathlib import PurePosixPath
 
-from spike_hooks.git.repo import Change, Entry, Repo, split_nul
+from spike_hooks.git.repo import Entry, FileChange, Repo, split_nul
 from spike_hooks.model import PathClass
 
 
 class Additions:
     """What `changes` add on the way to the tree `tree`."""
 
-    def __init__(self, repo: Repo, tree: str, changes: Sequence[Change], class_of: Callable[[str], PathClass]) -> None:
+    def __init__(
+        self, repo: Repo, tree: str, changes: Sequence[FileChange], class_of: Callable[[str], PathClass]
+    ) -> None:
         self._repo = repo
         self._tree = tree
         self._changes = changes

@@ -13,8 +13,7 @@ from spike_hooks.change.files import Changed, ChangedFile, added_lines, changed_
 from spike_hooks.change.links import Links
 from spike_hooks.change.tests import TestChanges
 from spike_hooks.git.patch import Patch
-from spike_hooks.git.repo import Change as FileChange
-from spike_hooks.git.repo import Entry
+from spike_hooks.git.repo import Entry, FileChange
 from spike_hooks.git.trees import overlay
 from spike_hooks.model import PathClass
 from spike_hooks.policy import POLICY_FILE, Policy

@@ -34,7 +34,7 @@ class Entry(NamedTuple):
         return self.mode.startswith("100")
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """A path that differs between two trees. A rename is a deletion and an addition."""
 
     path: str
@@ -219,7 +219,7 @@ class Repo:
             listing[path] = Entry(mode, oid)
         return listing
 
-    def changes(self, old_tree: str, new_tree: str) -> tuple[Change, ...]:
+    def changes(self, old_tree: str, new_tree: str) -> tuple[FileChange, ...]:
         query = ("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old_tree, new_tree)
         fields = split_nul(_output("diff-tree", self._ask([old_tree, new_tree], *query)))
         changes = []
@@ -227,7 +227,7 @@ class Repo:
             old_mode, new_mode, old_oid, new_oid, status = description[1:].split(" ")
             old = None if status == "A" else Entry(old_mode, old_oid)
             new = None if status == "D" else Entry(new_mode, new_oid)
-            changes.append(Change(path, old, new))
+            changes.append(FileChange(path, old, new))
         return tuple(changes)
 
     @cached_property

@@ -12,7 +12,7 @@ from spike_hooks.change.change import Change
 from spike_hooks.change.files import ChangedFile, added_lines, removed_lines
 from spike_hooks.judge.marks import Mark, Status
 from spike_hooks.project.frameworks import RoutePart, alembic, django, express, other_migrations, python_routes
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 
 WITH_MIGRATIONS = (django, alembic)
 _WHOLE_FILE = [range(1, 2**31)]

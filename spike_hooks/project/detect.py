@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from spike_hooks.git.files import TreeFiles
-from spike_hooks.git.repo import Change, Repo
+from spike_hooks.git.repo import FileChange, Repo
 from spike_hooks.policy import POLICY_FILE, Policy
 from spike_hooks.project.paths import MAKEFILES, is_test_module
 from spike_hooks.project.steps import Detected, harness_of, join
@@ -32,7 +32,7 @@ def test_command(repo: Repo, tree: str, policy: Policy, near: str | None = None)
     return str(json.loads(stored))
 
 
-def _edits_code(change: Change) -> bool:
+def _edits_code(change: FileChange) -> bool:
     """Of a program file that is no test or manifest, detection sees only the name."""
     path, old, new = change
     return bool(old and new and language_of(path)) and not is_test_module(path) and not language_of_manifest(path)

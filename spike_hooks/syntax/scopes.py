@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from spike_hooks.syntax.javascript import grammar_of
 from spike_hooks.syntax.languages import language_of
-from spike_hooks.syntax.python.syntax import Definition, parse
+from spike_hooks.syntax.python.parsing import Definition, parse
 from spike_hooks.syntax.source import LARGEST_PARSED
 from spike_hooks.syntax.treesitter import parse as parse_tree
 from spike_hooks.syntax.treesitter import text, walk

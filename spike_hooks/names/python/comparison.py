@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 
 from spike_hooks.git.patch import Patch
-from spike_hooks.git.repo import Change
+from spike_hooks.git.repo import FileChange
 from spike_hooks.model import Finding, Removed
 from spike_hooks.names import NameReport
 from spike_hooks.names.python import paths, wording
@@ -27,7 +27,7 @@ def _suspicion(groups: tuple[set[str | None], ...]) -> Callable[[Sequence[str]],
     return lambda parts: any(None in names or not names.isdisjoint(parts) for names in groups)
 
 
-def _adds_or_deletes_module(change: Change) -> bool:
+def _adds_or_deletes_module(change: FileChange) -> bool:
     kinds = [entry and entry.is_file for entry in (change.old, change.new)]
     is_link = False in kinds  # a symlink or a submodule
     return kinds[0] != kinds[1] and (

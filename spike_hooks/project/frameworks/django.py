@@ -9,7 +9,7 @@ from posixpath import basename, dirname
 from spike_hooks.project.frameworks import Operation
 from spike_hooks.project.steps import Command, join
 from spike_hooks.syntax.python.nodes import assigned_name, keywords_of, last_name, lines_of, text_of
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 
 COLUMN = rb"\bmodels\.(\w+Field|ForeignKey)\("
 MAKE = "manage.py makemigrations"

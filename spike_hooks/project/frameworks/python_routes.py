@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from spike_hooks.project.frameworks import RoutePart
 from spike_hooks.syntax.python.nodes import assigned_name, keywords_of, last_name, lines_of, text_of
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _VERBS = ("get", "post", "put", "patch", "delete", "head", "options")

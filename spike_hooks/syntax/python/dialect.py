@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 from spike_hooks.syntax.python.test_code import only_adds_cases, role_in_tests
 from spike_hooks.syntax.terms import Dialect, Range
 from spike_hooks.syntax.treesitter import Node

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from spike_hooks.syntax.hints import HTTP_VERBS, Hint, SourceFile, downloads, reports_error
 from spike_hooks.syntax.python.nodes import last_name
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 from spike_hooks.syntax.python.tests.checks import is_literal
 
 _APIS = {

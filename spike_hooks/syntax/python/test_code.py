@@ -4,7 +4,7 @@ import ast
 import re
 
 from spike_hooks.syntax.python.nodes import last_name
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 from spike_hooks.syntax.source import Source, Statement, TestRole
 
 _SHARED = re.compile(r"(?i)(async)?(set_?up|tear_?down)\w*|pytest_?\w+|load_tests|__\w+__|run|collect_ignore\w*")

@@ -9,7 +9,7 @@ from spike_hooks.model import Finding
 from spike_hooks.names.python.pair import TreePair
 from spike_hooks.names.python.tree import Tree
 from spike_hooks.syntax.python.nodes import assigned_name
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 
 
 class _Revision(NamedTuple):

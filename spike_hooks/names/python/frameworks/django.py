@@ -15,7 +15,7 @@ from spike_hooks.names.python.pair import TreePair
 from spike_hooks.names.python.resolving import projects
 from spike_hooks.names.python.resolving.resolver import Resolver
 from spike_hooks.syntax.python.nodes import assigned_name, last_name, text_of
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 
 # The functions that take such a name, with its position; and the variables and keywords that hold one.
 _TAKE_ROUTE = {"reverse": 0, "reverse_lazy": 0, "redirect": 0, "resolve_url": 0}

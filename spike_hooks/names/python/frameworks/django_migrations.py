@@ -10,7 +10,7 @@ from spike_hooks.names.python import paths
 from spike_hooks.names.python.pair import TreePair
 from spike_hooks.names.python.tree import Tree
 from spike_hooks.syntax.python.nodes import assigned_name, last_name, text_of
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 
 _Key = tuple[str, str]  # an app's label, and a migration's name
 

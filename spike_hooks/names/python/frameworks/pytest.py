@@ -15,7 +15,7 @@ from spike_hooks.names.python.resolving import Class, Missing, Module, Shaped, p
 from spike_hooks.names.python.resolving.resolver import Resolver
 from spike_hooks.syntax.python import MANIFEST, TEST_MODULE
 from spike_hooks.syntax.python.nodes import last_name, text_of
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 
 # A project's fixture of one of these names only overrides that of pytest or of a plugin.
 _WELL_KNOWN = word_set(

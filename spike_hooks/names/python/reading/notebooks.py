@@ -9,7 +9,7 @@ from spike_hooks.names.python.facts import TENTATIVE, Facts
 from spike_hooks.names.python.reading import conclude
 from spike_hooks.names.python.reading.statements import StatementWalker
 from spike_hooks.syntax.formats import UNREADABLE, dig
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 
 # A cell magic makes the cell something other than Python, unless it is one of these.
 _FOREIGN_CELL = re.compile(r"\s*%%(?!time|capture|prun)")

@@ -7,7 +7,7 @@ from typing import Any
 
 from spike_hooks.project.manifests import Manifest, manifest_reader
 from spike_hooks.syntax.formats import dig, leaves, parse_settings, strings_at, values_at
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 
 _REQUIREMENTS = """project.dependencies project.optional-dependencies.* dependency-groups.* build-system.requires
     tool.uv.dev-dependencies tool.rye.dev-dependencies tool.pdm.dev-dependencies.* tool.hatch.envs.*.dependencies

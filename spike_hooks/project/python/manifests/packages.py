@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 
 MAY_DECLARE = ("*setup.py", "*.lock", "*pylock*.toml", "*environment*.y*ml", "*meta.yaml", "*pixi.toml", ".gitignore")
 

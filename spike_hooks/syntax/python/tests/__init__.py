@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from spike_hooks.syntax.python.nodes import last_name
-from spike_hooks.syntax.python.syntax import parse
+from spike_hooks.syntax.python.parsing import parse
 from spike_hooks.syntax.python.tests.checks import checks_in
 from spike_hooks.syntax.python.tests.skips import alternatives, skipping_marks, skips_in, without_aliases
 from spike_hooks.syntax.tests import ALWAYS, UNKNOWN_ROWS, WHOLE_FOLDER, Row, Unit

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from spike_hooks.syntax.python.syntax import Definition, has_docstring, parse
+from spike_hooks.syntax.python.parsing import Definition, has_docstring, parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
