@@ -9,7 +9,7 @@ from typing import Literal
 
 from spike_hooks.change.additions import Additions
 from spike_hooks.change.equal import Equal, equalize
-from spike_hooks.change.files import Changed, ChangedFile, added_lines, changed_files
+from spike_hooks.change.files import Changed, ChangedFile, changed_files
 from spike_hooks.change.links import Links
 from spike_hooks.change.tests import TestChanges
 from spike_hooks.git.patch import Patch
@@ -117,15 +117,11 @@ class Change:
 
     @cached_property
     def watched_lines(self) -> Mapping[str, frozenset[int]]:
-        """Of each changed program file: the lines that are new, and those on either side of a deletion."""
+        """Those of each changed program file."""
         programs = {
             change.path for change in self.source if change.new and change.new.is_file and language_of(change.path)
         }
-        return {
-            file.path: frozenset(line for it in file.hunks for line in added_lines(it) or (it.line - 1, it.line)) - {0}
-            for file in self.files
-            if file.path in programs and not file.is_generated
-        }
+        return {file.path: file.touched_lines for file in self.files if file.path in programs and not file.is_generated}
 
     @cached_property
     def is_revert(self) -> bool:

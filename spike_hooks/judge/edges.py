@@ -57,7 +57,8 @@ class EdgeInputs:
     def __init__(self, runs: Runs, flaky: Collection[str] = ()) -> None:
         self._runs, self._change, self._flaky = runs, runs.change, flaky
         watched = self._change.watched_lines
-        self._lines = tuple((path, line) for path in watched if path.endswith(".py") for line in sorted(watched[path]))
+        files = (file for file in self._change.code_files if file.path.endswith(".py") and file.path in watched)
+        self._lines = tuple((it.path, line) for it in files for line in sorted(it.touched_lines & watched[it.path]))
         self._kinds_taken = cache(lambda path: kinds_taken(self._source(self._change.without_source, path)))
         sides = (self._change.without_source, runs.patch)
         self._parameters = cache(lambda path: [parameters(self._source(side, path)) for side in sides])
