@@ -87,7 +87,18 @@ def _align_code(old: list[Chain], new: list[Chain], may_wrap: bool = True) -> li
     return pairs
 
 
+def _has_same_branches(old: Chain, new: Chain) -> bool:
+    """Then what chooses between them was replaced. Two lone checks with one body may still be unrelated."""
+    before, after = (
+        [(it.term.type, [inner.code for block in it.blocks for inner in block.statements]) for it in chain]
+        for chain in (old, new)
+    )
+    return len(old) > 1 and before == after
+
+
 def _same(before: Chain, after: Chain) -> list[Pair]:
+    if _has_same_branches(before, after):
+        return [pair for old, new in zip(before, after, strict=True) for pair in _same([old], [new])]
     if len(before) > 1 or len(after) > 1:
         return _align_code([[it] for it in before], [[it] for it in after], may_wrap=False)
     old, new = before[0], after[0]
@@ -136,6 +147,8 @@ def _chain_score(old: Chain, new: Chain) -> float:
     """A new branch may come before the one that was first."""
     if len(old) == len(new) == 1:
         return _score(old[0], new[0])
+    if _has_same_branches(old, new):
+        return 1
     scores = (_score(a, b) for a in old[:_MOST_CLAUSES] for b in new[:_MOST_CLAUSES] if a.term.type == old[0].term.type)
     return max(scores) if old[0].term.type == new[0].term.type else 0
 
@@ -148,6 +161,8 @@ def _score(old: Statement, new: Statement) -> float:
         return 1 + likeness(old.words, new.words) / 10
     if old.term.type != new.term.type:
         return 0
+    if all(len(it.term.words) == 1 and any(it.term.tagged("string")) for it in (old, new)):
+        return _ALIKE  # a docstring that the program reads
     if old.blocks:
         alike = likeness(old.all_words, new.all_words)
         return 1 + alike / 2 if old.term.key == new.term.key else max(alike, likeness(old.words, new.words) * 0.9)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from spike_hooks.change.patterns import optional_pieces
 from spike_hooks.record.trial import Edit
 from spike_hooks.syntax.source import Source, Statement
 from spike_hooks.syntax.terms import Term
@@ -99,6 +100,9 @@ def _own_parts(statement: Statement, term: Term, holder: Term) -> Iterator[Part]
         # Tests whose values were tidy already would pass without it. In a chain, the step is on its last lines.
         part = replacing(source, term.start, term.end, movable(source, given), CONDITION)
         yield part._replace(added=part.added - source.lines(*given.outer) or part.added)
+    if "pattern" in term.tags:
+        pieces = optional_pieces(source.content, term.start, term.end)
+        yield from (replacing(source, *piece, b"", DETAIL) for piece in pieces)
     # Moving the boundary asks about a number that is compared.
     is_compared = any("boundary" in it.tags for it in holder.children[:3])
     if "boundary" in term.tags and not _is_clamp(statement, holder):

@@ -23,6 +23,9 @@ def cannot_matter(changed: Changed) -> bool:
     old, new = changed.pair.old, changed.pair.new
     if old and new and not new.name and not any(_matters(part, changed) for part in changed.differences):
         return True
+    if new and any(new.term.tagged("index")):
+        # To start one for old code, or to drop a name, takes something away.
+        return old.words <= new.words if old else bool(changed.parent or not changed.file.old)
     if new and is_only_logging(new):
         return old is None or is_only_logging(old)
     if new and not old:

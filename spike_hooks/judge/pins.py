@@ -23,7 +23,8 @@ _MOST_LINES_OF_TEXT = 200
 _NOT_RUN = Status("not-run", "no passing test runs this")
 _UNPROVEN = Status("unproven", "the tests cannot tell this from the old code")
 _NOT_MISSED = Status("unproven", "no test misses this removed code")
-_WAVED = Status("inert", "the wording of a message, or a log line")
+_SERVES_UNPROVEN = Status("unproven", "only code that no test pins uses this")
+_WAVED = Status("inert", "the wording of a message, a log line, or a name added to an index")
 _NOT_ALONE = Answer("not viable", "it cannot be undone on its own")
 
 
@@ -225,7 +226,7 @@ class Pins:
         for users in () if needed else self._change.links.served(changed):
             found = [self._status(user) for user in users]
             if not (needed := _needed(found)):
-                return found[0]
+                return _SERVES_UNPROVEN if found[0] and found[0].fields else found[0]
         # All that is new in a signature may be a parameter, for which its hunk and its users speak.
         is_signature = changed.pair.old and changed.statement and changed.statement.name and self.is_guarded(changed)
         otherwise = Status("proven", self._hunks[id(changed.hunk)].detail) if is_signature else _UNPROVEN

@@ -71,16 +71,17 @@ class Regions:
 
     def add(self, marks: Iterable[Mark]) -> None:
         for file, lines, old_lines, status, place in marks:
-            added = [(file.path, line) for line in lines]
+            added, here = [(file.path, line) for line in lines], [(file.path, place)]
             removed = list(filter(None, (self._change.equal.origin(file.old_path, line) for line in old_lines)))
             shown = (
                 [it for it in added if it in self._in_diff],
                 [it for it in removed if (it[0], -it[1]) in self._in_diff],
             )
             # Git may line the versions up in another way, as when either of two statements can be said to have moved.
-            added, removed = (
-                shown if any(shown) else (added or ([] if removed else [(file.path, place)]), [] if added else removed)
-            )
+            if any(shown):
+                added, removed = shown
+            else:
+                added, removed = ([], [min(removed)]) if removed and not added else ([min(added or here)], [])
             self._places |= dict.fromkeys(removed, place)
             for statuses, places in ((self._added, added), (self._removed, removed)):
                 for path, line in places:
@@ -92,10 +93,12 @@ class Regions:
             if file.path not in self._whole:
                 self._found += self._of_hunks(file)
         for path, lines in self._added.items():
-            self._found += _runs(path, dict(sorted(lines.items())), {}, 1) if path not in self._whole else ()
+            for _, run in groupby(enumerate(sorted(() if path in self._whole else lines)), lambda it: it[1] - it[0]):
+                self._found += _runs(path, {line: lines[line] for _, line in run}, {}, 1)
         new_paths = {file.old_path: file.path for file in self._change.files}
         for path, lines in self._removed.items():
-            for place, numbers in groupby(sorted(lines), lambda line, path=path: self._places[path, line]):  # type: ignore[misc]
+            places = {line: self._places[path, line] for line in sorted(lines)}
+            for place, numbers in groupby(places, places.__getitem__):
                 self._found += _runs(new_paths.get(path, path), {}, {line: lines[line] for line in numbers}, place)
         read = [_to_read(*found) for found in self._found if found[0].kind in _READ_KINDS]
         read.sort(key=lambda place: (_READ_KINDS.index(place.kind), -place.lines))

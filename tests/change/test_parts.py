@@ -90,6 +90,16 @@ PYTHON = {
         "g('''\nx''')",
         {"with with a: g(''' x''') put back": "g('''\n    x'''"},
     ),
+    "new pattern": (
+        "g()",
+        "g()\nh(r'(?:x|[|)])\\|\\b|z')",
+        {"without x|": "(?:[|)])", "without |[|)]": "(?:x)\\|", "without \\b": "\\||z", "without |z": "\\b')"},
+    ),
+    "another choice": (
+        "if a[0].x == 1 or a[1].y == 2:\n    g()\nelse:\n    h()",
+        "if k(b):\n    g()\nelse:\n    h()",
+        {"with a[0].x == 1 or a[1].y == 2 for k(b)": "else:", "not": ["without g()", "without h()"]},
+    ),
     "error code": ("raise E('gone')", "raise E('lost')", {"with gone for lost": "E('gone')"}),
     "message shows more": (
         "raise ValueError('a b')",
@@ -110,6 +120,7 @@ SCRIPT = {
     "put in a try": ("g()", "try {\ng()\n} catch (e) {\nh()\n}", {"without try": "{\n\ng()"}),
     "pattern": ("return /^a+$/", "return /^[ab]+/", {"with $ put back": "/^[ab]+$/"}),
     "clamp": ("g()", "g()\nh(a > b ? b : a)", {"with false for a > b": "false ? b", "not": ["with >= for >"]}),
+    "new pattern": ("g()", "g()\nh(/^(x|y)$/i)", {"without x|": "/^(y)$/i", "without |y": "/^(x)$/i"}),
     "flag": ("g({x: true})", "g({x: false, y: 'a'})", {"with true for false": "{x: true, y: 'a'}"}),
 }
 
@@ -127,6 +138,23 @@ def assert_asked(found, wanted):
             assert found.keys().isdisjoint(text), list(found)
         else:
             assert text in found.get(words, ""), found
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_asked"),
+    [
+        ("__all__ = ['a']", "__all__ = ['a', 'b']", False),
+        ("__all__ = ['a']", "__all__ = ['b']", True),
+        ("", "__all__ = ['a']", True),
+    ],
+)
+def test_an_index_may_only_grow(scratch, old, new, is_asked):
+    assert bool(asked(scratch, "a.py", f"a = b = 1\n{old}\n", f"a = b = 1\n{new}\n")) == is_asked
+
+
+def test_only_the_changed_words_of_a_docstring_that_is_read(scratch):
+    old = 'import click\n@click.command()\ndef f():\n    """One.\n\n    Two.\n    """\n'
+    assert list(asked(scratch, "a.py", old, old.replace("Two", "Three"))) == ["with Two for Three"]
 
 
 def test_a_signature(scratch):

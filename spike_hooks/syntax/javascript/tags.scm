@@ -59,6 +59,7 @@
 (number) @number
 [(true) (false)] @truth
 [(null) (undefined)] @nothing
+(regex) @pattern
 (call_expression) @call
 ((call_expression function: (member_expression object: (_) @input property: (_) @_method)) @filter
  (#match? @_method "^(trim(Start|End)?|to(Lower|Upper)Case|replace(All)?|filter|sort|toSorted|reverse|toReversed)$"))

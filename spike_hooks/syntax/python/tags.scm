@@ -53,6 +53,9 @@
 [(integer) (float)] @number
 [(true) (false)] @truth
 (none) @nothing
+((string (string_start) @_prefix) @pattern (#match? @_prefix "^[rR]"))
+((call function: (_) @_re arguments: (argument_list . (string) @pattern)) (#match? @_re "^re\\.(compile|\\w*match|search|sub|split|find)"))
+((assignment left: (identifier) @_name) @index (#match? @_name "^__(all|slots)__$"))
 (call) @call
 ((call function: (attribute object: (_) @input attribute: (_) @_method)) @filter
  (#match? @_method "^([lr]?strip|lower|upper|casefold|replace|remove(pre|suf)fix)$"))
