@@ -96,9 +96,9 @@ PYTHON = {
         {"without x|": "(?:[|)])", "without |[|)]": "(?:x)\\|", "without \\b": "\\||z", "without |z": "\\b')"},
     ),
     "another choice": (
-        "if a[0].x == 1 or a[1].y == 2:\n    g()\nelse:\n    h()",
+        "if a[0].x == a[1].y + 2:\n    g()\nelse:\n    h()",
         "if k(b):\n    g()\nelse:\n    h()",
-        {"with a[0].x == 1 or a[1].y == 2 for k(b)": "else:", "not": ["without g()", "without h()"]},
+        {"with a[0].x == a[1].y + 2 for k(b)": "else:", "not": ["without g()", "without h()"]},
     ),
     "error code": ("raise E('gone')", "raise E('lost')", {"with gone for lost": "E('gone')"}),
     "message shows more": (
