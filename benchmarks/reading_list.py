@@ -32,10 +32,13 @@ def reports(repo: Path, options: argparse.Namespace) -> Iterator[dict]:
     forget(repo)
     suite_seconds = plain_run(repo, options.test)
     print(f"{repo.name} at {output(repo, 'git', 'rev-parse', '--short', 'HEAD').strip()}: {suite_seconds:.1f} s")
+    previous = ""
     for commit in reversed(list(islice(source_changes(repo), options.changes))):
         report = options.reports / f"{repo.name}-{commit[:10]}.json"
         if not (options.resume and report.exists()):
-            store_results(repo, f"{commit}^", options.test)
+            if output(repo, "git", "rev-parse", f"{commit}^").strip() != previous:
+                store_results(repo, f"{commit}^", options.test)
+            previous = commit
             branch = vet(repo, commit, options.test)
             report.write_text(json.dumps(branch | {"runs": branch["cpu_seconds"] / suite_seconds}))
         yield json.loads(report.read_text())

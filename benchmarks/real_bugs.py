@@ -75,7 +75,6 @@ def main() -> None:
     options = parser.parse_args()
     plan = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
     scores = []
-    vetted = set()
     for bug in plan["bug"]:
         bug = plan["projects"][bug["project"]] | bug
         repo = options.work.resolve() / f"{bug['project']}-{bug['change']}"
@@ -84,12 +83,11 @@ def main() -> None:
             continue
         if not repo.exists():
             install(options.clones / bug["project"], repo, bug["change"], bug["install"])
-        if not (report.exists() and (options.resume or report in vetted)):
+        if not (options.resume and report.exists()):
             forget(repo)
             # A harness edit would end the run before any line is judged.
             branch = vet(repo, bug["change"], f"python -m pytest -q {bug.get('test', '')}", "--allow-harness")
             report.write_text(json.dumps(branch))
-            vetted.add(report)
         branch = json.loads(report.read_text())
         scores.append(it := score(repo, bug, branch))
         state = f"{'listed' if it.is_listed else 'MISSED'} {branch['verdict']:6} {branch['guard']!s:12}"
