@@ -6,6 +6,7 @@ Each variant's first trial is made again in another checkout, by a command of tw
 import statistics
 import sys
 import time
+from contextlib import suppress
 from math import inf
 
 from judging import bench_for, changes, parser
@@ -14,7 +15,7 @@ from spike_hooks.change.change import Change
 from spike_hooks.judge.judgement import Terms, judge
 from spike_hooks.record.outcome import Outcome
 from spike_hooks.record.record import Record
-from spike_hooks.record.trial import Trial
+from spike_hooks.record.trial import Trial, Variant
 from spike_hooks.trials.bench import Bench
 
 
@@ -30,26 +31,26 @@ def timed(bench: Bench, trial: Trial) -> tuple[Outcome, float]:
 
 def compare(change: Change, budget: float) -> tuple[list[tuple[float, float]], int]:
     """The warm and the cold seconds of each variant, and how many answers differ."""
-    made: dict[object, tuple[Trial, Outcome, float]] = {}
+    times: dict[Variant, tuple[float, float]] = {}
+    differing = []
 
     def run(trial: Trial) -> Outcome:
         outcome, seconds = timed(warm, trial)
-        if trial.variant != change.control_of(trial.variant) and trial.variant.edits and outcome.rc is not None:
-            made.setdefault(trial.variant, (trial, outcome, seconds))
+        is_variant = trial.variant.edits and trial.variant != change.control_of(trial.variant)
+        if is_variant and trial.variant not in times and outcome.rc is not None:
+            again, cold_seconds = timed(cold, trial)
+            times[trial.variant] = seconds, cold_seconds
+            if answer(again) != answer(outcome):
+                differing.append(trial)
+                print(f"  DIFFERENT {trial.variant.edits}\n    warm: {answer(outcome)}\n    cold: {answer(again)}")
         return outcome
 
-    with bench_for(change, budget) as warm:
-        judge(change, Record(run), Terms(may_vary=True, is_vetting=True))
-    times, differing = [], 0
     command = f"true && {change.command}"
-    with bench_for(Change(change.patch, change.policy._replace(test=command), command, change.commit), inf) as cold:
-        for trial, outcome, seconds in made.values():
-            again, cold_seconds = timed(cold, trial)
-            times.append((seconds, cold_seconds))
-            if answer(again) != answer(outcome):
-                differing += 1
-                print(f"  DIFFERENT {trial.variant.edits}\n    warm: {answer(outcome)}\n    cold: {answer(again)}")
-    return times, differing
+    in_two_steps = Change(change.patch, change.policy._replace(test=command), command, change.commit)
+    # Ctrl-C keeps the variants so far.
+    with suppress(KeyboardInterrupt), bench_for(change, budget) as warm, bench_for(in_two_steps, inf) as cold:
+        judge(change, Record(run), Terms(may_vary=True, is_vetting=True))
+    return list(times.values()), len(differing)
 
 
 def main() -> int:
