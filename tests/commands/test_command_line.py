@@ -152,7 +152,7 @@ def test_demo_plays_every_row_and_ends_with_a_spike(tmp_path):
         (0, 0, "unguarded"),
     ]
     assert result["report"]["labels"][0]["decision"] == "narrow"
-    assert len(Workspace(tmp_path / "kept here").receipts()) == 8
+    assert len(Workspace(tmp_path / "kept here").receipts()) == 10
 
 
 def test_packages_that_nobody_ignored_are_not_uncommitted_work(project):
