@@ -88,8 +88,8 @@ def test_backlog_is_shown_and_a_verdict_that_cannot_come_in_time_is_not_waited_f
     project.adopt("--test", f"until [ -e {tmp_path}/go ]; do sleep 0.1; done", settings="wait = 3000\n")
     (tmp_path / "go").touch()
     project.commit(UNPROVEN_FIX)
-    [outcome] = project.root.glob(".git/spike/runs/*/receipt.json")
-    outcome.write_text(json.dumps(json.loads(outcome.read_text()) | {"seconds": 3600}))
+    for outcome in project.root.glob(".git/spike/runs/*/*.json"):
+        outcome.write_text(json.dumps(json.loads(outcome.read_text()) | {"seconds": 3600}))
     (tmp_path / "go").unlink()
     try:
         assert "in the background (about 60 min)" in project.try_commit(HONEST).stderr

@@ -158,6 +158,7 @@ def test_run_resumes_without_playing_or_counting_an_attempt_twice(red, tmp_path,
     plays, hold, held = tmp_path / "plays", tmp_path / "hold", tmp_path / "held"
     pause = f"if [ -e {hold} ]; then touch {held}; sleep 600; fi"
     red.commit({".spike.toml": f'test = "{pause}; python -m pytest -q"\n'})
+    red.git("config", "spike.sandboxWritable", tmp_path)
     start(red, "--must-pass", "test_floor", "--attempts", "2")
     fix = f"echo >> {plays}; {writing({'app/pricing.py': FIXED_PRICING})}"
     hold.touch()
