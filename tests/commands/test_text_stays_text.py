@@ -58,7 +58,7 @@ def test_no_text_starts_a_workflow_command(text, capsys):
 @given(hostile_text)
 def test_code_in_a_places_sentence_renders_as_that_code_in_markdown(text):
     code = f"{text}x"
-    place = ToRead("a.py", 1, 1, "unproven", f"try `{code}` here", {"from": "y", "to": code}, claim=text)
+    place = ToRead("a.py", 1, 1, "unproven", f"try `{code}` here", variant={"from": "y", "to": code}, claim=text)
     branch = BranchResult("b", Assessment("review", "", read=(place,), changed_lines=1))
     blocks = MarkdownIt("gfm-like", {"linkify": False}).parse(
         "\n".join(vetting_markdown(Vetting("", "", (branch,), ())))
