@@ -160,12 +160,9 @@ class Pins:
             if answer.kind != "not viable" or part.rank <= STATEMENT:
                 self._parts[changed].append((part, _status_of(part, answer)))
                 listed |= lines if answer.kind == "unnoticed" else set()
-            if (
-                answer.detail in variants.failing
-                and changed.statement
-                and changed.statement.scope + changed.statement.name
-            ):
-                self.noticing += [answer.detail] if answer.kind == "noticed" and part.edits else []
+            is_in_definition = changed.statement and changed.statement.scope + changed.statement.name
+            if answer.kind == "noticed" and not answer.lacks_a_name and part.edits and is_in_definition:
+                self.noticing += variants.failing & {answer.detail}
         for changed in [it for it in self._parts if it.span]:
             self._vary_together(changed, variants)
 

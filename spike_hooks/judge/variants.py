@@ -23,6 +23,7 @@ _MANY_TESTS = 30
 class Answer(NamedTuple):
     kind: Literal["noticed", "unnoticed", "not viable", "unknown"]
     detail: str = ""  # the test that notices, or why there is no telling
+    lacks_a_name: bool = False  # that test failed only for want of something new
 
 
 _UNNOTICED = Answer("unnoticed")
@@ -114,7 +115,7 @@ class Variants:
                 return DOES_NOT_LOAD
             first = {failure: found[:1] for failure, found in list((ran or suspects).items())[:1]}
             if noticing := self._notices.confirm(trial, outcome, first, self._notices.alone(first)) if first else ():
-                return Answer("noticed", noticing[0])
+                return Answer("noticed", noticing[0], self._lacks_a_name(outcome, first))
             failed = {*outcome.failures, *(test for found in first.values() for test in found)}.intersection(tests)
             if not only or not failed:
                 break
@@ -130,9 +131,11 @@ class Variants:
         if not suspects or not outcome.results.keys().isdisjoint(suspects):
             return bool(outcome.results)
         if changed.statement and changed.statement.in_function:
-            additions = self._runs.change.additions
-            return runs_on_import and not any(missing_name(outcome.failures[it], additions) for it in suspects)
+            return runs_on_import and not self._lacks_a_name(outcome, suspects)
         return runs_on_import
+
+    def _lacks_a_name(self, outcome: Outcome, suspects: Suspects) -> bool:
+        return any(missing_name(outcome.failures[it], self._runs.change.additions) for it in suspects)
 
     def _ask_with_others(self, trial: Trial, tests: Sequence[str]) -> Answer:
         """Some tests pass only after others of their file."""
@@ -142,7 +145,7 @@ class Variants:
         outcome = self._run(trial := replace(trial, only=only, timeout=self._time_limit(only.tests if only else ())))
         suspects = {it: found for it, found in self._notices.suspects(trial, outcome).items() if it in tests}
         if noticing := self._notices.confirm(trial, outcome, suspects, only):
-            return Answer("noticed", noticing[0])
+            return Answer("noticed", noticing[0], self._lacks_a_name(outcome, suspects))
         unclear = ids.named(test for test in suspects if test not in self._notices.flaky)
         return (
             Answer("unknown", f"{unclear[0]} does not pass on its own, so its failure shows nothing")

@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import combinations
 from typing import TypeVar
 
@@ -22,6 +22,7 @@ from spike_hooks.vet.pace import Pace
 from spike_hooks.vet.results import BRANCH_VERDICTS, Assessment, BranchPair, BranchResult, CommitResult, Step, Vetting
 from spike_hooks.vet.since import remember, second_look
 
+_POLL_SECONDS = 0.2
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _ALREADY_MERGED = Assessment("ship", "the base has all of it already", guard="skipped")
@@ -121,12 +122,19 @@ def _changed(repo: Repo, result: BranchResult) -> Iterator[str]:
     return (change.path for change in repo.changes(str(result.merge_base), str(result.commit)))
 
 
+def _result_of(future: Future[_Result]) -> _Result:
+    """Python handles a signal that another thread has caught only once this one wakes."""
+    while not future.done():
+        wait([future], _POLL_SECONDS)
+    return future.result()
+
+
 def _in_parallel(jobs: int, work: Callable[[_Item], _Result], items: Iterable[_Item], done: list[_Result]) -> None:
     """Add the results to `done`, in order. After an interrupt, only those that were ready by then."""
     pool, futures = ThreadPoolExecutor(jobs), []
     try:
         futures += [pool.submit(work, item) for item in items]
-        done += [future.result() for future in futures]
+        done += [*map(_result_of, futures)]
     except BaseException:
         done += [future.result() for future in futures if future.done() and not future.exception()]
         stop_all()

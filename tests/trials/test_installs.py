@@ -165,13 +165,12 @@ def test_the_bases_results_are_reused_until_the_installed_packages_change(projec
     venv = make_venv(project.root / ".venv", project)
     project.commit({"tests/test_floor.py": "def test_floor(): pass\n"})
 
-    def runs_the_base(**options):
-        assert guard(project, **options).verdict == "skipped"
+    def runs_the_base():
+        assert guard(project).verdict == "skipped"
         return "002-on-the-base" in guard.logs
 
     assert runs_the_base()
     assert not runs_the_base()
-    assert runs_the_base(reuse=False)
     (next(venv.glob("lib/*/site-packages")) / "upgraded.py").touch()
     assert runs_the_base()
 

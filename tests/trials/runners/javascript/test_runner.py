@@ -123,7 +123,10 @@ def test_a_patch_that_breaks_a_test_fails(node, receipt):
     assert (result["verdict"], "shop > total" in result["reason"]) == ("failed", True)
 
 
-@pytest.mark.parametrize(("check", "verdict"), [("lib.total(5, 8) === 0", "accepted"), ("lib.double(1)", "weak")])
+@pytest.mark.parametrize(
+    ("check", "verdict"),
+    [("lib.total(5, 8) === 0", "accepted"), ("lib.double(1) === 2", "accepted"), ("[lib.double(1)]", "unguarded")],
+)
 def test_any_other_runner_is_judged_by_its_output(node, receipt, check, verdict):
     after = {
         "lib.js": NODE.module(FIXED | {"double": "(n) => 2 * n"}),

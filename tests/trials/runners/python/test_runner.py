@@ -138,7 +138,7 @@ def test_django_gives_each_tests_result(project, guard):
     result = guard(project, "python manage.py test --failfast app")
     assert (result.verdict, result.fail_to_pass) == ("accepted", ("app.tests.New.test_rows",)), guard.logs
     assert sorted(result.known_failures) == ["app.tests.Down", "app.tests.Old.test_red"]
-    assert "Ran 1 test " in guard.logs["003-without-the-patch"]
+    assert "Ran 1 test " in next(log for name, log in guard.logs.items() if name[4:] == "without-the-patch")
 
 
 TOX = f"skip_install = true\nallowlist_externals = ['*']\ncommands = [['{sys.executable}', '-m', 'pytest']]\n"
