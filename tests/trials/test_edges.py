@@ -64,7 +64,7 @@ class T(unittest.TestCase):
 @pytest.fixture
 def try_edges(workspace, tmp_path):
     """Every empty edge that the tests offer, with no confinement."""
-    workspace.commit({"shop.py": SHOP, "test_shop.py": TESTS})
+    workspace.commit({"shop.py": SHOP, "test_shop.py": TESTS, "run.py": "import unittest\nunittest.main(None)\n"})
     workspace.git("config", "spike.sandbox", "false")
     (outside := tmp_path / "outside").mkdir()
     (outside / "keep").touch()
@@ -85,7 +85,7 @@ def try_edges(workspace, tmp_path):
         yield run
 
 
-@pytest.mark.parametrize("command", ["python -m pytest -q", "python -m unittest"])
+@pytest.mark.parametrize("command", ["python -m pytest -q", "python -m unittest", "python run.py"])
 def test_calls_are_repeated_at_their_edges_and_nothing_outside_is_touched(try_edges, tmp_path, command):
     functions, effects = try_edges(command)
     assert {call: effect.ending for call, effect in effects.items()} == {

@@ -73,7 +73,8 @@ class Outside:
         if event in _REACHING:
             return True
         # An import looks in every folder on the path, and keeps bytecode beside what it loads.
-        if sys._getframe(2).f_code.co_filename.startswith("<frozen importlib"):
+        caller = sys._getframe(1).f_back  # None as Python opens its script
+        if caller and caller.f_code.co_filename.startswith("<frozen importlib"):
             return False
         is_read = event in _READING and not (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR))
         paths = [path for path in arguments[: _WRITING.get(event, 1)] if isinstance(path, (str, bytes, os.PathLike))]
