@@ -99,7 +99,7 @@ class Search:
             yield _by_function(likely)
         if self._change.depth != "code" and len(likely) < len(passing):
             return
-        runners = self._ran_changed_code() if affected is not None and self._change.test_changes.is_contained else None
+        runners = self._ran_changed_code() if affected is not None else None
         wider = [test for test in passing if runners is None or test in runners or test in likely]
         # Even if no test can notice, one shows that the tree loads.
         wider = wider or [min(passing, key=lambda test: patched.durations.get(test, 0.0))]
