@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spike_hooks.change.patterns import optional_pieces
+from spike_hooks.change.embedded import optional_pieces, sql_conditions
 from spike_hooks.record.trial import Edit
 from spike_hooks.syntax.source import Source, Statement
 from spike_hooks.syntax.terms import Term
 
 _BOUNDARIES = {"<": b"<=", "<=": b"<", ">": b">=", ">=": b">"}
+_JUMPS = {"break": b"continue", "continue": b"break"}
 # These change nothing that a caller relies on.
 _PLAIN_DECORATORS = {"wraps", "override", "final"}
 _SECRET = re.compile(r"(?i)token|secret|passw|credential|key|auth|cookie|header|session|environ|body|request")
 _NUMBER = re.compile(r"(0|[1-9](?:_?\d){0,30})(\.\d*|n)?|(0[xXoObB](?:_?[\da-fA-F]){1,30})")
 # A list of marks says what a string of them would, and a new string is not taken apart.
 _CHARACTER = re.compile(rb"""(["'])(\\.|[\W_])\1""")
+_ONE_WORD = re.compile(rb"""(["'])[^\s"']+\1""")
 # The order in which to ask, so that a budget cuts the least useful questions.
 UNDO, STATEMENT, BOUNDARY, CONDITION, DETAIL = range(5)
 
@@ -83,8 +85,9 @@ def new_parts(statement: Statement, term: Term, holder: Term, old: Term | None =
 
 def _parts_as_child(source: Source, term: Term, holder: Term) -> Iterator[Part]:
     if "operand" in term.tags:
-        other = next(it for it in holder.children if "operand" in it.tags and it is not term)
-        edit = source.edit(holder.start, holder.end, movable(source, other))
+        # Only the alternatives of a `case` come more than two at a time.
+        others = (movable(source, it) for it in holder.children if "operand" in it.tags and it is not term)
+        edit = source.edit(holder.start, holder.end, b" | ".join(others))
         yield replacing(source, term.start, term.end, b"", CONDITION)._replace(edits=(edit,))
     elif term.tags & {"row", "keyword"} and not _CHARACTER.fullmatch(source.text(term)):
         yield removing(source, term, holder, DETAIL)
@@ -100,9 +103,9 @@ def _own_parts(statement: Statement, term: Term, holder: Term) -> Iterator[Part]
         # Tests whose values were tidy already would pass without it. In a chain, the step is on its last lines.
         part = replacing(source, term.start, term.end, movable(source, given), CONDITION)
         yield part._replace(added=part.added - source.lines(*given.outer) or part.added)
-    if "pattern" in term.tags:
-        pieces = optional_pieces(source.content, term.start, term.end)
-        yield from (replacing(source, *piece, b"", DETAIL) for piece in pieces)
+    if "jump" in term.tags:
+        yield replacing(source, term.start, term.start + len(term.words[0]), _JUMPS[term.words[0]], CONDITION)
+    yield from _parts_of_text(source, term)
     # Moving the boundary asks about a number that is compared.
     is_compared = any("boundary" in it.tags for it in holder.children[:3])
     if "boundary" in term.tags and not _is_clamp(statement, holder):
@@ -114,6 +117,21 @@ def _own_parts(statement: Statement, term: Term, holder: Term) -> Iterator[Part]
     elif "number" in term.tags and not is_compared and (number := _NUMBER.fullmatch(term.word)):
         more = str(int(number[1] or number[3], 0) + 1) + (number[2] or "")
         yield replacing(source, term.start, term.end, more.encode(), DETAIL)
+
+
+def _parts_of_text(source: Source, term: Term) -> Iterator[Part]:
+    if "pattern" in term.tags:
+        pieces = optional_pieces(source.content, term.start, term.end)
+        yield from (replacing(source, *piece, b"", DETAIL) for piece in pieces)
+    elif "output" in term.tags and "message" not in term.tags and _ONE_WORD.fullmatch(source.text(term)):
+        yield replacing(source, term.start, term.end, source.text(term)[:1] * 2, DETAIL)
+    elif term.word and term.tags & {"string", "text"}:
+        for condition, operator in sql_conditions(source.content, term.start, term.end):
+            # It stays in the query, since the call still passes its parameter.
+            part = replacing(source, *condition, b"(1=1 OR %s)" % source.content[slice(*condition)], CONDITION)
+            yield part._replace(instead=b"")
+            if moved := _BOUNDARIES.get(source.content[slice(*operator)].decode()):
+                yield replacing(source, *operator, moved, BOUNDARY)
 
 
 def _is_clamp(statement: Statement, comparison: Term) -> bool:

@@ -11,9 +11,9 @@ The tags, which every language's `tags.scm` draws from:
   calls, or is a `result` or an `import`. It binds each `target` and `parameter`, which may be a `member` of something,
   but nothing in them that is `unbound`.
 - Parts. An `item` of a list may be a `row`, a `keyword`, or `labelled` by its first word. An `operand`, `condition`,
-  `boundary`, `number`, `truth`, `pattern`, `value` other than `nothing`, `decorator`, `handled` error and `context`
-  can be varied. A `filter`, such as `strip()`, leaves most `input` as it is. What is `loose` needs brackets if it
-  moves.
+  `boundary`, `number`, `truth`, `pattern`, `value` other than `nothing`, `decorator`, `handled` error, `context`,
+  `jump` within a loop and string that is `output` can be varied. A `filter`, such as `strip()`, leaves most `input`
+  as it is. What is `loose` needs brackets if it moves.
 - No parts. The `message` of an error, or of a `call` to a `logger`. A `table` holds test cases, and an `index`
   only repeats names that are defined elsewhere.
 """

@@ -47,6 +47,16 @@ TWINS = {
         {"with a for a.replace(b, '')": "h(a.replace('-'"},
     ),
     "new list": ("g()", "g()\nh([',', 'x', 'y'])", {"without 'x'": "[',',  'y']", "not": ["without ','"]}),
+    "new code word": (
+        "g()",
+        "g()\nh({'k': 'gzip', 'm': 'two words'})",
+        {"with '' for 'gzip'": "'k': '',", "not": ["with '' for 'two words'", "with '' for 'k'"]},
+    ),
+    "new query": (
+        "g()",
+        "g()\nh('select n from t where n > 5 and owner = ?', a)",
+        {"with >= for >": "n >= 5", "without owner = ?": "and (1=1 OR owner = ?)'", "without n > 5": "(1=1 OR n > 5)"},
+    ),
     "check dropped": ("check(a)\nreturn a", "return a", {"with check(a) put back": "check(a)"}),
 }
 
@@ -69,6 +79,12 @@ PYTHON = {
         "try: g()\nexcept A: h()",
         "try: g()\nexcept (A, B, C): h()",
         {"without B": "(A,  C)", "without C": "(A, B, )"},
+    ),
+    "new jump": ("for x in a:\n  g()", "for x in a:\n  if x: break\n  g()", {"with continue for break": "x: continue"}),
+    "new alternatives": (
+        "match a:\n  case 1: g()",
+        "match a:\n  case 1: g()\n  case X.B | X.C | X.D: h()",
+        {"without X.C": "case X.B | X.D:"},
     ),
     "keyword": ("g(a, x=False)", "g(a, y=1, x=True)", {"with False for True": "y=1, x=False", "without y=1": "g(a,"}),
     "new branch": (

@@ -12,7 +12,7 @@ from spike_hooks.trials.prepared import PreparedCheckout
 from spike_hooks.trials.suite import Suite
 
 SHOP = """\
-import dataclasses, os, sqlite3, subprocess
+import asyncio, dataclasses, os, sqlite3, subprocess
 
 @dataclasses.dataclass
 class Basket:
@@ -43,6 +43,12 @@ def sweep(name):
     if not name: os.remove(os.path.join(os.environ["OUTSIDE"], "keep"))
 
 def shell(word): subprocess.run(["true", word])
+async def last(rows): return rows[-1]
+async def first(rows): return rows[0]
+
+async def later(rows):
+    await asyncio.sleep(0)
+    return rows[0]
 """
 TESTS = """\
 import os, unittest
@@ -58,6 +64,10 @@ class T(unittest.TestCase):
     def test_purge(self): purge(os.path.join(os.environ["OUTSIDE"], "rows.db"), "tmp-")
     def test_sweep(self): sweep("tmp")
     def test_shell(self): shell("word")
+    def test_run(self): asyncio.run(last("a")), asyncio.run(later("a"))
+
+class A(unittest.IsolatedAsyncioTestCase):
+    async def test_await(self): await first("a")
 """
 
 
@@ -97,6 +107,8 @@ def test_calls_are_repeated_at_their_edges_and_nothing_outside_is_touched(try_ed
         "rate({'count': 2, 'net': 0})": "returned",
         "rate({'count': 0, 'net': 4})": "crashed",
         "letters('')": "crashed",
+        "last('')": "crashed",
+        "first('')": "crashed",
         "Basket([]).mean()": "crashed",
         "Basket([0, 4]).mean()": "returned",
         "login('', '<SHOP_TOKEN>')": "crashed",

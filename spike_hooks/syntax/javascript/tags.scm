@@ -56,6 +56,12 @@
 (binary_expression left: (_) @operand operator: ["&&" "||" "??"] right: (_) @operand)
 [(if_statement condition: (_ (_) @condition)) (ternary_expression condition: (_) @condition)]
 (binary_expression operator: ["<" "<=" ">" ">="] @boundary)
+(continue_statement !label) @jump
+(if_statement consequence: [(break_statement !label) @jump (statement_block (break_statement !label) @jump)])
+[
+  (return_statement (string) @output) (assignment_expression right: (string) @output) (pair value: (string) @output)
+  (variable_declarator value: (string) @output) (ternary_expression (string) @output)
+]
 (number) @number
 [(true) (false)] @truth
 [(null) (undefined)] @nothing

@@ -49,6 +49,12 @@
 (conditional_expression "if" (_) @condition "else")
 (except_clause value: [(as_pattern . (_) @handled) (identifier) @handled (attribute) @handled (tuple) @handled])
 (with_statement) @context
+(union_pattern (_) @operand)
+[(break_statement) (continue_statement)] @jump
+[
+  (return_statement (string) @output) (assignment right: (string) @output) (pair value: (string) @output)
+  (conditional_expression (string) @output)
+]
 (comparison_operator ["<" "<=" ">" ">="] @boundary)
 [(integer) (float)] @number
 [(true) (false)] @truth

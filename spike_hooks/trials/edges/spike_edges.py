@@ -7,6 +7,7 @@ The fork makes the call with the other argument, reports what came of it, and en
 from __future__ import annotations
 
 import dis
+import inspect
 import os
 import re
 import signal
@@ -29,6 +30,7 @@ else:
 _MOST_CALLS = 200  # of one test
 _SECONDS = 1.0  # for one edge
 _LONGEST_ERROR = 1000
+_ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _CONSTRUCTORS = ("__init__", "__new__")
 # Python chooses the arguments of the other special methods.
 _IMPLICIT = r"__(?!(init|new|call|contains|[gs]etitem)__)\w+__"
@@ -111,14 +113,24 @@ class EdgeTrial:
         path = self._path_of(str(frame.f_globals.get("__file__")))
         if self._current or not path:
             return self._on_line if path in self._changed_files else None
-        caller = frame.f_back and self._path_of(frame.f_back.f_code.co_filename)
-        if caller not in self._test_files or path in self._test_files or len(self._calls) >= _MOST_CALLS:
+        if path in self._test_files or len(self._calls) >= _MOST_CALLS or not self._is_called_by_a_test(frame):
             return None
         name = getattr(frame.f_code, "co_qualname", frame.f_code.co_name)
         if frame.f_code.co_filename.startswith("<"):
             name = f"{type(frame.f_locals.get('self')).__qualname__}.{frame.f_code.co_name}"
         self._enter(_Call(frame, path, name, self._numbers[name]), frame)
         return self._on_outermost
+
+    def _is_called_by_a_test(self, frame: FrameType) -> bool:
+        caller = frame.f_back
+        # A test hands a coroutine to `asyncio.run`, and the loop makes the call.
+        is_handed_over = False
+        while caller and str(caller.f_globals.get("__name__")).startswith("asyncio."):
+            task = caller.f_locals.get("future") if caller.f_code.co_name == "run_until_complete" else None
+            is_handed_over |= getattr(getattr(task, "_coro", None), "cr_frame", None) is frame
+            caller = caller.f_back
+        is_direct = is_handed_over or caller is frame.f_back
+        return bool(caller and is_direct and self._path_of(caller.f_code.co_filename) in self._test_files)
 
     def _enter(self, call: _Call, frame: FrameType) -> None:
         self._numbers[call.key[0]] += 1
@@ -166,8 +178,10 @@ class EdgeTrial:
         if call and event == "exception":
             call.error = argument[1].with_traceback(argument[2])
         elif call and event == "return":
+            instruction = dis.opname[frame.f_code.co_code[frame.f_lasti]]
+            if self._edge and frame.f_code.co_flags & _ASYNC and instruction.startswith(("YIELD", "RESUME")):
+                os._exit(0)  # It waits for the event loop, which a fork shares with the test.
             if self._edge and call.key == self._edge[-1]:
-                instruction = dis.opname[frame.f_code.co_code[frame.f_lasti]]
                 has_returned = argument is not None or instruction.startswith(("RETURN", "YIELD", "RESUME"))
                 self._report(call, None if has_returned else call.error, argument)
             self._current = call.error = None

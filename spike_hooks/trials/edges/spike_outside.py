@@ -9,7 +9,9 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from traceback import walk_stack
 from typing import Any
+from weakref import WeakSet
 
 _REACHING = {
     *("subprocess.Popen", "os.system", "os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn"),
@@ -36,6 +38,10 @@ def _folders(*paths: str) -> tuple[str, ...]:
     return tuple(os.path.realpath(path).rstrip(os.sep) + os.sep for path in paths)
 
 
+def _is_within(function: str) -> bool:
+    return any(frame.f_code.co_name == function for frame, _ in walk_stack(sys._getframe()))
+
+
 class Outside:
     """Calls `on_reach` just before any code does."""
 
@@ -46,11 +52,14 @@ class Outside:
             os.environ["TMPDIR"], tempfile.tempdir = tempfile.mkdtemp(dir=scratch), None
         packages = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
         self._readable = self._own + _folders(*_SYSTEM, *packages, os.path.dirname(os.__file__))
+        self._waking: WeakSet[Any] = WeakSet()  # the pair of sockets with which each loop of asyncio wakes itself
         self._inherited = set(self._held())
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event in _HEARD and self._reaches(event, arguments):
                 on_reach()
+            elif event == "socket.__new__" and _is_within("_make_self_pipe"):
+                self._waking.add(arguments[0])
 
         sys.addaudithook(audit)
 
@@ -61,7 +70,7 @@ class Outside:
 
     def _held(self) -> list[tuple[int, int]]:
         found = []
-        for descriptor in os.listdir("/dev/fd"):
+        for descriptor in set(os.listdir("/dev/fd")) - {str(it.fileno()) for it in self._waking}:
             with suppress(OSError):
                 status = os.fstat(int(descriptor))
                 is_file = stat.S_ISREG(status.st_mode) and status.st_nlink

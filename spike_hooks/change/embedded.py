@@ -1,4 +1,4 @@
-"""The pieces that a regular expression can do without: each alternative, and each edge of a word."""
+"""The pieces of the two languages that live in strings: regular expressions and SQL."""
 
 import re
 from collections.abc import Iterator
@@ -7,10 +7,22 @@ from spike_hooks.syntax.terms import Range
 
 _LITERAL = re.compile(rb"""\w*(\"\"\"|'''|["'/])(.*)\1\w*""", re.DOTALL)
 _TOKEN = re.compile(rb"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\((?:\?(?:P?<\w+>|<?[=!]|\w*:))?|[|)]", re.DOTALL)
+_QUERY = re.compile(rb"(?i)\b(select|update|delete)\s")
+_SQL_CONDITION = re.compile(
+    rb"""(?ix) \b(?:where|and)\s+
+    ( [\w.]+ \s* (<>|[<>!]?=|[<>]|\bis(?:\s+not)?\b|\blike\b) \s*
+      (?:'[^'\n]*'|\?|%(?:\(\w+\))?s|[:$]?[\w.]++(?!\()) )"""
+)
+
+
+def sql_conditions(content: bytes, start: int, end: int) -> Iterator[tuple[Range, Range]]:
+    """Each plain condition of the query in that range, and its operator."""
+    if query := _QUERY.search(content, start, end):
+        yield from ((found.span(1), found.span(2)) for found in _SQL_CONDITION.finditer(content, query.end(), end))
 
 
 def optional_pieces(content: bytes, start: int, end: int) -> Iterator[Range]:
-    """Of the string or pattern literal in that range. An alternative goes with one `|`."""
+    """Each alternative, with one `|`, and each edge of a word, in the string or pattern literal in that range."""
     if not (literal := _LITERAL.fullmatch(content, start, end)):
         return
     groups = [[literal.start(2)]]  # where each alternative of each open group starts
