@@ -6,8 +6,7 @@ import secrets
 import shlex
 import shutil
 import socket
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from spike_hooks.checkout.disposable import remove_folder
@@ -18,6 +17,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.policy import POLICY_FILE, Policy
 from spike_hooks.project.frameworks import MIGRATES
 from spike_hooks.project.trace import Trace
+from spike_hooks.trials.dotenv import DOTENV, settings_among, settings_in
 
 NO_SERVER = "the PostgreSQL server for this run did not start; see the log"
 
@@ -53,14 +53,10 @@ def _migrates(repo: Repo, files: TreeFiles, command: str) -> bool:
     return any(re.search(MIGRATES, text) for text in texts)
 
 
-def _urls_in_dotenv(files: TreeFiles, copied: Iterable[Ignored]) -> Iterator[tuple[str, str]]:
-    texts = [files.text(path) for path in files.all() if os.path.basename(path) == ".env"]
-    places = (home / path for home, path in copied)
-    texts += [place.read_text("utf-8-sig", "replace") for place in places if place.name == ".env" and place.is_file()]
-    for line in "\n".join(texts).splitlines():
-        with suppress(ValueError):
-            words = (word.partition("=") for word in shlex.split(line, comments=True))
-            yield from ((name, value) for name, _, value in words if re.fullmatch(r"\w*(URL|URI|DSN)\w*", name))
+def _urls_in_dotenv(files: TreeFiles, copied: Iterable[Ignored]) -> dict[str, str]:
+    tracked = "\n".join(files.text(path) for path in files.all() if os.path.basename(path) == DOTENV)
+    settings = settings_in(tracked) | settings_among(home / path for home, path in copied)
+    return {name: value for name, value in settings.items() if re.search("URL|URI|DSN", name)}
 
 
 class Databases:
@@ -79,7 +75,7 @@ class Databases:
         if policy.database and not initdb:
             raise SpikeError(f"`database` in {POLICY_FILE} needs PostgreSQL; install it, or put its initdb on PATH")
         files, command = TreeFiles(repo, tree), f"{policy.setup}\n{command}"
-        settings = {**dict(_urls_in_dotenv(files, copied)), **environment}
+        settings = {**_urls_in_dotenv(files, copied), **environment}
         found = [*settings.values(), *(url[0] for url in _SHARED.finditer(command))]
         self.urls = {url for url in found if _SHARED.fullmatch(url) and (initdb or url.startswith("sqlite"))}
         if policy.database:

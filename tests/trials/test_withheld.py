@@ -45,6 +45,9 @@ def test_unwritable_and_hidden():
 def test_ignored():
     open("local.cfg").close()
 
+def test_setting():
+    raise ValueError("mail_server: field required")
+
 def test_file_that_nobody_has():
     open("absent.cfg").close()
 
@@ -62,8 +65,8 @@ def test_only_the_failures_that_we_may_have_caused_get_a_remedy(project, tmp_pat
     environment = os.environ | {"HOME": str(tmp_path / "home"), "DEPLOY_TOKEN": TOKEN, "STAGING_KEY": TOKEN}
     with socket.create_server(("127.0.0.1", 0)) as service:
         wants = WANTS.format(port=service.getsockname()[1], root=project.root)
-        project.commit({".gitignore": "local.cfg\n", "tests/test_wants.py": wants})
-        project.write({"local.cfg": ""})
+        project.commit({".gitignore": "local.cfg\n.env\n", "tests/test_wants.py": wants})
+        project.write({"local.cfg": "", ".env": "\ufeffMAIL_SERVER=mail\r\n"})
         repo = project.repo()
         confinement = for_branches(repo, True)._replace(kind=kind)
         outcome = run_suite(repo, repo.tree_of("HEAD"), Policy(PYTEST), environment, tmp_path / "log", confinement)
@@ -75,6 +78,7 @@ def test_only_the_failures_that_we_may_have_caused_get_a_remedy(project, tmp_pat
         "unwritable_and_hidden": f"git config --add spike.sandboxWritable {project.root}/app",
         "skipped": "git config --add spike.sandboxVariable STAGING_KEY",
         "ignored": "git ignores local.cfg",
+        "setting": "git ignores .env",
         **({"service": "git config spike.sandboxNetwork true"} if kind == "sandbox" else {}),
     }
     assert len(outcome.failures) == len(expected) + 2
@@ -109,6 +113,15 @@ def test_a_secret_is_in_no_outcome_or_log_and_its_test_can_still_be_chosen(proje
     assert narrowed.results == {"tests/test_key.py::test_postgres[<API_KEY>]": "failed"}
     assert TOKEN[:8] not in kept
     assert TOKEN[-8:] not in kept
+
+
+def test_a_secret_in_a_copied_dotenv_is_in_no_outcome_or_log(project, tmp_path):
+    project.commit({".gitignore": ".env\n", "tests/test_key.py": "def test_key(): raise OSError(open('.env').read())"})
+    project.write({".env": f"COLOUR=crimson\nexport API_KEY='{TOKEN}'  # the live one\n"})
+    repo, log = project.repo(), tmp_path / "log"
+    outcome = run_suite(repo, repo.tree_of("HEAD"), Policy(PYTEST, copy=(".env",)), os.environ, log)
+    assert "<API_KEY of .env>" in log.read_text() and "crimson" in log.read_text()
+    assert TOKEN[:8] not in repr(outcome) + log.read_text()
 
 
 def test_a_commits_secret_reaches_neither_the_git_dir_nor_a_report(guarded, tmp_path):

@@ -162,6 +162,8 @@ class PythonModule(Effects):
         is_class = owner.type == "class_definition"
         if is_class and self._stores_objects():
             return "stored objects may hold the name"
+        if is_class and any(word.startswith(f"_{name.text.lstrip('_')}__") for word in self.spelled):
+            return "code spells out a member's name that holds it"
         # Any instance leads to its class.
         is_shown = is_class and (self.has_foreign_base(owner) or self._source_spells(readers))
         return "other code may read its name" if is_shown or self._is_handed_out(owner, readers) else ""
