@@ -19,7 +19,7 @@ _LIBRARY_VARIABLES = (
 )
 _LIBRARIES_AT_HOME = (
     *(".local/lib", ".cache/node/corepack", ".yarn/berry/cache", ".volta/tools", ".cache/ms-playwright"),
-    *(".rustup", ".cargo/registry", ".m2/repository", ".tool-versions", ".config/mise"),
+    *(".rustup", ".cargo/registry", ".m2/repository", ".tool-versions", ".config/mise", ".local/share/pnpm/.tools"),
 )
 _MOST_LINKS = 40
 
