@@ -132,6 +132,15 @@ BUILT = {
             "npm test",
             "npm run build",
         ),
+        *(
+            (BUILT | {"package.json": package("a", workspaces=["packages/*"], scripts=scripts)}, "npm test", setup)
+            for scripts, setup in [
+                ({"pretest": "pnpm run build", "test": "x", "build": "x"}, ""),
+                ({"test": "yarn build && x", "build": "x"}, ""),
+                ({"test": "yarn build:types && x", "build": "x"}, "npm run build"),
+                ({"test": "x", "posttest": "npm run build", "build": "x"}, "npm run build"),
+            ]
+        ),
     ],
 )
 def test_the_package_manager_and_the_build(detected, files, test, setup):

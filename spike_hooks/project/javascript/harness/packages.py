@@ -26,6 +26,7 @@ _RECURSIVE = ("-ws", "--ws", "--workspaces", "-r", "--recursive", "workspaces", 
 _VERBS = ("run", "run-script", "run-many", "affected", "workspace", "workspaces", "foreach", "recursive")
 # With these a package manager can run something else in place of a script, pass over it, or ignore its failure.
 _MANAGER_KEYS = ("scriptshell", "nodeoptions", "ignorescripts", "ifpresent", "bail", "workspace", "filter")
+_BUILDS_FIRST = re.compile(r"(npm|pnpm|yarn|bun) +(run +)?build *($|&&)")
 
 
 def _package(files: TreeFiles, folder: str) -> Manifest:
@@ -182,6 +183,8 @@ def build_command(files: TreeFiles, path: str) -> str:
     }
     built = {folder: each for folder, each in packages.items() if each.name in used and _is_built(files, folder, each)}
     manager = _manager(files, "", path)
+    if any(_BUILDS_FIRST.match(line) for line in script_task(files, "", "test").lines[:1]):
+        return ""
     if built and script_task(files, "", "build").lines:
         return f"{manager} run build"
     names: list[str] = []
