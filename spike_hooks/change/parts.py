@@ -83,6 +83,13 @@ def new_parts(statement: Statement, term: Term, holder: Term, old: Term | None =
             yield from new_parts(statement, child, term, old)
 
 
+def conjuncts(source: Source, term: Term) -> Iterator[Part]:
+    """Each of the things that `a and b and c` asks for, left out."""
+    if any(it.word in ("and", "&&") for it in term.children):
+        for operand in (it for it in term.children if "operand" in it.tags):
+            yield from list(conjuncts(source, operand)) or _parts_as_child(source, operand, term)
+
+
 def _parts_as_child(source: Source, term: Term, holder: Term) -> Iterator[Part]:
     if "operand" in term.tags:
         # Only the alternatives of a `case` come more than two at a time.

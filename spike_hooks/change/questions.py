@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spike_hooks.change.files import Changed
 from spike_hooks.change.links import Links
-from spike_hooks.change.parts import CONDITION, STATEMENT, UNDO, Part, is_only_logging, new_parts, replacing
+from spike_hooks.change.parts import CONDITION, STATEMENT, UNDO, Part, conjuncts, is_only_logging, new_parts, replacing
 from spike_hooks.syntax.source import Statement
 from spike_hooks.syntax.terms import Term
 
@@ -90,7 +90,15 @@ def _of_new_code(changed: Changed, new: Statement, links: Links) -> Iterator[Par
         yield replacing(source, condition.start, condition.end, dialect.true, CONDITION)
         if new is not new.chain[-1]:
             yield replacing(source, condition.start, condition.end, dialect.false, CONDITION)
+    yield from _ways_into(changed, new) if new.term.type == "else" else ()
     for handled in () if changed.children else new.term.tagged("handled"):
         yield replacing(source, *handled.outer, b"()", CONDITION)
     if "context" in new.term.tags and not new.binds:
         yield replacing(source, *new.segments[0], b"if True:", STATEMENT)._replace(instead=b"")
+
+
+def _ways_into(changed: Changed, otherwise: Statement) -> Iterator[Part]:
+    """A new `else` runs when any operand of an old `and` is false. Its author may have thought of only one."""
+    kept = (clause for clause in otherwise.chain if not any(it.pair.new is clause for it in changed.file.changed))
+    for condition in (term for clause in kept for term in clause.term.children if "condition" in term.tags):
+        yield from (part._replace(added=changed.added) for part in conjuncts(otherwise.source, condition))

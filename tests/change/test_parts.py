@@ -92,6 +92,12 @@ PYTHON = {
         "if a and b:\n    return 1\nelse:\n    g()\nreturn a",
         {"with True for a and b": "if True:", "with False for a and b": "if False:", "without b": "if a:"},
     ),
+    "new else": (
+        "if a and b and k():\n    g()",
+        "if a and b and k():\n    g()\nelse:\n    h()",
+        {"without a": "if b and k():", "without b": "if a and k():", "without k()": "if (a and b):"},
+    ),
+    "new else of either": ("if a or b:\n    g()", "if a or b:\n    g()\nelse:\n    h()", {"not": ["without a"]}),
     "branch put first": (
         "if a:\n    g()",
         "if b:\n    h()\nelif a:\n    g()",
@@ -132,6 +138,7 @@ SCRIPT = {
         "if (a || b) return 1;\nreturn a",
         {"with true for a || b": "if (true)", "without a": "(b)"},
     ),
+    "new else": ("if (a && b) { g() }", "if (a && b) { g() } else { h() }", {"without a": "if (b)"}),
     "body without braces": ("if (a) g();\nh()", "if (a) return;\nh()", {"without return;": "if (a) {"}),
     "put in a try": ("g()", "try {\ng()\n} catch (e) {\nh()\n}", {"without try": "{\n\ng()"}),
     "pattern": ("return /^a+$/", "return /^[ab]+/", {"with $ put back": "/^[ab]+$/"}),
