@@ -21,10 +21,10 @@ _LONGEST_CALL, _LONGEST_VALUE = 200, 80
 _NOTHING = EdgeReport((), frozenset(), {})
 # The errors by which new code shows that it has forgotten the empty value of a type.
 _NO_ITEMS = r"^(ZeroDivision|UnboundLocal|StopIteration)|empty sequence|is empty"
-_NO_SIZE = r"^UnboundLocal|math domain|positive input"
+_NO_SIZE = r"^UnboundLocal|math domain|positive input|list index|empty (list|sequence)"
 _FORGOTTEN = {
     **dict.fromkeys(("dict", "set", "tuple"), _NO_ITEMS),
-    **dict.fromkeys(("int", "float"), _NO_SIZE),
+    **dict.fromkeys(("int", "float", "Decimal", "timedelta"), _NO_SIZE),
     "list": rf"{_NO_ITEMS}|list index|empty list",
     "str": rf"{_NO_ITEMS}|string index",
 }
