@@ -13,7 +13,6 @@ from spike_hooks.judge.marks import Mark, Status, mark
 from spike_hooks.judge.runs import Runs
 from spike_hooks.project.frameworks import PENDING, STORAGE_DETAIL
 from spike_hooks.project.shell import Script
-from spike_hooks.project.steps import UNKNOWN
 from spike_hooks.record.ids import THE_COMMAND
 from spike_hooks.record.trial import Trial, Variant
 
@@ -38,10 +37,9 @@ class Schema:
         """With the variables that the test command sets."""
         patch, test = self._change.patch, Script(self._change.command, "", "")
         check = framework.check(patch.repo.files(patch.tree), test.commands)
-        variables = [f"{name}={value}" for name, value in test.variables.items() if UNKNOWN not in value]
-        return (
-            f"cd {shlex.quote(f'./{check.folder}')} && {shlex.join(['env', *variables, *check.words])}" if check else ""
-        )
+        if not check:
+            return ""
+        return " ".join(["cd", shlex.quote(f"./{check.folder}"), "&&", *test.assignments, shlex.join(check.words)])
 
     def _pending(self, tree: str, command: str) -> list[str] | None:
         """The operations that no migration has yet; None if the framework does not say."""

@@ -28,8 +28,9 @@ class Script:
         """It starts in `folder`, and `path` is the file that holds it."""
         self.commands: list[Command] = []
         self.captured: list[Command] = []  # those inside `$(...)`
+        self.assignments: list[str] = []  # as written
         self._folders = [folder]  # as `pushd` stacks them
-        self.variables = dict.fromkeys(("0", "BASH_SOURCE"), f"{UNKNOWN}/{path}")
+        self._variables = dict.fromkeys(("0", "BASH_SOURCE"), f"{UNKNOWN}/{path}")
         root = parse("bash", source.encode(errors="replace"))
         with suppress(RecursionError):
             self._visit(root)
@@ -42,7 +43,8 @@ class Script:
             self._command(node)
         elif node.type == "variable_assignment":
             name, *value = node.named_children
-            self.variables[text(name)] = "".join(map(self._value, value))[:_LONGEST_VALUE]
+            self.assignments.append(text(node))
+            self._variables[text(name)] = "".join(map(self._value, value))[:_LONGEST_VALUE]
         elif node.type in ("command_substitution", "process_substitution"):
             self._value(node)
         else:
@@ -79,8 +81,8 @@ class Script:
                 re.sub(r"\[.*", "", text(parts[0])) if parts else "",
                 node.child_by_field_name("operator"),
             )
-            if name in self.variables:
-                return posixpath.dirname(self.variables[name]) if source.endswith("%/*}") else self.variables[name]
+            if name in self._variables:
+                return posixpath.dirname(self._variables[name]) if source.endswith("%/*}") else self._variables[name]
             has_default = operator and operator.type in (":-", ":=", "-", "=")
             return "".join(map(self._value, parts[1:])) if has_default else UNKNOWN
         if node.type in ("raw_string", "ansi_c_string"):

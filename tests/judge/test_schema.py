@@ -52,6 +52,6 @@ def test_without_an_answer_a_column_needs_some_migration(ask):
 
 
 def test_the_framework_is_asked_with_the_settings_of_the_tests(ask):
-    ask(LONGER, "", command="cd site && DB='a b' pytest --ds=shop.testing")
-    assert ask.command.startswith("cd ./site && env 'DB=a b' python manage.py makemigrations --check")
+    ask(LONGER, "", command="cd site && DB='a b' PORT=$PGPORT pytest --ds=shop.testing")
+    assert ask.command.startswith("cd ./site && DB='a b' PORT=$PGPORT python manage.py makemigrations --check")
     assert ask.command.endswith("--settings=shop.testing")
