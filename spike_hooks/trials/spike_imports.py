@@ -8,17 +8,19 @@ import atexit
 import marshal
 import os
 import sys
-from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder, SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from types import ModuleType
+    from typing import Any
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
 _OWN_PREFIX = os.path.join(os.path.dirname(_HERE), "venv")
 _EXTENSIONS = tuple(EXTENSION_SUFFIXES)
+_SPARE_BYTECODE = os.environ.get("SPIKE_BYTECODE", "")
 
 
 def _is_below(path: str, folder: str) -> bool:
@@ -48,6 +50,23 @@ def _see_confined_packages() -> None:
 
         sys.path.insert(next((i for i, entry in enumerate(sys.path) if _is_installed(entry)), len(sys.path)), packages)
         site.addsitedir(packages)
+
+
+class _SpareBytecode(SourceFileLoader):
+    """uv installs no bytecode, and a confined run cannot write it beside a package. Each run would compile it all."""
+
+    def get_data(self, path: str) -> bytes:
+        return super().get_data(_SPARE_BYTECODE + path if str(path).endswith(".pyc") else path)
+
+    def set_data(self, path: str, data: Any, *, _mode: int = 0o666) -> None:
+        super().set_data(_SPARE_BYTECODE + path, data, _mode=_mode)
+
+
+def _lacks_bytecode(spec: ModuleSpec) -> bool:
+    """What a run installs for itself may change with the tree, and can have its bytecode beside it."""
+    cached = spec.cached if type(spec.loader) is SourceFileLoader else None
+    is_given = cached and _is_installed(cached) and not _is_below(cached, os.path.dirname(_HERE))
+    return bool(cached and is_given and not os.path.exists(cached))
 
 
 class _Redirect:
@@ -100,6 +119,8 @@ class _Redirect:
         if name in self._modules and self._is_another_copy(spec, origin):
             self._installed_copies[name] = list(spec.submodule_search_locations or ()) if spec else []
             return self._from_checkout(name, os.path.join(self._checkout, self._modules[name]))
+        if spec and _SPARE_BYTECODE and _lacks_bytecode(spec):
+            spec.loader = _SpareBytecode(name, str(spec.origin))
         return spec or self._build_product(name)
 
     def _is_another_copy(self, spec: ModuleSpec | None, origin: str | None) -> bool:

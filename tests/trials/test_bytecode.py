@@ -81,3 +81,17 @@ def test_a_sandbox_passes_on_only_the_bases(library, bubblewrap):
     assert outputs(library, kind="sandbox") == ["compiled 1"]
     assert outputs(library, ("HEAD", "HEAD^", "HEAD"), kind="sandbox") == ["compiled 1", "compiled 1", "reused 1"]
     assert outputs(library, kind="sandbox") == ["reused 1"]
+
+
+@pytest.mark.parametrize(("revisions", "compiled"), [(("HEAD", "HEAD"), [1, 0]), (("HEAD", "HEAD^"), [1, 1])])
+def test_a_package_that_came_without_it_is_compiled_once_but_afresh_for_the_base(
+    library, bubblewrap, tmp_path, monkeypatch, revisions, compiled
+):
+    packages = tmp_path / "site-packages"
+    packages.mkdir()
+    (packages / "bare.py").write_text("assert (1, 'a warning as it compiles')\n")
+    monkeypatch.setenv("PYTHONPATH", str(packages))
+    printed = outputs(library, revisions, f"{sys.executable} -c 'import bare; print(bare.__name__)'", "sandbox")
+    assert [output.count("SyntaxWarning") for output in printed] == compiled
+    assert all(output.endswith("bare") for output in printed)
+    assert [path.name for path in packages.iterdir()] == ["bare.py"]
