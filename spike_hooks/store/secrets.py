@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
 _SECRET_NAME = re.compile(
-    r"TOKEN|SECRET|PASSW|CREDENTIAL|KEY|AUTH(?!OR(?!I))|COOKIE|WEBHOOK|_(PAT|PASS|PWD|DSN)$", re.I
+    r"TOKEN|SECRET|PASSW|CREDENTIAL|KEY|AUTH(?!OR(?!I))|COOKIE|WEBHOOK|_(PAT|PASS|PWD|DSN)\b", re.I
 )
 _URL_WITH_PASSWORD = re.compile(r"://[^/\s:]*:([^/\s]*)@")
 _SHORTEST = 6  # To mask `1` or `true` would garble everything, and protect nothing.

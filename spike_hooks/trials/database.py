@@ -17,7 +17,7 @@ from spike_hooks.git.repo import Repo
 from spike_hooks.policy import POLICY_FILE, Policy
 from spike_hooks.project.frameworks import MIGRATES
 from spike_hooks.project.trace import Trace
-from spike_hooks.trials.dotenv import DOTENV, settings_among, settings_in
+from spike_hooks.trials.dotenv import DOTENV, settings_at, settings_in
 
 NO_SERVER = "the PostgreSQL server for this run did not start; see the log"
 
@@ -55,7 +55,9 @@ def _migrates(repo: Repo, files: TreeFiles, command: str) -> bool:
 
 def _urls_in_dotenv(files: TreeFiles, copied: Iterable[Ignored]) -> dict[str, str]:
     tracked = "\n".join(files.text(path) for path in files.all() if os.path.basename(path) == DOTENV)
-    settings = settings_in(tracked) | settings_among(home / path for home, path in copied)
+    settings = settings_in(tracked)
+    for home, path in copied:
+        settings |= settings_at(home / path)
     return {name: value for name, value in settings.items() if re.search("URL|URI|DSN", name)}
 
 

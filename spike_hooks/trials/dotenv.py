@@ -1,27 +1,29 @@
 """The settings in `.env` files, which an application loads by itself."""
 
 import re
-import shlex
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 DOTENV = ".env"
+# Not python-dotenv: we may share a venv with django-dotenv, whose module has the same name.
+_SETTING = re.compile(r"""(?m)^[ \t]*(?:export +)?(\w+) *=(?:[ \t]*(?:'([^']*)'|"((?:\\.|[^"\\])*)")|(.*))""")
 
 
 def settings_in(text: str) -> dict[str, str]:
-    found = {}
-    for name, value in re.findall(r"(?m)^\s*(?:export +)?(\w+) *=(.*)", text):
-        found[name] = value.strip()
-        with suppress(ValueError):
-            found[name] = " ".join(shlex.split(re.sub(r"\s+#[^'\"]*$", "", value)))
-    return found
+    """A value in quotes may span lines."""
+    return {
+        name: single or re.sub(r'\\(["\\n])', _unescaped, double) or re.sub(r"\s#.*", "", bare).strip()
+        for name, single, double, bare in _SETTING.findall(text)
+    }
 
 
-def settings_among(places: Iterable[Path]) -> dict[str, str]:
-    """Of those that are such a file."""
-    texts = []
-    for place in (place for place in places if place.name == DOTENV):
-        with suppress(OSError):  # A venv may have that name too.
-            texts.append(place.read_text("utf-8-sig", "replace"))
-    return settings_in("\n".join(texts))
+def _unescaped(escape: re.Match[str]) -> str:
+    return escape[1].replace("n", "\n")
+
+
+def settings_at(place: Path) -> dict[str, str]:
+    """Empty unless it is such a file."""
+    with suppress(OSError):  # A venv may have that name too.
+        if place.name == DOTENV:
+            return settings_in(place.read_text("utf-8-sig", "replace"))
+    return {}

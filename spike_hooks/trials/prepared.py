@@ -27,7 +27,7 @@ from spike_hooks.trials.confinement.choice import Confinement, for_commits
 from spike_hooks.trials.confinement.enclosure import Enclosure
 from spike_hooks.trials.confinement.view import is_the_users
 from spike_hooks.trials.database import Databases
-from spike_hooks.trials.dotenv import DOTENV, settings_among
+from spike_hooks.trials.dotenv import settings_at
 from spike_hooks.trials.environment import NO_INSTALLS, checkout_command, checkout_environment, committers_environment
 from spike_hooks.trials.redirect import first_party_modules, install_probe
 
@@ -79,8 +79,9 @@ class PreparedCheckout(ExitStack):
         self.kept_out = sorted(self.secrets.keys() - self.confinement.variables) if self.confinement.hides else []
         self.environment = {name: value for name, value in self.environment.items() if name not in self.kept_out}
         self.kept_out = [name for name in self.kept_out if name not in self.databases.given]
-        copied = settings_among(home / path for home, path in self.ignored)
-        self.secrets |= {f"{name} of {DOTENV}": value for name, value in copied.items() if is_secret(name, value)}
+        for home, path in self.ignored:
+            settings = settings_at(home / path).items()
+            self.secrets |= {f"{name} of {path}": value for name, value in settings if is_secret(name, value)}
         if self.confinement.hides:
             self.ignored = [item for item in self.ignored if is_the_users(repo, item.home / item.path)]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from spike_hooks.checkout.disposable import remove_folder, users_trees
 from spike_hooks.policy import POLICY_FILE
 from spike_hooks.record.outcome import Outcome
-from spike_hooks.trials.dotenv import DOTENV, settings_among
+from spike_hooks.trials.dotenv import DOTENV, settings_at
 from spike_hooks.trials.prepared import PreparedCheckout
 from spike_hooks.trials.redirect import record_folder
 
@@ -100,14 +100,14 @@ class Withheld:
     def _dotenv(self, text: str) -> str:
         """Settings are loaded from it in silence, so the error names only one of them."""
         words = {word.upper() if "_" in word else word for word in re.findall(r"\w+", text)}
-        wanted = (path for path, names in self._dotenv_names.items() if names & words)
+        wanted = (path for path, names in self._dotenv_names if names & words)
         return next(filter(None, (self._not_copied(path, "") for path in wanted)), "")
 
     @cached_property
-    def _dotenv_names(self) -> Mapping[str, set[str]]:
+    def _dotenv_names(self) -> list[tuple[str, set[str]]]:
         homes = users_trees(self._checkout.repo)
         files = ((home, file) for home in homes for file in (home / DOTENV, *home.glob(f"*/{DOTENV}")))
-        return {str(file.relative_to(home)): set(settings_among([file])) for home, file in files}
+        return [(str(file.relative_to(home)), set(settings_at(file))) for home, file in files]
 
     def _wants_network(self, text: str, addresses: list[str]) -> bool:
         """A test's own server may refuse it too, so a port counts only if something outside listens there."""

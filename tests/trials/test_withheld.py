@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from workspace import PROVEN_FIX, Workspace
 
+from spike_hooks.git.repo import Repo
 from spike_hooks.policy import Policy
 from spike_hooks.record.trial import Selection, Trial, Variant
 from spike_hooks.store.secrets import masked, secrets_in
@@ -122,6 +123,35 @@ def test_a_secret_in_a_copied_dotenv_is_in_no_outcome_or_log(project, tmp_path):
     outcome = run_suite(repo, repo.tree_of("HEAD"), Policy(PYTEST, copy=(".env",)), os.environ, log)
     assert "<API_KEY of .env>" in log.read_text() and "crimson" in log.read_text()
     assert TOKEN[:8] not in repr(outcome) + log.read_text()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".env": "DB_PASS=hunter2-live\n"},
+        {"api/.env": "API_KEY=hunter2-live\n", "web/.env": "API_KEY=hunter2-other\n"},
+        {".env": 'SIGNING_KEY="BEGIN KEY\r\nhunter2-live\r\nEND KEY"  # PEM\r\n'},
+        {".env": 'SIGNING_KEY="BEGIN KEY\\nhunter2-live"\n'},
+        {".env": "API_KEY=hunter2\\live'x' # unquoted\n"},
+    ],
+)
+def test_each_secret_of_each_copied_dotenv_is_masked(project, tmp_path, files):
+    prints = f"def test_key(): raise OSError(''.join(open(path).read() for path in {list(files)}))"
+    project.commit({".gitignore": ".env\n", "api/a": "", "web/a": "", "tests/test_key.py": prints})
+    project.write(files)
+    repo, log = project.repo(), tmp_path / "log"
+    outcome = run_suite(repo, repo.tree_of("HEAD"), Policy(PYTEST, copy=tuple(files)), os.environ, log)
+    assert "hunter2" not in repr(outcome) + log.read_text()
+    assert all(f" of {path}>" in log.read_text() for path in files)
+
+
+def test_a_dotenv_that_only_a_linked_worktree_has_is_named(project, tmp_path):
+    project.commit({".gitignore": ".env\n", "tests/test_mail.py": "def test_mail(): raise KeyError('MAIL_SERVER')"})
+    project.git("worktree", "add", "-q", "--detach", str(linked := tmp_path / "linked"))
+    (linked / ".env").write_text("MAIL_SERVER=mail\n")
+    repo = Repo.discover(linked, dict(os.environ))
+    outcome = run_suite(repo, repo.tree_of("HEAD"), Policy(PYTEST), os.environ, tmp_path / "log")
+    assert "git ignores .env" in outcome.withheld["tests/test_mail.py::test_mail"]
 
 
 def test_a_commits_secret_reaches_neither_the_git_dir_nor_a_report(guarded, tmp_path):
