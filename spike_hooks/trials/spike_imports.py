@@ -65,8 +65,9 @@ class _SpareBytecode(SourceFileLoader):
 def _lacks_bytecode(spec: ModuleSpec) -> bool:
     """What a run installs for itself may change with the tree, and can have its bytecode beside it."""
     cached = spec.cached if type(spec.loader) is SourceFileLoader else None
-    is_given = cached and _is_installed(cached) and not _is_below(cached, os.path.dirname(_HERE))
-    return bool(cached and is_given and not os.path.exists(cached))
+    if not cached or os.path.exists(cached):
+        return False
+    return _is_installed(cached) and not _is_below(cached, os.path.dirname(_HERE))
 
 
 class _Redirect:

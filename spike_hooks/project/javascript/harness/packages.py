@@ -177,14 +177,14 @@ def test_command(files: TreeFiles, root: str, path: str) -> str:
 
 def build_command(files: TreeFiles, path: str) -> str:
     """The command that builds the packages which others in the workspace use through files that git does not track."""
+    if any(_BUILDS_FIRST.match(line) for line in script_task(files, "", "test").lines[:1]):
+        return ""
     packages = {folder: _package(files, folder) for folder in (members(files, "") if _member_lists(files, "") else ())}
     used = {
         name for package in (_package(files, ""), *packages.values()) for name in (*package.requires, *package.local)
     }
     built = {folder: each for folder, each in packages.items() if each.name in used and _is_built(files, folder, each)}
     manager = _manager(files, "", path)
-    if any(_BUILDS_FIRST.match(line) for line in script_task(files, "", "test").lines[:1]):
-        return ""
     if built and script_task(files, "", "build").lines:
         return f"{manager} run build"
     names: list[str] = []
