@@ -8,6 +8,7 @@ import marshal
 import os
 import stat
 import struct
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import blake2b
@@ -39,11 +40,11 @@ class KeptBytecode:
         self._repo = repo
         self._root = root
         self._command = command
-        self._cache = Cache(repo, f"{kind}-bytecode", version=1, keep=3)
+        self._cache = Cache(repo, f"{kind}-bytecode", version=2, keep=3)
 
     def restore(self, tree: str) -> None:
         stored = self._cache.get(self._key(tree))
-        old_root, files = marshal.loads(stored) if stored else (b"", {})
+        old_root, files = marshal.loads(zlib.decompress(stored)) if stored else (b"", {})
         for path, (digest, content) in files.items():
             compiled = self._root / path
             source = _source_of(compiled)
@@ -67,7 +68,7 @@ class KeptBytecode:
                 if content[_STAMP] == _stamp(source, content) and bytes(source) in content:
                     files[str(compiled.relative_to(self._root))] = (_digest(source), content)
         if files:
-            self._cache.put(self._key(tree), marshal.dumps((bytes(self._root), files)))
+            self._cache.put(self._key(tree), zlib.compress(marshal.dumps((bytes(self._root), files)), level=1))
 
     def _current(self, tree: str) -> Iterator[Path]:
         for name in {os.path.dirname(path) for path in self._repo.files(tree) if path.endswith(".py")}:
