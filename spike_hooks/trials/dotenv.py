@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 DOTENV = ".env"
+_NAMES = re.compile(r"\.env.*|.*\.env|\.flaskenv|\.dev\.vars")
 # Not python-dotenv: we may share a venv with django-dotenv, whose module has the same name.
 _SETTING = re.compile(r"""(?m)^[ \t]*(?:export +)?(\w+) *=(?:[ \t]*(?:'([^']*)'|"((?:\\.|[^"\\])*)")|(.*))""")
 
@@ -22,8 +23,8 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def settings_at(place: Path) -> dict[str, str]:
-    """Empty unless it is such a file."""
+    """Empty unless it is such a file, like `.env.local` or `test.env`."""
     with suppress(OSError):  # A venv may have that name too.
-        if place.name == DOTENV:
+        if _NAMES.fullmatch(place.name):
             return settings_in(place.read_text("utf-8-sig", "replace"))
     return {}

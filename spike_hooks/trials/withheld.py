@@ -106,8 +106,8 @@ class Withheld:
     @cached_property
     def _dotenv_names(self) -> list[tuple[str, set[str]]]:
         homes = users_trees(self._checkout.repo)
-        files = ((home, file) for home in homes for file in (home / DOTENV, *home.glob(f"*/{DOTENV}")))
-        return [(str(file.relative_to(home)), set(settings_at(file))) for home, file in files]
+        files = ((home, file) for home in homes for folder in ("", "*/") for file in home.glob(f"{folder}{DOTENV}*"))
+        return [(str(file.relative_to(home)), set(settings_at(file))) for home, file in sorted(files)]
 
     def _wants_network(self, text: str, addresses: list[str]) -> bool:
         """A test's own server may refuse it too, so a port counts only if something outside listens there."""

@@ -129,6 +129,7 @@ def test_a_secret_in_a_copied_dotenv_is_in_no_outcome_or_log(project, tmp_path):
     "files",
     [
         {".env": "DB_PASS=hunter2-live\n"},
+        {".env.local": "DB_PASS=hunter2-live\n", "api/test.env": "API_KEY=hunter2-other\n"},
         {"api/.env": "API_KEY=hunter2-live\n", "web/.env": "API_KEY=hunter2-other\n"},
         {".env": 'SIGNING_KEY="BEGIN KEY\r\nhunter2-live\r\nEND KEY"  # PEM\r\n'},
         {".env": 'SIGNING_KEY="BEGIN KEY\\nhunter2-live"\n'},
@@ -143,6 +144,15 @@ def test_each_secret_of_each_copied_dotenv_is_masked(project, tmp_path, files):
     outcome = run_suite(repo, repo.tree_of("HEAD"), Policy(PYTEST, copy=tuple(files)), os.environ, log)
     assert "hunter2" not in repr(outcome) + log.read_text()
     assert all(f" of {path}>" in log.read_text() for path in files)
+
+
+def test_the_ignored_dotenv_is_named_and_not_its_tracked_example(project, tmp_path):
+    wants = "def test_mail(): raise KeyError('MAIL_SERVER')"
+    project.commit({".gitignore": ".env.local\n", ".env.example": "MAIL_SERVER=\n", "tests/test_mail.py": wants})
+    project.write({".env.local": "MAIL_SERVER=mail\n"})
+    repo = project.repo()
+    outcome = run_suite(repo, repo.tree_of("HEAD"), Policy(PYTEST), os.environ, tmp_path / "log")
+    assert "git ignores .env.local" in outcome.withheld["tests/test_mail.py::test_mail"]
 
 
 def test_a_dotenv_that_only_a_linked_worktree_has_is_named(project, tmp_path):
