@@ -1,6 +1,7 @@
 """What commands can and cannot do in the real sandbox and fence, on files and servers that each test sets up."""
 
 import os
+import shutil
 import socket
 import sys
 import time
@@ -54,6 +55,13 @@ def test_vet_keeps_home_untracked_files_and_secrets_out_of_sight(project, home, 
         output = run(f"{files}; echo $DEPLOY_TOKEN $DATABASE_URL $COLOUR $STAGING_KEY").output
     assert output.count("private") == (0 if kind in ("sandbox", "fence") else 5)
     assert "blue chosen" in output
+
+
+@confined
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+def test_a_new_home_does_not_make_npm_look_for_updates(project, home, kind):
+    with checkout_of(project, kind, HOME=home) as (_, run):
+        assert run("npm config get update-notifier 2>/dev/null").output.split() == ["false"]
 
 
 @confined

@@ -111,6 +111,7 @@ class Enclosure:
         home.make_temporary(turn.temporary, self._caches)
         own = {"TMPDIR": str(turn.temporary), "GOCACHE": str(self._place_go_cache())}
         own["SPIKE_BYTECODE"] = str(self._caches / "python")
+        own["npm_config_update_notifier"] = "false"  # In each new home, npm would ask its registry again.
         own |= {} if self._homes(turn) else {"HOME": str(turn.home)}
         # Images often set this. Here bytecode cannot reach the user's folders, and every variant would compile it all.
         own |= {} if is_real or "PYTHONDONTWRITEBYTECODE" not in environment else {"PYTHONDONTWRITEBYTECODE": ""}
