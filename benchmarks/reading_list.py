@@ -1,16 +1,19 @@
-"""How much of real changes `vet` leaves to read, and what that costs in plain runs of the suite, by CPU time.
+"""How much of real changes `vet` leaves to read, which edges it reports, and what that costs in runs of the suite.
 
 Each REPO is a clone with the project installed in its `.venv`. Its last first-parent commits that change Python source
 are vetted against their parents, with the parent's results stored. The reports are kept in REPORTS, and --resume reuses
-them. The plain suite is timed at the newest commit. Needs bubblewrap.
+them. Runs are compared by CPU time, with the plain suite at the newest commit. Needs bubblewrap.
 """
 
 import argparse
 import json
+import os
+import re
 import statistics
+import time
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from repositories import changed_lines, forget, is_python_source, output, vet
@@ -39,9 +42,17 @@ def reports(repo: Path, options: argparse.Namespace) -> Iterator[dict]:
             if output(repo, "git", "rev-parse", f"{commit}^").strip() != previous:
                 store_results(repo, f"{commit}^", options.test)
             previous = commit
+            started = time.time()
             branch = vet(repo, commit, options.test)
-            report.write_text(json.dumps(branch | {"runs": branch["cpu_seconds"] / suite_seconds}))
+            times = {"seconds": time.time() - started, "edge_seconds": edge_seconds(branch)}
+            report.write_text(json.dumps(branch | times | {"runs": branch["cpu_seconds"] / suite_seconds}))
         yield json.loads(report.read_text())
+
+
+def edge_seconds(branch: dict) -> float:
+    """A trial's log is written as it ends, so the trial took the time since the log before it."""
+    logs = sorted((log.stat().st_mtime, log.name) for log in Path(branch["logs"] or os.devnull).glob("*.log"))
+    return sum(end - start for (start, _), (end, name) in pairwise(logs) if re.search("their-(calls|edges)", name))
 
 
 def store_results(repo: Path, commit: str, test: str) -> None:
@@ -66,6 +77,7 @@ def main() -> None:
     options.reports.mkdir(exist_ok=True)
     kinds: Counter[str] = Counter()
     verdicts: Counter[str] = Counter()
+    edges: Counter[str] = Counter()
     costs, shares, total = [], [], 0
     for repo in options.repos:
         for branch in reports(repo, options):
@@ -78,9 +90,13 @@ def main() -> None:
             verdicts.update([branch["verdict"], f"guard {branch['guard']}"])
             summary = f"{branch['verdict']:6} {branch['guard']!s:12} {left.total():4} of {lines:4}"
             print(f"  {branch['commit'][:10]} {summary} {branch['runs']:5.1f} runs  {dict(left)}", flush=True)
+            called = [place for place in branch["read"] if place.get("call")]
+            print(*(f"    {it['path']}:{it['line']}: {it['detail']}\n" for it in called), sep="", end="")
+            edges.update(shown=len(called), own=branch["edge_seconds"], rest=branch["seconds"] - branch["edge_seconds"])
     print(f"left to read: {kinds.total()} of {total} Python lines, {kinds.total() / total:.1%}")
     print(*(f"  {kind}: {lines / total:.1%}" for kind, lines in kinds.most_common()), sep="\n")
     print(f"median change: {statistics.median(shares):.0%} left, {statistics.median(costs):.1f} runs of the suite")
+    print(f"edges: {edges['shown']} reported; their trials add {edges['own'] / edges['rest']:.0%} to the time")
     print(dict(sorted(verdicts.items())))
 
 
