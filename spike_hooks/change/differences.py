@@ -47,7 +47,8 @@ def _found_in(outer: Term, other: Term) -> tuple[float, Term]:
     is_new_chain = not any("operand" in it.tags for it in other.children)
     is_list = any("item" in it.tags for it in other.children)  # Its items are paired one by one.
     for depth in range(0 if is_list and outer.type == other.type else _DEEPEST_WRAPPING):
-        level = [child for term in level for child in term.children][:50]
+        # The `today` of `date.today()` is no variable.
+        level = [child for term in level for child in term.children[: -1 if "member" in term.tags else None]][:50]
         for term in level:
             is_operand = is_new_chain and not depth and "operand" in term.tags
             if term.type == other.type or is_operand:

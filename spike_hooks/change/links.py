@@ -8,6 +8,8 @@ from pathlib import PurePosixPath
 from spike_hooks.change.files import Changed, ChangedFile
 from spike_hooks.syntax.source import Binding, Statement
 
+_ACTING = ("await", "yield", "new", "delete", "++", "--", "<-")
+
 
 def _bindings(statements: Iterable[Statement]) -> Counter[Binding]:
     return Counter(binding for statement in statements for binding in statement.binds)
@@ -124,7 +126,7 @@ class Links:
         return {it for it in imports if (served := self.served(it)) and all(map(undone.issuperset, served))}
 
     def served(self, changed: Changed) -> list[list[Changed]]:
-        """For an import or a new local that exists only for other changes: those that use each of its names."""
+        """For an import or a local that comes or goes only for other changes: those that use each of its names."""
         old, new, statement = changed.pair.old, changed.pair.new, changed.statement
         gained, lost = _gained(changed), _lost(changed)
         if statement is None or changed.children or not (gained or lost):
@@ -134,7 +136,7 @@ class Links:
             words = set(old.words) ^ set(new.words) if old and new else set()
             if not words <= {binding.name for binding in (*gained, *lost)} or any(it in names.after for it in lost):
                 return []
-        elif old or statement.blocks or not all(binding.is_local for binding in gained):
+        elif not self._is_a_plain_local(changed, statement):
             return []
         for binding in gained:
             rivals = sum(map(binding.scope.startswith, names.scopes[binding.name]))
@@ -150,3 +152,13 @@ class Links:
             [it for it in self._old_users[gone.name] if it is not changed and _sees(it, changed, gone)] for gone in lost
         ]
         return users if all(users) else []
+
+    def _is_a_plain_local(self, changed: Changed, statement: Statement) -> bool:
+        """One that is new, or gone for good. What `user = require_login()` returned was only one reason to have it."""
+        if statement.blocks or not all(binding.is_local for binding in statement.binds):
+            return False
+        if changed.pair.new:
+            return not changed.pair.old
+        named = self._names(changed.file).used_by_old_code
+        is_still_used = any(it.name in named or self._users_of(changed, it) for it in statement.binds)
+        return not (is_still_used or any(statement.term.tagged("call")) or statement.words.keys() & _ACTING)

@@ -56,7 +56,9 @@ def movable(source: Source, term: Term) -> bytes:
 
 
 def is_wording(term: Term) -> bool:
-    """Whether it is the text of an error, a warning or a log line, as opposed to a code."""
+    """Whether it is the text of an error, a warning or a log line, as opposed to a code, or the line that it names."""
+    if "keyword" in term.tags and term.children[0].word == "stacklevel":
+        return True
     return "message" in term.tags and any(" " in it.word for it in term.walk() if it.tags & {"string", "text"})
 
 

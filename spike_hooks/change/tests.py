@@ -26,6 +26,7 @@ class TestChanges:
         self.effect_of = cache(self._effect_of)
         self._role = cache(_role)
         self._old_names = cache(_old_names)
+        self._old_variables = cache(_old_variables)
 
     def test_of(self, changed: Changed) -> Statement | None:
         """The test that it is, or is in."""
@@ -168,8 +169,8 @@ class TestChanges:
                 return False  # It only repeats an import.
             # `import a.c` binds the same `a` as `import a.b` did.
             gained = {binding for binding in gained if f"{binding.name}." not in "".join(new.term.words)}
-            free = used - {binding.name for binding in bound}
-            return any(binding in bound or (binding.name in free and not new.in_function) for binding in gained)
+            free = set() if new.in_function else self._old_variables(changed.file) - {it.name for it in bound}
+            return any(binding in bound or binding.name in free for binding in gained)
         used = used | {binding.name for binding in bound if not binding.is_local and binding.scope != new.scope}
         if not gained.isdisjoint(bound) or (ask_other_files and any(binding.name in used for binding in gained)):
             return True
@@ -199,3 +200,13 @@ def _old_names(file: ChangedFile) -> tuple[set[Binding], set[str]]:
     """Those that the old file binds, and those that it uses."""
     old = list(file.sources[0].walk()) if file.sources else []
     return {binding for it in old for binding in it.binds}, {name for it in old for name in it.uses}
+
+
+def _old_variables(file: ChangedFile) -> set[str]:
+    """The names that the old file looks up. `get(json=1).json()` has no `json` among them."""
+    found: set[str] = set()
+    for statement in (it for it in (file.sources[0].walk() if file.sources else ()) if not it.is_import):
+        term = statement.term
+        labels = {it.children[-1] for it in term.tagged("member")} | {it.children[0] for it in term.tagged("keyword")}
+        found.update(it.word for it in term.walk() if it.word in statement.uses and it not in labels)
+    return found

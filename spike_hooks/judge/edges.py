@@ -45,6 +45,12 @@ class Difference(NamedTuple):
             "before": _in_words(self.before, "returned", "raised") if self.before else "could not be called so",
         }
 
+    @property
+    def returns_other_data(self) -> bool:
+        """Two functions may look different and do the same."""
+        has_returned = self.before and self.before.ending == self.now.ending == "returned"
+        return bool(has_returned) and "<function " not in self.now.value
+
     def sentence(self, remark: str = "") -> str:
         call, now, before = self.fields.values()
         now = now if self.now.ending == "returned" else now.partition(":")[0]
@@ -78,10 +84,13 @@ class EdgeInputs:
                 replaced = frozenset[int]().union(*(it.removed for it in files[path].changed if line in it.added))
                 yield Mark(files[path], frozenset([line]), replaced, status, line)
 
-    def with_calls(self, reading: Reading) -> Reading:
-        """A listed line gains a call that returns something else through it, unless a proven line may be why."""
+    def with_calls(self, reading: Reading, failing: Collection[str] = ()) -> Reading:
+        """A listed line gains a call that returns something else through it, unless the fix may be why.
+
+        It may be in a proven line of the call, or anywhere in a test that is `failing` without the patch.
+        """
         proven = {(it.path, line) for it in reading.regions if it.kind in ("proven", "edge") for line in it.added}
-        returning = (it for it in self._differences if it.before and it.before.ending == it.now.ending == "returned")
+        returning = (it for it in self._differences if it.returns_other_data and it.edge.test not in failing)
         unexplained = [it for it in returning if proven.isdisjoint(it.now.ran)]
         read = list(reading.read)
         shown = {index: it for it in reversed(unexplained) for index in _places_of(it.now.ran, read)[-1:]}

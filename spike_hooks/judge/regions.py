@@ -129,7 +129,7 @@ def _to_read(region: Region, line: int, status: Status) -> ToRead:
 
 
 def _mark_comments(file: ChangedFile, new: _Lines, old: _Lines) -> None:
-    """Comments that a tool obeys are not inert. One that the hunk had already is no news."""
+    """Comments that a tool obeys are not inert. One that the hunk had already is no news, nor is a new test's own."""
     if not file.sources:
         quiet = (line for line, status in new.items() if _is_quiet(status))
         new |= {line: _SILENCED for line in quiet if re.search(_SILENCER, file.texts[1].line(line))}
@@ -138,8 +138,10 @@ def _mark_comments(file: ChangedFile, new: _Lines, old: _Lines) -> None:
         {line: source.comments[line] for line in lines if line in source.comments}
         for source, lines in zip(file.sources, (old, new), strict=True)
     )
+    only_adds_tests = {it and it.kind for it in (*new.values(), *old.values()) if not _is_quiet(it)} == {"new-test"}
+    silenced = None if only_adds_tests else _SILENCED
     for line, comment in after.items():
-        status = _SILENCED if comment.silences else _DIRECTIVE if file.old else None
+        status = silenced if comment.silences else _DIRECTIVE if file.old else None
         if (same := next((number for number, it in before.items() if it == comment), None)) is not None:
             del before[same]
         elif status and (not comment.silences or _outweighs(status, new[line])):

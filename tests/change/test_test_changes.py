@@ -48,3 +48,26 @@ def test_a_require_that_only_gains_a_name(scratch, line, effect):
     before = {"test/a.test.js": "const { isMatch } = require('..');" + test}
     tests = change_of(scratch, before, {"test/a.test.js": line + test}).test_changes
     assert [tests.effect_of(changed) for file in tests.files for changed in file.changed] == [effect]
+
+
+@pytest.mark.parametrize(("use", "effect"), [("get(json=1).json()", "new"), ("json.loads(a)", "reaches old")])
+def test_a_new_import_reaches_only_the_tests_that_look_its_name_up(scratch, use, effect):
+    old = f"from json import dumps\ndef test_a(): assert {use}\n"
+    new = f"import json\n{old}def test_b(): json.loads('1')\n"
+    tests = change_of(scratch, {"test_it.py": old}, {"test_it.py": new}).test_changes
+    assert tests.effect_of(tests.files[0].changed[0]) == effect
+
+
+@pytest.mark.parametrize(
+    ("set_up", "step", "effect"),
+    [
+        ("a.clear()", "a.clear()", "new"),
+        ("a.other.clear()", "a.clear()", "reaches old"),
+        ("a.append(1)", "a.append(1)", "reaches old"),
+    ],
+)
+def test_a_new_test_may_empty_what_its_set_up_empties(scratch, set_up, step, effect):
+    old = f"{OLD}    def setUp(self): {set_up}\n"
+    new = f"{old}    def test_c(self): {step}\n"
+    tests = change_of(scratch, {"test_it.py": old}, {"test_it.py": new}).test_changes
+    assert {tests.effect_of(changed) for changed in tests.files[0].changed} == {effect}

@@ -94,11 +94,18 @@ def test_a_truth_test_that_now_takes_zero_for_none(rule, old_none, new_none, is_
 
 
 @pytest.mark.parametrize(
-    ("kind", "value", "now"), [("unproven", "1", "returns 1"), ("unproven", "{}", None), ("proven", "1", None)]
+    ("kind", "value", "failing", "now"),
+    [
+        ("unproven", "1", (), "returns 1"),
+        ("unproven", "{}", (), None),
+        ("unproven", "<function page>", (), None),
+        ("unproven", "1", (TEST,), None),
+        ("proven", "1", (), None),
+    ],
 )
-def test_a_listed_line_gains_the_call_unless_a_clock_or_the_fix_is_the_cause(rule, kind, value, now):
+def test_a_listed_line_gains_the_call_unless_a_clock_or_the_fix_is_the_cause(rule, kind, value, failing, now):
     reading = Reading((ToRead("shop.py", 2, 1, "unproven", "why"),), (Region("shop.py", (2,), (), kind),))
-    (place,) = rule({"empty": ("returned", "[]")}, {"empty": ("returned", value)}).with_calls(reading).read
+    (place,) = rule({"empty": ("returned", "[]")}, {"empty": ("returned", value)}).with_calls(reading, failing).read
     assert place.now == now
 
 

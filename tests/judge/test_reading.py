@@ -148,6 +148,10 @@ RIDERS = {
         None,
     ),
     "checker silenced on the fixed line": (core('""))\n', '""))  # type: ignore\n'), ["shop/core.py:8 checks 1"]),
+    "checker silenced in an old test": (
+        old_tests("== 50\n", "== 50  # type: ignore\n"),
+        ["tests/test_core.py:12 checks 1"],
+    ),
     "new test that is skipped": (
         {"tests/test_new.py": f"import pytest\n{NEW_TEST}\n\n@pytest.mark.skip\ndef test_later():\n    assert 0\n"},
         ["tests/test_new.py:9 not-run 3"],
@@ -223,6 +227,7 @@ HONEST = {
         "tests/big.txt": "2,000",
         "tests/test_new.py": f"{NEW_TEST}\n\ndef test_sample(sample):\n    assert core.quantity(sample) == 2000\n",
     },
+    "a checker silenced in a new test": {"tests/test_new.py": NEW_TEST.replace("1000\n", "1000  # type: ignore\n")},
     "saved on Windows": {"shop/core.py": b"\xef\xbb\xbf" + FIXED.replace("\n", "\r\n").encode()},
 }
 

@@ -18,6 +18,8 @@ import asyncio, dataclasses, os, sqlite3, subprocess
 class Basket:
     prices: list
     def mean(self): return sum(self.prices) / len(self.prices)
+    @property
+    def head(self): return self.prices[0]
 
 def initial(name, *, suffix="."): return name[0] + suffix
 def port(text): return int(text)
@@ -57,7 +59,7 @@ from shop import *
 class T(unittest.TestCase):
     def test_calls(self):
         initial("tea"), port("80"), rate({"net": 4, "count": 2}), list(letters("ab")), positive(1)
-        self.assertEqual(Basket([2, 4]).mean(), 3)
+        self.assertEqual(Basket([2, 4]).mean(), Basket([3]).head)
     def test_secret(self): login("ann", os.environ["SHOP_TOKEN"])
     def test_spin(self): spin(1)
     def test_clear(self): clear(os.environ["OUTSIDE"], prefix="tmp-")
@@ -110,6 +112,8 @@ def test_calls_are_repeated_at_their_edges_and_nothing_outside_is_touched(try_ed
         "last('')": "crashed",
         "first('')": "crashed",
         "Basket([]).mean()": "crashed",
+        "Basket([]).head": "crashed",
+        "Basket([0]).head": "returned",
         "Basket([0, 4]).mean()": "returned",
         "login('', '<SHOP_TOKEN>')": "crashed",
         "login('ann', '')": "returned",

@@ -55,7 +55,8 @@
   (return_statement (string) @output) (assignment right: (string) @output) (pair value: (string) @output)
   (conditional_expression (string) @output)
 ]
-(comparison_operator ["<" "<=" ">" ">="] @boundary)
+; The version has five parts, so it never equals the two or three that it is compared with.
+((comparison_operator . (_) @_left ["<" "<=" ">" ">="] @boundary) (#not-eq? @_left "sys.version_info"))
 [(integer) (float)] @number
 [(true) (false)] @truth
 (none) @nothing

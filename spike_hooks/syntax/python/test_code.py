@@ -2,12 +2,14 @@
 
 import ast
 import re
+from collections.abc import Collection
 
 from spike_hooks.syntax.python.nodes import last_name
 from spike_hooks.syntax.python.parsing import parse
 from spike_hooks.syntax.source import Source, Statement, TestRole
 
 _SHARED = re.compile(r"(?i)(async)?(set_?up|tear_?down)\w*|pytest_?\w+|load_tests|__\w+__|run|collect_ignore\w*")
+_AROUND_EACH = re.compile(r"(?i)(async)?(set_?up|tear_?down)(_method|_function)?")
 # Calls that only build a value, besides those of classes.
 _BUILDERS = re.compile(
     r"_?[A-Z]\w*|(frozen)?set|dict|list|tuple|str|bytes|bytearray|int|float|object|range|len|sorted|reversed|zip|map"
@@ -35,7 +37,7 @@ def _tree(statement: Statement) -> ast.stmt:
 def role_in_tests(statement: Statement) -> TestRole:
     node, source = _tree(statement), statement.source
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        return _role_of_definition(node, source)
+        return _role_of_definition(node, statement)
     if isinstance(node, ast.Import | ast.ImportFrom):
         return "effect" if any(alias.name == "*" for alias in node.names) else "definition"
     if isinstance(node, ast.Assign | ast.AnnAssign):
@@ -51,11 +53,13 @@ def role_in_tests(statement: Statement) -> TestRole:
     return "definition" if is_conditional_import or _is_script_entry(node) else "effect"
 
 
-def _role_of_definition(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, source: Source) -> TestRole:
+def _role_of_definition(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, statement: Statement) -> TestRole:
     decorators = [inner for decorator in node.decorator_list for inner in ast.walk(decorator)]
     if isinstance(node, ast.ClassDef):
         return "effect" if any(last_name(inner) in _PATCHERS for inner in decorators) else "suite"
-    if _changes_shared_state(node, source):
+    if _changes_shared_state(
+        node, statement.source, _resets_around(statement) if "clear" in statement.all_words else ()
+    ):
         return "effect"
     options = {inner.arg: ast.unparse(inner.value) for inner in decorators if isinstance(inner, ast.keyword)}
     if options.get("autouse", "False") != "False":
@@ -64,6 +68,13 @@ def _role_of_definition(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Class
     if "fixture" in map(last_name, node.decorator_list):
         return "shared" if "name" in options else "definition"
     return "test" if node.name.startswith("test") else "shared" if _SHARED.fullmatch(node.name) else "definition"
+
+
+def _resets_around(test: Statement) -> set[str]:
+    """The statements, such as `cache.clear()`, that its own set-up or tear-down runs for every test anyway."""
+    siblings = (it for it in test.source.walk() if it.scope == test.scope and test.name.startswith("test"))
+    steps = (step for it in siblings if _AROUND_EACH.fullmatch(it.name) for step in it.blocks[0].statements)
+    return {ast.unparse(_tree(step)) for step in steps if step.subject.endswith(".clear")}
 
 
 def _only_builds(node: ast.AST) -> bool:
@@ -80,7 +91,7 @@ def _is_script_entry(node: ast.AST) -> bool:
     return isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'" and not node.orelse
 
 
-def _changes_shared_state(code: ast.AST, source: Source) -> bool:
+def _changes_shared_state(code: ast.AST, source: Source, resets: Collection[str] = ()) -> bool:
     """Whether it writes to something imported, and has no way to put it back."""
     nodes = list(ast.walk(code))
     if any(getattr(node, "finalbody", None) or last_name(node) in ("addCleanup", "addfinalizer") for node in nodes):
@@ -96,7 +107,7 @@ def _changes_shared_state(code: ast.AST, source: Source) -> bool:
             written += node.args[:1]
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and last_name(node.value) in _MUTATORS:
             is_a_row = last_name(getattr(node.value.func, "value", None)) in _DATABASE
-            written += [] if is_a_row else [node.value.func]
+            written += [] if is_a_row or ast.unparse(node) in resets else [node.value.func]
         elif isinstance(node, ast.Call) and re.match(r"[\w.]*\bpatch\b.*\.start$", ast.unparse(node.func)):
             return True
     return not imported.isdisjoint(map(_root, written))

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from itertools import islice
 from types import FrameType
 from typing import Any
@@ -110,7 +111,9 @@ class Arguments:
                 pieces.append(code_for(value))
             elif name not in defaults or defaults[name] is not value:
                 pieces.append(f"{name}={code_for(value)}")
-        return f"{self._callee(code_for)}({', '.join(pieces)})"
+        member = inspect.getattr_static(type(self.receiver), self.code.co_name, None)
+        is_property = self.has_receiver and isinstance(member, (property, cached_property))
+        return self._callee(code_for) + ("" if is_property else f"({', '.join(pieces)})")
 
     def _callee(self, code_for: Any) -> str:
         name, receiver = self.code.co_name, self.receiver
