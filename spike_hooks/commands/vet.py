@@ -56,6 +56,14 @@ def _check_output(path: Path | None, option: str) -> None:
         raise SpikeError(f"{option} cannot write {path}; name a file in a folder that exists and is writable")
 
 
+def _has_uncommitted_policy(repo: Repo, base: str) -> bool:
+    file = repo.root / POLICY_FILE
+    if not repo.has_worktree or file.is_symlink() or not file.is_file():
+        return False
+    committed = (repo.read(commit, POLICY_FILE) or b"" for commit in (base, repo.head() or base))
+    return file.read_bytes().splitlines() not in map(bytes.splitlines, committed)
+
+
 def _vet_options(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
     if options.deep and options.no_run:
         raise SpikeError("--deep runs tests, so it cannot go with --no-run")
@@ -63,6 +71,8 @@ def _vet_options(repo: Repo, base_name: str, options: Namespace) -> VetOptions:
         raise SpikeError("--since names an earlier commit of one branch, so vet that branch alone")
     base = repo.commit(base_name)
     policy = parse_policy(policy_text(repo, CloneState(), base), f"{POLICY_FILE} in {base_name}")
+    if _has_uncommitted_policy(repo, base):
+        warn(f"your edits to {POLICY_FILE} do not count here; commit them to {base_name}, or try a command with --test")
     return VetOptions(
         repo=repo,
         base=base,

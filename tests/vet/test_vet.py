@@ -88,6 +88,15 @@ def test_branch_is_held_to_the_bases_policy_and_a_seal_counts_for_nothing(projec
     assert (code, branches["cheat"]["guard"]) == (2, "failed")
 
 
+def test_settings_that_are_not_committed_are_said_not_to_count(project):
+    project.commit({".spike.toml": 'test = "python -m pytest -q"\n'})
+    project.branch("fix", PROVEN_FIX)
+    project.write({".spike.toml": 'test = "python -m pytest -q"\r\n'})
+    assert ".spike.toml" not in project.spike("vet", "fix", "--no-run").stderr
+    project.write({".spike.toml": 'test = "make check"\n'})
+    assert "commit them to main" in project.spike("vet", "fix", "--no-run").stderr
+
+
 def test_allow_harness_asks_for_a_review(project):
     project.branch("owner", PROVEN_FIX | HARNESS_EDIT)
     assert vet(project, "owner")[0] == 2
