@@ -104,6 +104,7 @@ PYTHON = {
         {"with True for b": "elif a:", "not": ["with if for elif", "without g()"]},
     ),
     "clamp": ("return a", "if a > 100:\n    return 100\nreturn a", {"not": ["with >= for >"]}),
+    "chain": ("g()", "g()\nh(0 < a <= b)", {"with <= for <": "0 <= a <= b", "with < for <=": "0 < a < b"}),
     "version": ("g()", "g()\nh(sys.version_info >= (3, 11))", {"not": ["with > for >="]}),
     "line that a warning names": (
         "g()",
