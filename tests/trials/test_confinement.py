@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from workspace import PROVEN_FIX, Workspace, assert_refused
+from workspace import PROVEN_FIX, Workspace, assert_refused, require
 
 from spike_hooks.errors import SpikeError
 from spike_hooks.policy import Policy
@@ -58,8 +58,8 @@ def test_vet_keeps_home_untracked_files_and_secrets_out_of_sight(project, home, 
 
 
 @confined
-@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 def test_a_new_home_does_not_make_npm_look_for_updates(project, home, kind):
+    require(shutil.which("npm"), "npm")
     with checkout_of(project, kind, HOME=home) as (_, run):
         assert run("npm config get update-notifier 2>/dev/null").output.split() == ["false"]
 

@@ -59,7 +59,8 @@ from shop import *
 class T(unittest.TestCase):
     def test_calls(self):
         initial("tea"), port("80"), rate({"net": 4, "count": 2}), list(letters("ab")), positive(1)
-        self.assertEqual(Basket([2, 4]).mean(), Basket([3]).head)
+        self.assertEqual(Basket([2, 4]).mean(), 3)
+        self.assertEqual(Basket([3]).head, 3)
     def test_secret(self): login("ann", os.environ["SHOP_TOKEN"])
     def test_spin(self): spin(1)
     def test_clear(self): clear(os.environ["OUTSIDE"], prefix="tmp-")

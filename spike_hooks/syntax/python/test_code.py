@@ -57,9 +57,7 @@ def _role_of_definition(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Class
     decorators = [inner for decorator in node.decorator_list for inner in ast.walk(decorator)]
     if isinstance(node, ast.ClassDef):
         return "effect" if any(last_name(inner) in _PATCHERS for inner in decorators) else "suite"
-    if _changes_shared_state(
-        node, statement.source, _resets_around(statement) if "clear" in statement.all_words else ()
-    ):
+    if _changes_shared_state(node, statement.source, _resets_around(statement)):
         return "effect"
     options = {inner.arg: ast.unparse(inner.value) for inner in decorators if isinstance(inner, ast.keyword)}
     if options.get("autouse", "False") != "False":
@@ -72,7 +70,9 @@ def _role_of_definition(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Class
 
 def _resets_around(test: Statement) -> set[str]:
     """The statements, such as `cache.clear()`, that its own set-up or tear-down runs for every test anyway."""
-    siblings = (it for it in test.source.walk() if it.scope == test.scope and test.name.startswith("test"))
+    if not test.name.startswith("test") or "clear" not in test.all_words:
+        return set()
+    siblings = (it for it in test.source.walk() if it.scope == test.scope)
     steps = (step for it in siblings if _AROUND_EACH.fullmatch(it.name) for step in it.blocks[0].statements)
     return {ast.unparse(_tree(step)) for step in steps if step.subject.endswith(".clear")}
 
