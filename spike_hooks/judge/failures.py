@@ -36,10 +36,7 @@ def sort_failures(runs: Runs) -> Failures:
 
 
 def failing(tests: Sequence[str], outcome: Outcome) -> str:
-    """With the line that says most: a message's first, or the last of a whole command's output."""
-    error = next(iter(outcome.failures[tests[0]].errors), None)
-    lines = error.text.strip().splitlines() if error else []
-    quote = lines[-1 if tests[0] == THE_COMMAND and not error.path else 0].strip() if error and lines else ""
+    quote = outcome.error_line(tests[0])
     return f"{ids.mention(tests, 'fail')} with the patch" + (f" ({quote[:_QUOTE_LENGTH]})" if quote else "")
 
 
@@ -88,18 +85,31 @@ class _Sorter:
         return [test for test in tests if self._runs.base.result_of(test) in ("passed", "failed")]
 
     def _update_base(self, tests: list[str]) -> None:
-        """Stored results hold only if the tests that matter give the same results now."""
-        stored = self._runs.base
-        if not stored.is_presumed:
-            return
-        if self._runs.select(tests):
-            old = self._on_base(tests)
-            now = self._runs.run_old_tests(old) if old else stored
-            is_same = all(stored.error_kind(test) == now.error_kind(test) for test in old)
-            # One that was skipped may run now, and fail for a reason of its own.
-            if is_same and not now.problem and not any(stored.result_of(test) == "skipped" for test in tests):
-                return
-        self._runs.refresh_base()
+        """What is presumed of the base decides nothing. Its whole suite runs, unless a few of its tests can tell."""
+        runs = self._runs
+        few_can_tell = self._fill_in_listed if runs.base.is_listed else self._stored_results_hold
+        if runs.base.is_presumed and not (runs.select(tests) and few_can_tell(tests)):
+            runs.refresh_base()
+
+    def _stored_results_hold(self, tests: list[str]) -> bool:
+        stored, old = self._runs.base, self._on_base(tests)
+        now = self._runs.run_old_tests(old) if old else stored
+        is_same = all(stored.error_kind(test) == now.error_kind(test) for test in old)
+        # One that was skipped may run now, and fail for a reason of its own.
+        return is_same and not now.problem and not any(stored.result_of(test) == "skipped" for test in tests)
+
+    def _fill_in_listed(self, tests: list[str]) -> bool:
+        """They run with their files. One that then fails with another message may just miss a test of another file."""
+        listed, patched, old = self._runs.base, self._patched, self._on_base(tests)
+        if listed.suites != patched.suites or not patched.results.keys() >= set(old):
+            return False
+        files = set(map(listed.path_of, old))
+        asked = [test for test in listed.passing if listed.path_of(test) in files]
+        now = self._runs.run_old_tests(asked) if asked else listed
+        if now.problem or not now.results.keys() >= set(old):
+            return False
+        self._runs.fill_in_base(now, old)
+        return all(now.error_line(test) == patched.error_line(test) for test in old if test in now.failures)
 
     def _broken(self, suspects: list[str], only: Selection | None) -> list[str]:
         """Those that keep failing with the patch and passing on the base, when the same tests run on both sides."""

@@ -61,6 +61,14 @@ class Runs:
             vars(self).pop(derived, None)
         return self.base
 
+    def fill_in_base(self, outcome: Outcome, tests: Collection[str]) -> None:
+        """Take the results of some tests from a run of the base."""
+        results = {test: outcome.results[test] for test in tests}
+        failures = {test: outcome.failures[test] for test in tests if test in outcome.failures}
+        self.base = self.base._replace(
+            results={**self.base.results, **results}, failures={**self.base.failures, **failures}
+        )
+
     def run_old_tests(self, tests: Collection[str] | None, trial: Trial | None = None) -> Outcome:
         """Some or all of the base's tests, on the base or in a trial of another tree that has them."""
         trial = trial or Trial(Variant(self.change.patch.base), is_real=True, step=_ON_THE_BASE)
@@ -82,7 +90,7 @@ class Runs:
             return Outcome({}, {}, NO_TESTS)
         trial = Trial(Variant(patch.base), self._suite, is_real=True, may_be_stored=may_be_stored, step=_ON_THE_BASE)
         # The rules run those of the base's tests that turn out to matter.
-        is_slow = self.patched.seconds > _SLOW_SECONDS and self.patched.is_green and self.change.depth == "code"
+        is_slow = self.patched.seconds > _SLOW_SECONDS and self.change.depth == "code"
         return self._record.outcome(replace(trial, may_only_list=may_be_stored and is_slow))
 
     @cached_property

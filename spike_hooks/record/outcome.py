@@ -59,9 +59,14 @@ class Outcome(NamedTuple):
     seconds: float = 0.0
     # The failures and skips that may be for want of something that we took away, each with the remedy.
     withheld: Mapping[str, str] = MappingProxyType({})
-    # It is from the store, or takes tests that were only listed to pass. So it may spare work, but decides nothing.
-    is_presumed: bool = False
+    is_stored: bool = False  # by an earlier receipt
     edges: EdgeReport | None = None  # of an edge trial
+    is_listed: bool = False  # its tests did not run, and are taken to pass
+
+    @property
+    def is_presumed(self) -> bool:
+        """Then it may spare work, but decides nothing."""
+        return self.is_stored or self.is_listed
 
     @property
     def is_green(self) -> bool:
@@ -96,6 +101,12 @@ class Outcome(NamedTuple):
         failure = self.failure_of(test)
         found = failure and failure.errors and re.match(r"\s*([\w.]+)( \[\w+\])?(:|\n|$)", failure.errors[0].text)
         return found[1] if found else failure and ""
+
+    def error_line(self, test: str) -> str:
+        """The line that says most: a message's first, or the last of a whole command's output."""
+        error = next(iter(self.failures[test].errors), Error(""))
+        lines = error.text.strip().splitlines() or [""]
+        return lines[-1 if test == THE_COMMAND and not error.path else 0].strip()
 
     def renamed(self, names: Mapping[str, str]) -> "Outcome":
         def rename(by_test: Mapping[str, _Value]) -> Mapping[str, _Value]:

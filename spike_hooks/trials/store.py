@@ -47,7 +47,7 @@ class Store:
             return None
         if trial.is_watched:
             self._cache.put(key, _dump(entry | {"commits": [*entry["commits"], self._change.commit]}))
-        return _decode(entry["outcome"])._replace(is_presumed=True)
+        return _decode(entry["outcome"])._replace(is_stored=True)
 
     def _is_for_a_twin(self, entry: Json) -> bool:
         """Whether another commit passed with the same trees, as before an amend. Asking twice is asking afresh."""

@@ -50,7 +50,7 @@ class MadeUpBench:
         tree, only, watch = trial.variant.tree, trial.only, trial.is_watched
         if tree == self.patch.base and trial.may_be_stored and self.has_stored:
             stored = {test: case.stored for test, case in self.cases.items() if not case.is_new}
-            return as_run(stored)._replace(is_presumed=True)
+            return as_run(stored)._replace(is_stored=True)
         tests = [test for test, case in self.cases.items() if not (case.is_new and tree == self.patch.base)]
         chosen = [test for test in tests if not only or test in only.tests]
         for test in chosen:

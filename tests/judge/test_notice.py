@@ -178,8 +178,43 @@ def test_a_test_that_skips_for_being_confined_might_have_noticed(play):
     assert (result.verdict, "the remedy" in result.reason) == ("inconclusive", True)
 
 
-@pytest.mark.parametrize(("seconds", "old", "is_listed"), [(60, True, True), (2, True, False), (60, False, False)])
-def test_the_base_of_a_slow_green_suite_is_only_listed(play, seconds, old, is_listed):
-    play(old=lambda _: old, edit=lambda trial, it: it._replace(seconds=seconds, is_presumed=trial.may_only_list))
-    on_base = [trial for trial in play.record.outcomes if trial.variant.tree == play.change.patch.base]
-    assert [trial.may_only_list for trial in on_base] == [is_listed]
+def taking(seconds, message=lambda trial: "AssertionError"):
+    """An `edit` for a runner that can list its tests."""
+
+    def edit(trial, outcome):
+        if trial.may_only_list:
+            return Outcome(dict.fromkeys(outcome.results, "passed"), {}, suites=1, is_listed=True)
+        failures = dict.fromkeys(outcome.failures, Failure((Error(message(trial)),)))
+        return outcome._replace(seconds=seconds, failures=failures)
+
+    return edit
+
+
+def whole_runs_of_the_base(play):
+    on_base = (trial for trial in play.record.outcomes if trial.variant.tree == play.change.patch.base)
+    return sum(not trial.only and not trial.may_only_list for trial in on_base)
+
+
+@pytest.mark.parametrize(("seconds", "whole_runs"), [(60, 0), (2, 1)])
+@pytest.mark.parametrize(
+    ("old", "verdict", "known"),
+    [(lambda _: True, "accepted", ()), (lambda _: False, "accepted", (OLD,)), (PRICING.__eq__, "failed", ())],
+    ids=["green", "known-failure", "broken"],
+)
+def test_the_base_of_a_slow_suite_runs_only_where_the_patch_fails(play, seconds, whole_runs, old, verdict, known):
+    result = play(old=old, edit=taking(seconds)).result
+    assert (result.verdict, result.known_failures, whole_runs_of_the_base(play)) == (verdict, known, whole_runs)
+
+
+def test_an_old_test_that_fails_for_want_of_the_other_files_is_no_known_failure(play):
+    timed = taking(60, lambda trial: "AssertionError: no rows" if trial.only else "AssertionError: 2 rows")
+
+    def failing_alone(trial, outcome):
+        if trial.only and OLD in outcome.results:
+            outcome = outcome._replace(
+                results={**outcome.results, OLD: "failed"}, failures={**outcome.failures, OLD: None}
+            )
+        return timed(trial, outcome)
+
+    result = play(old=PRICING.__eq__, edit=failing_alone).result
+    assert (result.verdict, result.known_failures) == ("failed", ())

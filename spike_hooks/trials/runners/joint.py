@@ -56,7 +56,7 @@ def read(launch: Launch, finished: Finished) -> Outcome:
         _joined(report.reads for report in reports),
         suites,
         not all(marks) or any(report.is_cut_short for report in reports),
-        is_presumed=any(report.is_presumed for report in reports),
+        is_listed=any(report.is_listed for report in reports),
         edges=next((report.edges for report in reports if report.edges), None),
     )
 

@@ -33,7 +33,8 @@ spike_imports.install()
 run = spike_run.start({settings!a})
 if sys.argv[0].endswith(("/pytest", "/pytest/__main__.py")) and run.leaves_out_suite():
     os._exit(0)  # before the project's own conftest.py, which may be slow to load
-pytest_addoption = spike_pytest.restore_conftest_limit
+def pytest_addoption(pluginmanager):
+    spike_pytest.before_conftests(pluginmanager, run)
 def pytest_cmdline_main(config):
     spike_pytest.install(config, run)
 pytest_cmdline_main = spike_pytest.first(pytest_cmdline_main)
@@ -125,7 +126,7 @@ def read(launch: Launch, finished: Finished) -> Outcome | None:
         paths,
         reads,
         suites,
-        is_presumed=launch.may_only_list,
+        is_listed=launch.may_only_list,
         edges=edges,
     )
 

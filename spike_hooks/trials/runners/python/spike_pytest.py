@@ -18,11 +18,15 @@ first = pytest.hookimpl(tryfirst=True)
 _NOTHING_COLLECTED = 5
 
 
-def restore_conftest_limit(pluginmanager: Any) -> None:
-    """Undo the `--confcutdir` that let this plugin in, so that pytest sees the files that it would see without it."""
+def before_conftests(pluginmanager: Any, run: Run) -> None:
+    # Undo the `--confcutdir` that let this plugin in, so that pytest sees the files that it would see without it.
     config = pluginmanager.get_plugin("pytestconfig")
     if int(pytest.__version__.split(".")[0]) >= 7:
         pluginmanager._confcutdir = config.inipath.parent if config.inipath else config.rootpath
+    # A few tests cannot reach the project's coverage limit, and measuring slows an application's imports.
+    if (run.only or run.only_lists) and getattr(coverage := pluginmanager.get_plugin("_cov"), "cov_controller", None):
+        coverage.cov_controller.pause()
+        pluginmanager.unregister(coverage)
 
 
 def install(config: Any, run: Run) -> None:
@@ -39,10 +43,6 @@ def install(config: Any, run: Run) -> None:
             config.option.numprocesses = 0
         if run.only and run.only["stop_at_failure"]:
             config.option.maxfail = 1
-        # A few tests cannot reach the project's coverage limit.
-        if getattr(coverage := config.pluginmanager.get_plugin("_cov"), "cov_controller", None):
-            coverage.cov_controller.pause()
-            config.pluginmanager.unregister(coverage)
 
 
 def _id(node: Any, run: Run) -> str:

@@ -165,4 +165,4 @@ def test_a_runner_can_list_its_tests_without_running_them(project, tmp_path, run
     with watched(project, f"python -m {runner}", tmp_path) as runs:
         listed = runs.run(Trial(runs.patch, is_real=True, may_only_list=True))
     assert listed.results == dict.fromkeys(runs.patched.results, "passed")
-    assert (listed.is_presumed, [failure.partition(".")[0] for failure in listed.failures]) == (True, ["test_gone"])
+    assert (listed.is_listed, [failure.partition(".")[0] for failure in listed.failures]) == (True, ["test_gone"])
