@@ -117,7 +117,9 @@ class Search:
         if any(file.old and file.new and file.old.mode != file.new.mode for file in files):
             return None
         runners = set(coverage.unseen).union(*(tests for file in files for tests in coverage.tests[file.path].values()))
-        return None if EVERY_TEST in runners else runners.union(self._patched.reads)
+        # Once the patch's own tests need it, the chance that it also mends an old one is not worth a slow suite.
+        may_leave_out = self._failing and self._runs.base.is_listed
+        return None if EVERY_TEST in runners and not may_leave_out else runners.union(self._patched.reads)
 
     def _sort(self, trial: Trial, outcome: Outcome) -> tuple[Suspects, Suspects]:
         """The real failures, and those that only lacked a new name."""

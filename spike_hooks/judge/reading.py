@@ -66,7 +66,8 @@ def account(change: Change, guarded: Guarded, may_vary: bool) -> Account:
     regions.add(found for lister in _LISTERS for found in lister(change))
     hunks = tuple(_hunks(change, marks, [it for it in source if pins.is_guarded(it)])) if may_vary else None
     reading = edges.with_calls(regions.reading(), guarded.failing) if edges else regions.reading()
-    return Account(reading._replace(hunks=hunks), _raised(guarded.result, pins))
+    result = guarded.result._replace(notices=(*guarded.result.notices, *schema.notices))
+    return Account(reading._replace(hunks=hunks), _raised(result, pins))
 
 
 def _raised(result: GuardResult, pins: Pins) -> GuardResult:

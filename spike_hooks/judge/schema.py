@@ -18,6 +18,7 @@ from spike_hooks.record.trial import Trial, Variant
 
 CONFIRMED = Status("proven", "the framework's check of the migrations")
 _STEP = "for missing migrations"
+_NO_ANSWER = f"the framework did not say whether the migrations match the models; see the log of the run {_STEP}"
 
 
 class Schema:
@@ -28,6 +29,7 @@ class Schema:
         self._runs = runs
         self.confirmed: set[ChangedFile] = set()  # new migrations that do just what the models call for
         self.missing: list[Mark] = []
+        self.notices: list[str] = []
         python = [file for file in change.code_files if file.path.endswith(".py")]
         for framework in WITH_MIGRATIONS if python else ():
             if command := self._command(framework):
@@ -58,6 +60,7 @@ class Schema:
             status = Status("migration", f"no migration comes with this; see whether `{framework.MAKE}` makes one")
             columns = (changed for changed in models if re.search(framework.COLUMN, _own_text(changed)))
             self.missing += () if migrations else [mark(changed, status) for changed in columns]
+            self.notices += [_NO_ANSWER] if migrations and self._runs else ()
             return
         known = (self._pending(patch.base, command) or ()) if pending else ()
         for operation in pending:

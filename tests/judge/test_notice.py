@@ -8,6 +8,7 @@ from changes import change_of, text_in
 from workspace import FIXED_PRICING, PRICING
 
 from spike_hooks.judge.judgement import Terms, judge
+from spike_hooks.record.ids import EVERY_TEST
 from spike_hooks.record.outcome import OUT_OF_BUDGET, Coverage, Error, Failure, Outcome
 from spike_hooks.record.record import Needed, Record
 
@@ -218,3 +219,15 @@ def test_an_old_test_that_fails_for_want_of_the_other_files_is_no_known_failure(
 
     result = play(old=PRICING.__eq__, edit=failing_alone).result
     assert (result.verdict, result.known_failures) == ("failed", ())
+
+
+@pytest.mark.parametrize(("seconds", "runs_old"), [(60, False), (2, True)])
+def test_a_slow_suite_is_not_searched_for_old_proof_once_a_new_test_needs_the_patch(play, seconds, runs_old):
+    timed = taking(seconds, lambda _: "ImportError: cannot import name 'RATE' from 'app.pricing'")
+
+    def on_import(trial, outcome):
+        return timed(trial, outcome._replace(coverage=Coverage({"app/pricing.py": {1: frozenset([EVERY_TEST])}})))
+
+    assert play(lambda code: "RATE" in code, source=f"RATE = 2\n{PRICING}", edit=on_import).result.verdict == "weak"
+    without = (it for trial, it in play.record.outcomes.items() if trial.variant == play.change.without_source)
+    assert any(OLD in outcome.results for outcome in without) == runs_old

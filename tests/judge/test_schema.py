@@ -28,6 +28,7 @@ def ask(scratch):
             return Outcome({}, {THE_COMMAND: Failure((Error(output),))} if output else {})
 
         schema = Schema(change, Runs(change, Record(bench)))
+        run.notices = schema.notices
         return {line: mark.status.detail for mark in schema.missing for line in mark.added}, bool(schema.confirmed)
 
     return run
@@ -40,6 +41,7 @@ def test_a_missing_migration_is_named_at_its_field(ask):
 
 def test_what_the_base_lacks_too_is_not_held_against_a_branch(ask):
     assert ask(LONGER | MIGRATION, OLD_DRIFT, OLD_DRIFT) == ({}, True)
+    assert not ask.notices
 
 
 def test_a_migration_that_does_not_match_is_not_confirmed(ask):
@@ -49,6 +51,7 @@ def test_a_migration_that_does_not_match_is_not_confirmed(ask):
 def test_without_an_answer_a_column_needs_some_migration(ask):
     assert list(ask(LONGER, "ImproperlyConfigured")[0]) == [5]
     assert ask(LONGER | MIGRATION, "ImproperlyConfigured") == ({}, False)
+    assert "did not say" in ask.notices[0]
 
 
 def test_the_framework_is_asked_with_the_settings_of_the_tests(ask):
