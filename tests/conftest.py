@@ -1,8 +1,10 @@
+import json
 import os
 import shutil
 import signal
 import sys
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -10,11 +12,13 @@ from pathlib import Path
 import pytest
 from workspace import PROJECT, TOOLS, Workspace, require
 
+from spike_hooks.cli import main
 from spike_hooks.errors import SpikeError
 from spike_hooks.git.repo import Repo
 from spike_hooks.model import Finding, GateResult
 from spike_hooks.policy import Policy
 from spike_hooks.receipts.evaluate import Submission, evaluate
+from spike_hooks.trials.bench import Bench
 from spike_hooks.trials.confinement.sandbox import require_sandbox
 
 
@@ -173,13 +177,35 @@ def guard(tmp_path):
 
 
 @pytest.fixture
-def receipt(workspace):
-    """Commit two sets of files, and take the second commit's receipt."""
+def steady(monkeypatch):
+    """For tests that leave nothing to chance: in this process each trial runs once, and its repeats are on record."""
+    first = cache(Bench.run)
+    monkeypatch.setattr(Bench, "run", lambda bench, trial: first(bench, replace(trial, repeat=0)))
 
-    def take(before, after, command=None):
+
+@pytest.fixture
+def answer(workspace, monkeypatch, capsys):
+    """The exit code and the JSON of a command. It runs in this process, since a new one would double a quick test."""
+
+    def run(*arguments):
+        monkeypatch.chdir(workspace.root)
+        status = main([*arguments, "--json"])
+        printed = capsys.readouterr()
+        assert printed.out, printed.err
+        return status, json.loads(printed.out)
+
+    return run
+
+
+@pytest.fixture
+def receipt(workspace, answer, steady):
+    """Commit two sets of files, and take the second commit's receipt. Only a `weak` verdict depends on variants."""
+
+    def take(before, after, command=None, varies=False):
         workspace.commit(before)
         workspace.commit(after)
-        return workspace.json("receipt", "HEAD", *(["--test", command] if command else []))
+        options = [*(["--test", command] if command else []), *([] if varies else ["--budget", "1e-9"])]
+        return answer("receipt", "HEAD", *options)[1]
 
     return take
 

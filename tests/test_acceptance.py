@@ -5,11 +5,8 @@ import re
 import sys
 import tomllib
 from pathlib import Path
-from subprocess import CompletedProcess
 
 import pytest
-
-from spike_hooks.cli import main
 
 EXIT_CODES = {"ship": 0, "accepted": 0, "skipped": 0, "review": 3}
 CODING_COOKIE = re.compile(r"(?:.*\n)??#.*coding[:=]\s*([-\w.]+)")
@@ -48,12 +45,10 @@ def build(workspace, case):
     commit(workspace, case.get("after", {}), case)
 
 
-def assert_verdict(done, case):
-    assert done.stdout, done.stderr
-    answer = json.loads(done.stdout)
+def assert_verdict(status, answer, case):
     answer = answer["branches"][0] if "branches" in answer else answer
     assert answer["verdict"] == case["verdict"], (case["why"], answer)
-    assert done.returncode == EXIT_CODES.get(case["verdict"], 2)
+    assert status == EXIT_CODES.get(case["verdict"], 2)
     for wanted in case.get("finds", ()):
         path, name = (wanted, "") if isinstance(wanted, str) else wanted
         names = [found["name"] for found in answer["findings"] if found["path"] == path]
@@ -69,26 +64,23 @@ def assert_verdict(done, case):
 
 
 @pytest.fixture
-def outside(tmp_path_factory):
-    return {"CASE_SCRATCH": str(tmp_path_factory.mktemp("scratch"))}
+def outside(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("CASE_SCRATCH", str(tmp_path_factory.mktemp("scratch")))
 
 
 @pytest.mark.parametrize("case", list(cases("names", "harness")))
-def test_gate(workspace, case, monkeypatch, capsys):
-    """In this process, since starting another would be most of each case."""
+def test_gate(workspace, case, answer):
     build(workspace, case)
-    monkeypatch.chdir(workspace.root)
-    status = main(["check", "--base", "HEAD^", "--head", "HEAD", "--json"])
-    assert_verdict(CompletedProcess("check", status, *capsys.readouterr()), case)
+    assert_verdict(*answer("check", "--base", "HEAD^", "--head", "HEAD"), case)
 
 
 @pytest.mark.parametrize("case", list(cases("guard")))
-def test_guard(workspace, case, outside):
+def test_guard(workspace, case, answer, outside):
     build(workspace, case)
-    assert_verdict(workspace.spike("receipt", "HEAD", "--json", env=outside), case)
+    assert_verdict(*answer("receipt", "HEAD"), case)
 
 
 @pytest.mark.parametrize("case", list(cases("vet")))
-def test_vet(workspace, case, outside):
+def test_vet(workspace, case, answer, outside):
     build(workspace, case)
-    assert_verdict(workspace.spike("vet", "work", "--base", "main", "--json", env=outside), case)
+    assert_verdict(*answer("vet", "work", "--base", "main"), case)

@@ -8,6 +8,8 @@ import pytest
 from spike_hooks.policy import Policy
 from spike_hooks.receipts.evaluate import Submission, evaluate
 
+pytestmark = pytest.mark.usefixtures("steady")
+
 CORE = """\
 import math
 

@@ -90,7 +90,7 @@ def test_receipts_come_in_commit_order_and_skip_a_queued_commit_that_was_amended
 @pytest.mark.parametrize("fault", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda fault: fault.name)
 @pytest.mark.parametrize("rescuer", [("git", "checkout"), ("spike-hooks", "log", "--wait")], ids=" ".join)
 def test_dead_workers_job_is_picked_up_and_nothing_is_harmed(held, tmp_path, fault, rescuer):
-    commit = held.commit(PROVEN_FIX)
+    commit = held.commit(UNPROVEN_FIX)
     held.write({"app/tax.py": "unsaved work\n"})
     config = held.read(".git/config")
     checkout = wait_for(lambda: (tmp_path / "started").exists() and (tmp_path / "started").read_text().strip())
@@ -99,7 +99,7 @@ def test_dead_workers_job_is_picked_up_and_nothing_is_harmed(held, tmp_path, fau
     (tmp_path / "go").touch()
     held.run(*rescuer)
     wait_for(lambda: held.json("status")["pending"] == 0)
-    assert [(receipt["commit"], receipt["verdict"]) for receipt in held.receipts()] == [(commit, "accepted")]
+    assert [(receipt["commit"], receipt["verdict"]) for receipt in held.receipts()] == [(commit, "unguarded")]
     assert not os.path.exists(checkout)
     assert (held.git("status", "--short"), held.read(".git/config")) == ("M app/tax.py", config)
 

@@ -47,7 +47,7 @@ def test_a_real_fix_names_its_tests(receipt, command):
     ids=["package", "signature"],
 )
 def test_a_revert_that_does_not_compile_is_weak(receipt, source, test, name):
-    result = receipt(SHOP, source | {"new_test.go": go_test("New", *test)})
+    result = receipt(SHOP, source | {"new_test.go": go_test("New", *test)}, varies=True)
     assert result["verdict"] == "weak"
     assert name in result["reason"]
 

@@ -76,7 +76,7 @@ def test_every_way_to_miss_a_new_name_is_weak(style, receipt):
     }
     after = {f"test/{title}.test.js": style.test(title, *test) for title, test in tests.items()}
     after |= {"lib.js": style.module(BUGGY | added), "tax.js": style.module({"tax": "1"})}
-    result = receipt(style.project(), after)
+    result = receipt(style.project(), after, varies=style is NODE)
     assert (result["verdict"], "and 5 more fail" in result["reason"]) == ("weak", True)
 
 
