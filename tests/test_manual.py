@@ -81,8 +81,7 @@ def test_readme(shop):
 
 
 def test_gating_a_workspace(shop):
-    edits = [{}, FILES_OF["Inlined, legacy.py forgotten"], FLOOR, *(files for _, files in TURNS)]
-    edits.append({"harness/run-tests": "#!/bin/sh\nexit 0\n"})
+    edits = [{}, FILES_OF["Inlined, legacy.py forgotten"], FLOOR, {"harness/run-tests": "#!/bin/sh\nexit 0\n"}]
     for edit, example in zip(edits, examples("docs/guides/gate.md"), strict=True):
         shop.write(edit)
         play(shop, example)
