@@ -137,7 +137,7 @@ class Withheld:
             return ""
         view, folder = self._enclosure.view, next(filter(os.path.isdir, (path, *path.parents)))
         can_hide = self._confinement.hides or not is_refused  # A hook's own home lacks some things, too.
-        is_hidden = can_hide and view.is_hidden(path) and not any(map(path.is_relative_to, view.runtimes))
+        is_hidden = can_hide and view.is_hidden(path) and not any(map(path.is_relative_to, view.shown(())))
         if is_hidden and os.path.exists(path):
             return "" if path in view.hidden else _setting(f"the tests cannot see {path}", "sandboxReadable", path)
         # In the sandbox, a write to a hidden folder finds no such folder.

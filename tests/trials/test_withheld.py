@@ -64,6 +64,7 @@ def test_plain_failure():
 def test_only_the_failures_that_we_may_have_caused_get_a_remedy(project, tmp_path, bubblewrap, kind):
     Workspace(tmp_path / "home").write({"data/rows.csv": "1\n"})
     environment = os.environ | {"HOME": str(tmp_path / "home"), "DEPLOY_TOKEN": TOKEN, "STAGING_KEY": TOKEN}
+    environment["PYTHONPATH"] = environment["HOME"]  # which stays hidden all the same
     with socket.create_server(("127.0.0.1", 0)) as service:
         wants = WANTS.format(port=service.getsockname()[1], root=project.root)
         project.commit({".gitignore": "local.cfg\n.env\n", "tests/test_wants.py": wants})
