@@ -77,7 +77,8 @@ def _fail_in_old_form(runs: Runs, tests: list[str] | None) -> list[str]:
     broken = [test for test in outcome.failures if test and test not in excused and _living(test, patched)]
     if not broken or outcome.rc is None or runs.change.depth != "code":
         return broken
-    control = runs.base if tests is None and not runs.base.is_presumed else runs.run_old_tests(tests)
+    is_known = tests is None and not runs.base.is_presumed
+    control = runs.base if is_known else runs.run_old_tests(tests or (broken if runs.select(broken) else None))
     red = [test for test in broken if control.result_of(test) == "failed"]
     if tests and any(runs.base.result_of(test) != "failed" for test in red):
         return _fail_in_old_form(runs, None)  # it cannot run without the others

@@ -231,3 +231,16 @@ def test_a_slow_suite_is_not_searched_for_old_proof_once_a_new_test_needs_the_pa
     assert play(lambda code: "RATE" in code, source=f"RATE = 2\n{PRICING}", edit=on_import).result.verdict == "weak"
     without = (it for trial, it in play.record.outcomes.items() if trial.variant == play.change.without_source)
     assert any(OLD in outcome.results for outcome in without) == runs_old
+
+
+def test_old_tests_that_a_shared_fixture_turns_are_checked_alone_on_a_slow_base(scratch):
+    before = {"app/pricing.py": PRICING, "tests/test_a.py": TESTS, "tests/conftest.py": "LIMIT = 1\n"}
+    change = change_of(scratch, before, {"app/pricing.py": FIXED_PRICING, "tests/conftest.py": "LIMIT = 2\n"})
+
+    def bench(trial):
+        failures = {OLD: None} if trial.variant == change.with_old_tests else {}
+        return taking(60)(trial, Outcome({OLD: "failed" if failures else "passed"}, failures, rc=0, suites=1))
+
+    result = judge(change, record := Record(bench), Terms()).result
+    assert [flag.kind for flag in result.flags] == ["expectation-rewritten"]
+    assert all(it.only or it.may_only_list for it in record.outcomes if it.variant.tree == change.patch.base)
