@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 
 from spike_hooks.change.change import Change
@@ -11,7 +11,7 @@ from spike_hooks.change.questions import Question
 from spike_hooks.judge.applications import WITH_MIGRATIONS
 from spike_hooks.judge.marks import Mark, Status, mark
 from spike_hooks.judge.runs import Runs
-from spike_hooks.project.frameworks import PENDING, STORAGE_DETAIL
+from spike_hooks.project.frameworks import PENDING, STORAGE_DETAIL, WHOLE_TABLE
 from spike_hooks.project.shell import Script
 from spike_hooks.record.ids import THE_COMMAND
 from spike_hooks.record.trial import Trial, Variant
@@ -55,14 +55,16 @@ class Schema:
         patch = self._change.patch
         migrations = [file for file in files if framework.is_migration(file.path, b"".join(file.contents))]
         models = [changed for file in files if file not in migrations for changed in file.changed]
-        pending = self._pending(patch.tree, command)
-        if pending is None:
+        columns = [changed for changed in models if re.search(framework.COLUMN, _own_text(changed))]
+        answer = self._pending(patch.tree, command)
+        pending = answer or []
+        known = (self._pending(patch.base, command) or ()) if pending else ()
+        if answer is None or _name_a_lost_table([*migrations, *(changed.file for changed in columns)], known):
             status = Status("migration", f"no migration comes with this; see whether `{framework.MAKE}` makes one")
-            columns = (changed for changed in models if re.search(framework.COLUMN, _own_text(changed)))
             self.missing += () if migrations else [mark(changed, status) for changed in columns]
             self.notices += [_NO_ANSWER] if migrations and self._runs else ()
-            return
-        known = (self._pending(patch.base, command) or ()) if pending else ()
+        elif set(pending) <= set(known):
+            self.confirmed.update(file for file in migrations if not file.old)
         for operation in pending:
             words = set(re.findall(r"\w+", operation.lower()))
             places = _likeliest(words, models, framework.COLUMN)
@@ -71,8 +73,6 @@ class Schema:
                 status = Status("migration", f"no migration does this yet: {operation}; run `{framework.MAKE}`")
                 everything = (changed for file in files for changed in file.changed)
                 self.missing += (mark(changed, status) for changed in places or list(everything)[:1])
-        if set(pending) <= set(known):
-            self.confirmed.update(file for file in migrations if not file.old)
 
     def settles(self, question: Question) -> bool:
         """Whether it varies only how a new column is stored, which a confirmed migration repeats."""
@@ -85,6 +85,13 @@ class Schema:
             if re.match(STORAGE_DETAIL, changed.pair.new.source.text(term))
             for edit in part.edits
         )
+
+
+def _name_a_lost_table(files: Iterable[ChangedFile], operations: Iterable[str]) -> bool:
+    """Of a table that only the models or only the migrations have, the framework compares no column."""
+    tables = {found[1] for operation in operations if (found := re.fullmatch(WHOLE_TABLE, operation.lower()))}
+    texts = (file.contents[1].decode(errors="replace").lower() for file in files)
+    return any(not tables.isdisjoint(re.findall(r"\w+", text)) for text in texts)
 
 
 def _own_text(changed: Changed) -> bytes:

@@ -44,6 +44,12 @@ def test_what_the_base_lacks_too_is_not_held_against_a_branch(ask):
     assert not ask.notices
 
 
+def test_a_table_that_the_framework_does_not_compare_gets_no_answer(ask):
+    lost = "    + Create model Item\n"
+    assert list(ask(LONGER, lost, lost)[0]) == [5]
+    assert ask(LONGER | MIGRATION, lost, lost) == ({}, False)
+
+
 def test_a_migration_that_does_not_match_is_not_confirmed(ask):
     assert not ask(LONGER | MIGRATION, ALTER)[1]
 

@@ -12,6 +12,7 @@ MIGRATES = (
 )
 # An operation that no migration has yet, as a framework's check prints it.
 PENDING = r"(?m)^    [-+~] (.+)|^(Field '.+) not migrated"
+WHOLE_TABLE = r"(?:(?:add|remove) table|(?:create|delete) model) (\w+)"  # such an operation, in lower case
 # In a model, these say only how a column is stored or shown.
 STORAGE_DETAIL = (
     rb"(null|nullable|blank|max_length|max_digits|decimal_places|db_index|index|help_text|verbose_name)="
