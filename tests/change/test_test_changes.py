@@ -71,3 +71,22 @@ def test_a_new_test_may_empty_what_its_set_up_empties(scratch, set_up, step, eff
     new = f"{old}    def test_c(self): {step}\n"
     tests = change_of(scratch, {"test_it.py": old}, {"test_it.py": new}).test_changes
     assert {tests.effect_of(changed) for changed in tests.files[0].changed} == {effect}
+
+
+@pytest.mark.parametrize(
+    ("suite", "added", "effect"),
+    [
+        ("describe('s', () => {", "test('b', (t) => { t.assert(1) });", "new"),
+        ("describe('s', () => {", "test.each([1])('b %s', (n) => { expect(n) });", "new"),
+        ("describe.each([1, 2])('s %s', (n) => {", "test('b', () => { expect(n) });", "new"),
+        ("describe('s', () => {", "test.only('b', (done) => { done() });", "reaches old"),
+        ("describe('s', () => {", "vi.mock('fs', () => ({ read() { return read } }));", "reaches old"),
+        ("describe('s', () => {", "const off = install({ read() { return read } });", "reaches old"),
+        ("describe('s', () => {", "const b = () => b(), c = [() => b()];", "new"),
+        ("describe('s', () => {", "globalThis.store = { read() { return read } };", "reaches old"),
+    ],
+)
+def test_a_callback_with_parameters_or_methods_is_still_what_it_is_passed_to(scratch, suite, added, effect):
+    old = f"{suite}\n  test('a', () => {{}});\n"
+    tests = change_of(scratch, {"a.test.js": old + "});\n"}, {"a.test.js": f"{old}  {added}\n}});\n"}).test_changes
+    assert tests.effect_of(tests.files[0].changed[0]) == effect

@@ -7,7 +7,7 @@ from pathlib import Path
 from spike_hooks.syntax.javascript import grammar_of
 from spike_hooks.syntax.source import Statement, TestRole
 from spike_hooks.syntax.statements import only_adds_rows
-from spike_hooks.syntax.terms import Dialect, Range
+from spike_hooks.syntax.terms import Dialect, Range, Term
 from spike_hooks.syntax.treesitter import Node
 
 _TEST = r"(t\.)?(it|test|specify)\b"
@@ -52,21 +52,27 @@ def _dialect(grammar: str) -> Dialect:
 
 
 def role_in_tests(statement: Statement) -> TestRole:
-    calls = list(statement.term.tagged("call"))
-    is_call = statement.term.type == "expression_statement" and calls and not statement.binds
-    callee = "".join(calls[0].children[0].words) if is_call else ""
-    text = statement.text.decode(errors="replace")
-    if re.search(r"\.only\b", callee):
-        return "effect"
-    if callee:
-        roles: dict[str, TestRole] = {_SUITE: "suite", _SHARED: "shared", _TEST: "test"}
-        role = next((role for pattern, role in roles.items() if re.match(pattern, callee)), None)
-        return role or ("assertion" if re.match(_ASSERTION, text) else "effect")
-    if statement.name or (statement.is_import and statement.binds) or re.fullmatch(r".use strict.;?", text):
-        return "definition"
-    is_built = all(re.fullmatch(_BUILDER, "".join(call.children[0].words)) for call in calls)
-    is_declaration = statement.binds and statement.term.type != "expression_statement"
-    return "definition" if is_declaration and is_built else "effect"
+    term = statement.term
+    callees = ["".join(call.children[0].words) for call in _calls_made(term)]
+    if term.type == "expression_statement":
+        is_call = callees and "assignment" not in term.children[0].type
+        return _role_of_expression(statement.text.decode(errors="replace"), callees[0] if is_call else "")
+    return "definition" if statement.binds and all(re.fullmatch(_BUILDER, it) for it in callees) else "effect"
+
+
+def _role_of_expression(text: str, callee: str) -> TestRole:
+    roles: dict[str, TestRole] = {r".*\.only\b": "effect", _SUITE: "suite", _SHARED: "shared", _TEST: "test"}
+    if role := next((role for pattern, role in roles.items() if re.match(pattern, callee)), None):
+        return role
+    if callee and re.match(_ASSERTION, text):
+        return "assertion"
+    return "definition" if re.fullmatch(r".use strict.;?", text) else "effect"
+
+
+def _calls_made(term: Term) -> list[Term]:
+    """Not those in a function, which wait until that is called."""
+    waiting = {call for function in term.tagged("function") for call in function.tagged("call")}
+    return [call for call in term.tagged("call") if call not in waiting]
 
 
 def only_adds_cases(old: Statement, new: Statement) -> bool:
