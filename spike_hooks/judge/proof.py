@@ -174,11 +174,12 @@ class Search:
         if not suspects:
             return []
         notices = self._notices
-        selections = [notices.alone(self._quickest(suspects)), notices.alone(suspects)]
+        quickest = self._quickest(suspects, outcome)
+        selections = [notices.alone(quickest), notices.alone(suspects)]
         if may_need_others:
             selections += [notices.with_their_files(test for it in suspects.values() for test in it), trial.only]
         for only in dict.fromkeys(selections):
-            chosen = suspects if only != selections[0] else self._quickest(suspects)
+            chosen = suspects if only != selections[0] else quickest
             if proven := notices.confirm(trial, outcome, chosen, only, counts):
                 return proven
         if may_need_others or not notices.flaky.keys().isdisjoint(suspects):
@@ -186,9 +187,11 @@ class Search:
             self._needs_whole |= not {*notices.flaky, *notices.withheld}.issuperset(suspects)
         return []
 
-    def _quickest(self, suspects: Suspects) -> Suspects:
+    def _quickest(self, suspects: Suspects, outcome: Outcome) -> Suspects:
+        """A test that is quick to pass may fail only at its runner's time limit."""
         durations, allowed = self._patched.durations, max(self._patched.seconds * _REPEAT_SHARE, _REPEAT_SECONDS)
         seconds = {failure: sum(durations.get(test, 0.0) for test in tests) for failure, tests in suspects.items()}
+        seconds = {failure: max(passing, outcome.durations.get(failure, 0.0)) for failure, passing in seconds.items()}
         failures = sorted(suspects, key=seconds.__getitem__)
         count = max(sum(total <= allowed for total in accumulate(map(seconds.__getitem__, failures))), 1)
         chosen = set(failures[:count])

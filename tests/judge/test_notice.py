@@ -233,6 +233,19 @@ def test_a_slow_suite_is_not_searched_for_old_proof_once_a_new_test_needs_the_pa
     assert any(OLD in outcome.results for outcome in without) == runs_old
 
 
+def test_a_test_that_fails_only_at_its_time_limit_is_not_repeated_beside_a_quick_one(play):
+    def with_a_slow_failure(trial, outcome):
+        if NEW not in outcome.results or (trial.only and slow not in trial.only.tests):
+            return outcome
+        failures = dict.fromkeys([slow, NEW], outcome.failures[NEW]) if outcome.failures else {}
+        results = {slow: outcome.results[NEW], **outcome.results}
+        return outcome._replace(results=results, failures=failures, durations={slow: 5.0 * bool(failures)})
+
+    slow = f"{NEW}_slowly"
+    assert play(edit=with_a_slow_failure).result.fail_to_pass == (NEW,)
+    assert sum(slow in outcome.failures for outcome in play.record.outcomes.values()) == 1
+
+
 def test_old_tests_that_a_shared_fixture_turns_are_checked_alone_on_a_slow_base(scratch):
     before = {"app/pricing.py": PRICING, "tests/test_a.py": TESTS, "tests/conftest.py": "LIMIT = 1\n"}
     change = change_of(scratch, before, {"app/pricing.py": FIXED_PRICING, "tests/conftest.py": "LIMIT = 2\n"})
