@@ -1,16 +1,18 @@
 """The status of the changed tests. New ones need no reader if they pass, and leave the old ones alone."""
 
 import re
+from functools import cache
 from pathlib import PurePosixPath
 
 from spike_hooks.change.change import Change
-from spike_hooks.change.files import Changed, ChangedFile
+from spike_hooks.change.files import Changed, ChangedFile, added_lines
 from spike_hooks.change.tests import Effect
 from spike_hooks.judge.guard import Guarded
 from spike_hooks.judge.marks import Status
 from spike_hooks.project.paths import is_test_module
 from spike_hooks.record import ids
 from spike_hooks.record.outcome import Outcome
+from spike_hooks.syntax import snapshots
 from spike_hooks.syntax.source import Statement
 
 _NEW = Status("new-test")
@@ -30,8 +32,12 @@ class NewTests:
         self._verdict = guarded.result.verdict
         self._runs = guarded.notices.runs if guarded.notices else None
         self._by_test: dict[Statement, Status] = {}
+        self._other_snapshots = cache(self._find_other_snapshots)
 
     def status(self, changed: Changed) -> Status:
+        if changed.span and changed.file.new and snapshots.module_of(changed.file.path):
+            is_new = not changed.removed and changed.added.isdisjoint(self._other_snapshots(changed.file))
+            return self._if_run("new" if is_new else "edited")
         if not changed.statement:
             holds_tests = self._runs and changed.file.path in self._runs.patched.paths.values()
             return _STATUSES["unreadable"] if holds_tests and not changed.removed else self.of_data(changed.file)
@@ -47,6 +53,23 @@ class NewTests:
         # A test may run once for each file of a folder.
         cases = (test for test in runs.patched.passing if stem in test) if runs and effect == "unused" else ()
         return _NEW if runs and any(test not in runs.base.results for test in cases) else self._if_run(effect)
+
+    def _find_other_snapshots(self, file: ChangedFile) -> set[int]:
+        """The lines of a snapshot file, except for the entries that are added for a new test that passes."""
+        new: set[str] = set()
+        old: set[str] = set()
+        if (runs := self._runs) and not runs.base.problem:
+            module = snapshots.module_of(file.path)
+            for test in (test for test in runs.patched.results if runs.patched.path_of(test) == module):
+                is_new = runs.patched.results[test] == "passed" and runs.base.result_of(test) is None
+                (new if is_new else old).add(snapshots.title(test))
+        added = {line for hunk in file.hunks for line in added_lines(hunk)}
+        return {
+            line
+            for lines, owners in snapshots.entries(file.path, file.contents[1])
+            if owners.isdisjoint(new) or owners & old or not added.issuperset(lines)
+            for line in lines
+        }
 
     def _if_run(self, effect: Effect) -> Status:
         return Status("unknown", "no tests were run") if effect == "new" and not self._runs else _STATUSES[effect]

@@ -11,6 +11,7 @@ from spike_hooks.project.paths import is_test_module
 from spike_hooks.record import ids
 from spike_hooks.record.outcome import Outcome
 from spike_hooks.record.trial import Trial
+from spike_hooks.syntax import snapshots
 from spike_hooks.syntax.languages import language_of
 
 _MOST_FLAGS = 20
@@ -24,8 +25,8 @@ def edited_in(change: Change, outcome: Outcome) -> list[str]:
 
 
 def affected_in(change: Change, outcome: Outcome) -> list[str] | None:
-    """The tests whose code changed, or whose module's did; None if any test may be affected."""
-    shared = set(change.test_changes.shared)
+    """The tests whose code changed, or their module's code or snapshots; None if any test may be affected."""
+    shared = {snapshots.module_of(path) or path for path in change.test_changes.shared}
     in_files = {test: path for test in outcome.results if (path := outcome.path_of(test)) in shared}
     return None if shared - set(in_files.values()) else [*edited_in(change, outcome), *in_files]
 
