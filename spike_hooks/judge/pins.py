@@ -13,6 +13,7 @@ from spike_hooks.change.parts import STATEMENT, Part
 from spike_hooks.change.questions import Question, cannot_matter, questions_about
 from spike_hooks.judge.guard import Guarded
 from spike_hooks.judge.marks import Mark, Status, mark, unnoticed
+from spike_hooks.judge.red_tests import RedTests
 from spike_hooks.judge.schema import Schema
 from spike_hooks.judge.variants import DOES_NOT_LOAD, Answer, Variants, tests_running
 from spike_hooks.record.ids import EVERY_TEST, THE_COMMAND
@@ -45,6 +46,7 @@ class Pins:
         )
         can_vary = guarded.notices and may_vary and self._is_proven
         self._variants = Variants(guarded.notices, guarded.failing) if can_vary and guarded.notices else None
+        self._red = RedTests(guarded.notices.runs, self._result, bool(can_vary)) if guarded.notices else None
         self._statuses: dict[Changed, Status | None] = {}
         self._hunks: dict[int, Answer] = {}  # by the id of the hunk
         self._answers: dict[tuple[object, ...], Answer] = {}  # by what the variant's files hold
@@ -76,7 +78,7 @@ class Pins:
             )
         if self._is_proven and cannot_matter(changed):
             return _WAVED
-        if seen := self._by_coverage(changed):
+        if seen := (self._red and self._red.status(changed)) or self._by_coverage(changed):
             return seen
         if self._is_proven or (changed.children and changed.pair.kept_block is None):
             return None
@@ -92,13 +94,8 @@ class Pins:
     def _by_coverage(self, changed: Changed) -> Status | None:
         assert self._patched
         patched, running = self._patched, tests_running(changed, self._patched)
-        red = [*self._result.known_failures, *patched.withheld]
-        if patched.coverage is None:
-            return Status("unknown", f"{red[0]} fails with or without the patch, and may run this") if red else None
-        if running is None:
+        if running is None or patched.coverage is None:
             return None
-        if failing := sorted(running.intersection(red)):
-            return Status("unknown", f"{failing[0]} fails with or without the patch, and runs this")
         is_run = any(
             test == EVERY_TEST or patched.result_of(test) == "passed" for test in running | patched.coverage.unseen
         )

@@ -326,6 +326,20 @@ def test_javascript(vetted):
     assert places(vetted(after, before, test="node --test")) == ["core.mjs:3 unproven 1"]
 
 
+@pytest.mark.parametrize(("red", "read"), [("rate()", []), ("quantity('3')", ["core.mjs:2 unknown 2"])])
+def test_a_red_test_is_watched_alone_where_its_suite_cannot_be(vetted, red, read):
+    def module(title, body):
+        imports = "import test from 'node:test';\nimport assert from 'node:assert';\n"
+        imports += "import { execSync } from 'node:child_process';\nimport { quantity, rate } from '../core.mjs';\n"
+        return {f"test/{title}.test.mjs": f"{imports}test('{title}', () => {{\n  {body};\n}});\n"}
+
+    core = "export function quantity(text) {\n  return Number(text);\n}\nexport function rate() {\n  return 1;\n}\n"
+    before = module("red", f"assert.equal({red}, 0)") | module("unseen", "execSync('exit', { env: {} })")
+    after = module("comma", "assert.equal(quantity('1,000'), 1000)")
+    after["core.mjs"] = core.replace("Number(text)", "Number(text.replace(',', ''))")
+    assert places(vetted(after, before | {"core.mjs": core}, test="node --test")) == read
+
+
 def test_go(vetted, go):
     check = (
         'package shop\n\nimport "testing"\n\nfunc TestPlain(t *testing.T) {\n'
