@@ -21,8 +21,10 @@ _SETTINGS = r"setting|conf"  # a framework reads the names of such a file
 
 def _only_in(module: Module, other: Module) -> list[_Label]:
     theirs = other.by_label
-    own = module.by_label.items()
-    return [label for label, it in own if label not in theirs and it.uses and module.sole_definition(it)]
+    own = {
+        label: module.sole_definition(it) for label, it in module.by_label.items() if label not in theirs and it.uses
+    }
+    return [label for label, definition in own.items() if definition and not definition.is_default_export]
 
 
 def inline_and_extract(rewrite: Rewrite) -> None:

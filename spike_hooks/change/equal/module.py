@@ -51,6 +51,7 @@ class Definition(NamedTuple):
     statement: Node
     kind: Literal["function", "class", "value"]
     node: Node  # the function, the class or the value
+    is_default_export: bool = False  # its name is private, but other files use it without that
 
 
 class Module(Parsed):

@@ -67,10 +67,12 @@ def _guesses(rewrite: Rewrite) -> Iterator[_Move]:
                 by_name[candidate.name.text][side].append(candidate)
     for old, new in (guess for gone, come in by_name.values() for guess in matches(gone, come)):
         was, now = (it.module.sole_definition(it.module.top[it.name.text]) for it in (old, new))
-        is_plain = was and was.statement.parent is old.module.root and now and not now.statement.indent
+        if not was or not now or was.is_default_export or now.is_default_export:
+            continue
+        is_plain = was.statement.parent is old.module.root and not now.statement.indent
         path = old_path[new.module.path]
         is_helper = rewrite.base.class_of(old.module.path) != "test" or len(old.occurrences) > 1
-        if was and now and is_plain and (is_helper or _is_test(old, new)) and (target := rewrite.module_or_empty(path)):
+        if is_plain and (is_helper or _is_test(old, new)) and (target := rewrite.module_or_empty(path)):
             yield _Move(old, new, was, now, target)
 
 

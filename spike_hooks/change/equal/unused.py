@@ -32,7 +32,8 @@ def _only_here(module: Module, other: Module | None) -> dict[Node, Node]:
     for name in _bound(module):
         item = module.import_of.get(name)
         definition = None if item else module.definition(name)
-        if (item or definition) and not module.is_inert(name) and _label(module, name) not in theirs:
+        may_be_unused = item or (definition and not definition.is_default_export)
+        if may_be_unused and not module.is_inert(name) and _label(module, name) not in theirs:
             found[name] = item.node if item else definition.statement if definition else name
     return found
 

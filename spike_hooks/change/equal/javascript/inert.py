@@ -30,6 +30,10 @@ def _with_export(node: Node) -> Node:
 
 
 def _erased(node: Node) -> list[tuple[int, int]]:
+    if node.type == "ambient_declaration" and any(
+        it.type == "enum_declaration" and it.has("const") for it in node.walk()
+    ):
+        return []  # The compiler writes its values into the code that uses them.
     if node.type in _TYPES or (node.type == "public_field_definition" and node.has("declare", "abstract")):
         return [_with_export(node).range]
     if node.type in _MARKED_AS_TYPE and node.has("type"):

@@ -33,6 +33,7 @@ _EVALUATED = (
 _ENDINGS = ("", *(f"{stem}.{ending}" for stem in ("", "/index") for ending in ("ts", "tsx", "js", "jsx", "mjs", "cjs")))
 _NODE_MODULES = ("assert", "buffer", "child_process", "crypto", "events", "fs", "http", "os", "path", "url", "util")
 _MAKE_VALUES = ("Symbol", "Map", "Set", "WeakMap", "WeakSet", "RegExp", "Object.freeze")
+_JSX_FACTORIES = ("React", "createElement", "h", "jsx", "Fragment")
 _RUNS_CODE = ("await_expression", "yield_expression", "decorator", "class_static_block", "spread_element", "delete")
 _LIST_MEMBERS = r"JSON\.stringify|structuredClone|Object\.(keys|entries|values|assign|getOwn\w+)|Reflect\.\w+"
 
@@ -105,7 +106,8 @@ class ScriptModule(Module):
         if statement.parent.type not in self.BLOCKS:
             return None
         is_class, is_function = node.type in self.CLASSES, node.type in self.FUNCTIONS
-        return Definition(statement, "class" if is_class else "function" if is_function else "value", node)
+        is_default = statement.has("default")
+        return Definition(statement, "class" if is_class else "function" if is_function else "value", node, is_default)
 
     def title(self, node: Node) -> str:
         if node.type in _FUNCTION_VALUES:
@@ -125,7 +127,7 @@ class ScriptModule(Module):
         if parent.type in ("pair", "pair_pattern") and token.field == "value" and parent.children[0].text == name:
             return parent, name
         if parent.type == "export_specifier" and token not in self.import_of:
-            exported = parent.named[-1].text
+            exported = parent.children[-1].text
             return parent, name if exported == name else f"{name} as {exported}"
         is_field = parent.type.endswith("_parameter") and parent.has("accessibility_modifier", "readonly")
         return (
@@ -142,8 +144,8 @@ class ScriptModule(Module):
                 yield Import(origin, statement, source, None, None)
             for node in statement.walk() if origin else ():
                 if node.type in ("import_specifier", "export_specifier"):
-                    bound = node.named[-1] if node.type == "import_specifier" else None
-                    yield Import(node, statement, source, node.named[0], bound)
+                    bound = node.children[-1] if node.type == "import_specifier" else None
+                    yield Import(node, statement, source, node.get("name"), bound)
                 elif node.type == "namespace_import" or (node.place == "import_clause." and node.type == "identifier"):
                     yield Import(node, statement, source, None, (node.named or [node])[0])
                 elif node.type == "*" and statement.type == "export_statement":
@@ -175,7 +177,7 @@ class ScriptModule(Module):
     def is_private(self, name: Node) -> bool:
         if self.is_member(name):
             modifiers = [child.text for child in name.parent.children if child.type == "accessibility_modifier"]
-            return name.text.startswith(("#", "_")) or modifiers == ["private"]
+            return modifiers == ["private"] if modifiers else name.text.startswith(("#", "_"))
         return self._is_module and not self.can_be_imported(name)
 
     def can_be_imported(self, name: Node) -> bool:
@@ -255,9 +257,8 @@ class ScriptModule(Module):
         return "other code may read its name" if is_asked or is_shown or self.bases(definition.node) else ""
 
     def reflection(self, name: Node) -> str:
-        if name in self.variable_of:
-            is_dynamic = "eval" in self.top or any(token.type == "with" for token in self.tokens)
-            return "`eval` or `with` may find it by name" if is_dynamic else ""
+        if variable := self.variable_of.get(name):
+            return self._variable_reflection(variable)
         owner = self.around(name, self.CLASSES)
         if name.text.startswith("#"):
             return ""
@@ -274,3 +275,11 @@ class ScriptModule(Module):
         is_computed = any(isinstance(it, ScriptModule) and it._lookups["computes"] for it in lineage.values())
         is_listed = any(isinstance(it, ScriptModule) and it._lookups["lists"] for it in users)
         return "it may be found by name at run time" if is_computed or is_listed else ""
+
+    def _variable_reflection(self, variable: Variable) -> str:
+        if variable.scope.parent.type in ("internal_module", "module"):
+            return "its namespace may export it"
+        if variable.name in _JSX_FACTORIES and any(token.place.startswith("jsx") for token in self.tokens):
+            return "compiled JSX may call it"
+        is_dynamic = "eval" in self.top or any(token.type == "with" for token in self.tokens)
+        return "`eval` or `with` may find it by name" if is_dynamic else ""
