@@ -123,6 +123,10 @@ class ChangedFile:
         return bool(self.hunks) and all(entry.is_file for entry in (self.old, self.new) if entry)
 
     @cached_property
+    def added(self) -> tuple[int, ...]:
+        return tuple(line for hunk in self.hunks for line in added_lines(hunk))
+
+    @cached_property
     def touched_lines(self) -> frozenset[int]:
         """The lines that are new, and those on either side of a deletion."""
         return frozenset(line for it in self.hunks for line in added_lines(it) or (it.line - 1, it.line)) - {0}

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import PurePosixPath
 from typing import Literal
 
-from spike_hooks.change.files import Changed, ChangedFile, added_lines
+from spike_hooks.change.files import Changed, ChangedFile
 from spike_hooks.git.patch import Patch
 from spike_hooks.git.repo import split_nul
 from spike_hooks.model import PathClass
@@ -81,7 +81,7 @@ class TestChanges:
     @cached_property
     def _new_code(self) -> str:
         code = (file for file in self.files if file.sources)
-        lines = (file.texts[1].line(line) for file in code for hunk in file.hunks for line in added_lines(hunk))
+        lines = (file.texts[1].line(line) for file in code for line in file.added)
         return b"".join(lines).decode(errors="replace")
 
     @cached_property

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from spike_hooks.change.change import Change
-from spike_hooks.change.files import Changed, ChangedFile, added_lines
+from spike_hooks.change.files import Changed, ChangedFile
 from spike_hooks.change.tests import Effect
 from spike_hooks.judge.guard import Guarded
 from spike_hooks.judge.marks import Status
@@ -63,7 +63,7 @@ class NewTests:
             for test in (test for test in runs.patched.results if runs.patched.path_of(test) == module):
                 is_new = runs.patched.results[test] == "passed" and runs.base.result_of(test) is None
                 (new if is_new else old).add(snapshots.title(test))
-        added = {line for hunk in file.hunks for line in added_lines(hunk)}
+        added = set(file.added)
         return {
             line
             for lines, owners in snapshots.entries(file.path, file.contents[1])

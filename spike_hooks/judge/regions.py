@@ -42,7 +42,7 @@ class Regions:
         self._added: dict[str, _Lines] = defaultdict(dict)
         self._removed: dict[str, _Lines] = defaultdict(dict)  # by the base's paths and lines
         self._places: dict[tuple[str, int], int] = {}  # where each removed line was
-        self._in_diff = {(file.path, line) for file in change.files for it in file.hunks for line in added_lines(it)}
+        self._in_diff = {(file.path, line) for file in change.files for line in file.added}
         self._in_diff |= {
             (file.old_path, -at) for file in change.files for it in file.hunks for at in removed_lines(it)
         }
@@ -58,10 +58,9 @@ class Regions:
     def add_whole(self, file: ChangedFile, status: Status) -> None:
         """All of a file's change as one place."""
         status = self._at_least(file, status)
-        added = tuple(line for hunk in file.hunks for line in added_lines(hunk))
         removed = tuple(line for hunk in file.hunks for line in removed_lines(hunk))
         place = file.hunks[0].line if file.hunks and file.new else 1
-        self._found.append((Region(file.path, added, removed, status.kind, status.detail), place, status))
+        self._found.append((Region(file.path, file.added, removed, status.kind, status.detail), place, status))
         self._whole.add(file.path)
 
     def _at_least(self, file: ChangedFile, status: _Status) -> _Status:

@@ -6,6 +6,11 @@ from changes import change_of
 OLD = "from app import a\nRATE = 1\nclass TestIt:\n    def test_a(self): assert a\n    def test_b(self): assert 1\n"
 
 
+def effects(scratch, path, old, new):
+    tests = change_of(scratch, {path: old}, {path: new}).test_changes
+    return [tests.effect_of(changed) for file in tests.files for changed in file.changed]
+
+
 @pytest.mark.parametrize(
     ("new", "edited"),
     [
@@ -45,17 +50,14 @@ def test_a_new_test_can_hide_an_old_one(scratch, new, namesakes):
 )
 def test_a_require_that_only_gains_a_name(scratch, line, effect):
     test = "\ntest('a', () => { isMatch('a') })\n"
-    before = {"test/a.test.js": "const { isMatch } = require('..');" + test}
-    tests = change_of(scratch, before, {"test/a.test.js": line + test}).test_changes
-    assert [tests.effect_of(changed) for file in tests.files for changed in file.changed] == [effect]
+    assert effects(scratch, "test/a.test.js", "const { isMatch } = require('..');" + test, line + test) == [effect]
 
 
 @pytest.mark.parametrize(("use", "effect"), [("get(json=1).json()", "new"), ("json.loads(a)", "reaches old")])
 def test_a_new_import_reaches_only_the_tests_that_look_its_name_up(scratch, use, effect):
     old = f"from json import dumps\ndef test_a(): assert {use}\n"
     new = f"import json\n{old}def test_b(): json.loads('1')\n"
-    tests = change_of(scratch, {"test_it.py": old}, {"test_it.py": new}).test_changes
-    assert tests.effect_of(tests.files[0].changed[0]) == effect
+    assert effects(scratch, "test_it.py", old, new)[0] == effect
 
 
 @pytest.mark.parametrize(
@@ -69,8 +71,7 @@ def test_a_new_import_reaches_only_the_tests_that_look_its_name_up(scratch, use,
 def test_a_new_test_may_empty_what_its_set_up_empties(scratch, set_up, step, effect):
     old = f"{OLD}    def setUp(self): {set_up}\n"
     new = f"{old}    def test_c(self): {step}\n"
-    tests = change_of(scratch, {"test_it.py": old}, {"test_it.py": new}).test_changes
-    assert {tests.effect_of(changed) for changed in tests.files[0].changed} == {effect}
+    assert set(effects(scratch, "test_it.py", old, new)) == {effect}
 
 
 @pytest.mark.parametrize(
@@ -88,5 +89,4 @@ def test_a_new_test_may_empty_what_its_set_up_empties(scratch, set_up, step, eff
 )
 def test_a_callback_with_parameters_or_methods_is_still_what_it_is_passed_to(scratch, suite, added, effect):
     old = f"{suite}\n  test('a', () => {{}});\n"
-    tests = change_of(scratch, {"a.test.js": old + "});\n"}, {"a.test.js": f"{old}  {added}\n}});\n"}).test_changes
-    assert tests.effect_of(tests.files[0].changed[0]) == effect
+    assert effects(scratch, "a.test.js", old + "});\n", f"{old}  {added}\n}});\n")[0] == effect
